@@ -1,18 +1,32 @@
+add_subdirectory(op)
+
 holdfast_layer(holdfast_client
-  SOURCES admin.c batch.c client.c errand.c keys.c operation.c options.c scan.c socket.c uplink.c
-          values.c version.c
-  USES holdfast_base holdfast_proto)
-target_include_directories(holdfast_client PUBLIC include)
+  SOURCES admin.c batch.c client.c errand.c keys.c operation.c scan.c socket.c uplink.c
+  USES holdfast_op)
 
-# libholdfast.a stands alone, so it holds the layers below too. libholdfast.so takes from them only
-# what it uses, and exports only what holdfast.h declares.
-add_library(holdfast_static STATIC $<TARGET_OBJECTS:holdfast_client>
-            $<TARGET_OBJECTS:holdfast_proto> $<TARGET_OBJECTS:holdfast_base>)
-target_link_libraries(holdfast_static PRIVATE PkgConfig::protobuf PkgConfig::crypto)
+# The layers that libholdfast holds whole. From those below, it takes only what it uses.
+set(parts holdfast_op holdfast_client)
 
-add_library(holdfast_shared SHARED $<TARGET_OBJECTS:holdfast_client>)
-target_link_libraries(holdfast_shared PRIVATE holdfast_proto holdfast_base)
+foreach(part ${parts})
+  list(APPEND objects $<TARGET_OBJECTS:${part}>)
+endforeach()
+set(system_libraries PkgConfig::uv PkgConfig::protobuf PkgConfig::crypto Threads::Threads)
+
+add_library(holdfast_shared SHARED ${objects})
+target_link_libraries(holdfast_shared PRIVATE holdfast_proto holdfast_base ${system_libraries})
 set_target_properties(holdfast_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# Hidden visibility means nothing in an archive, where our inner names would clash with a program's.
+# So libholdfast.a holds one object, linked beforehand, in which they are local.
+add_custom_command(
+  OUTPUT holdfast.o
+  COMMAND ${CMAKE_LINKER} -r -o holdfast.o ${objects} $<TARGET_FILE:holdfast_proto>
+          $<TARGET_FILE:holdfast_base>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden holdfast.o
+  DEPENDS ${parts} holdfast_proto holdfast_base
+  COMMAND_EXPAND_LISTS)
+add_library(holdfast_static STATIC holdfast.o)
+target_link_libraries(holdfast_static PRIVATE ${system_libraries})
 
 foreach(library holdfast_static holdfast_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME holdfast LINKER_LANGUAGE C

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "client/errand.h"
 #include "client/operation.h"
-#include "client/options.h"
+#include "client/op/options.h"
 #include "proto/frame.h"
 
 #define WORD_OVERHEAD 5     /* A word's tag and length, as it is sent. */

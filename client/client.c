@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "client/options.h"
+#include "client/op/options.h"
 
 enum {
     DEFAULT_TIMEOUT_MS = 5000,

@@ -1,10 +1,14 @@
 #include "client/errand.h"
 
 #include <poll.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/random.h"
-#include "client/options.h"
+#include "client/op/op.h"
+#include "client/op/options.h"
+#include "proto/frame.h"
 
 enum {
     FIRST_PAUSE_MS = 10,
@@ -254,4 +258,43 @@ enum hf_status hf_errand_misanswered(const struct hf_errand *errand, struct hf_e
     return hf_fail(err, HF_CORRUPT,
                    "the answer was malformed: check that the client and the members are of "
                    "matching releases");
+}
+
+enum hf_status hf_op_run(struct hf_client *client, struct hf_op *op, struct hf_error *err)
+{
+    enum hf_status status = op->refusal;
+    if (status != HF_OK && err != NULL)
+        *err = *op->error;
+    for (bool again = status == HF_OK; again;) {
+        struct hf_errand errand;
+        struct hf_call_options options = {
+            .size = sizeof(options),
+            .timeout_ms =
+                (op->options.timeout_ms != 0 ? op->options.timeout_ms : client->timeout_ms) +
+                (uint32_t)op->wait_ms};
+        (void)hf_errand_begin(&errand, client, &options, err);
+        errand.is_write = op->writes;
+        if (op->wait_ms > 0) {
+            hf_op_add_text(op, "WAIT");
+            hf_op_add_u64(op, op->wait_ms);
+        }
+        ProtobufCBinaryData *words = hf_alloc(op->word_count * sizeof(*words));
+        for (size_t i = 0; i < op->word_count; i++)
+            words[i] = hf_field_of(hf_op_word(op, i));
+        status = hf_errand_run_command(&errand, words, op->word_count, err);
+        free(words);
+        struct hf_reply reply = {.response = errand.response, .arena = &errand.arena};
+        if (status == HF_OK) {
+            reply.values = hf_values_of(errand.response);
+            status = op->type->decode(op, &reply, err);
+            if (status == HF_CORRUPT)
+                status = hf_errand_misanswered(&errand, err);
+        }
+        hf_arena_free(&errand.arena);
+        again = status == HF_OK && reply.again;
+        if (!again && op->type->conclude != NULL)
+            op->type->conclude(op, status);
+    }
+    hf_op_free(op);
+    return status;
 }

@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "client/errand.h"
+#include "client/op/options.h"
 #include "client/operation.h"
-#include "client/options.h"
 
 static struct hf_record *copy_record(const struct hf_result *result)
 {
@@ -64,7 +64,8 @@ static enum hf_status perform_write(struct hf_client *client, struct hf_operatio
     enum hf_status status = hf_write_options_read(options, &operation->options, err);
     if (status != HF_OK)
         return status;
-    struct hf_call_options call = {sizeof(call), operation->options.timeout_ms};
+    struct hf_call_options call = {.size = sizeof(call),
+                                   .timeout_ms = operation->options.timeout_ms};
     return perform_call(client, operation, &call, result, err);
 }
 

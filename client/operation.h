@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "client/values.h"
+#include "client/op/values.h"
 
 #define HF_NO_SUCH_KEY "no such key: it was never set, was deleted or has expired"
 

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "client/errand.h"
-#include "client/values.h"
+#include "client/op/values.h"
 #include "proto/frame.h"
 
 #define PAGE_LIMIT 10000

@@ -15,7 +15,7 @@
 #include "proto/client.pb-c.h"
 #include "proto/frame.h"
 
-#define VALUE_LIMIT 32
+#define VALUE_LIMIT 128
 
 struct mock {
     struct mock_script script;
@@ -97,6 +97,7 @@ static Hf__Value parse_value(struct hf_slice token)
     case '+': value.kind_case = HF__VALUE__KIND_SIMPLE, value.simple = hf_field_of(rest); break;
     case ':': value.kind_case = HF__VALUE__KIND_INTEGER, value.integer = number; break;
     case '*': value.kind_case = HF__VALUE__KIND_ARRAY, value.array = (uint32_t)number; break;
+    case '%': value.kind_case = HF__VALUE__KIND_MAP, value.map = (uint32_t)number; break;
     case '_': value.kind_case = HF__VALUE__KIND_NULL, value.null = true; break;
     default: break; /* A value of no kind. */
     }
@@ -180,6 +181,7 @@ static size_t note_request(struct mock *mock, const Hf__Request *request)
     pthread_mutex_lock(&mock->lock);
     struct mock_record *seen = &mock->seen;
     copy_field(seen->words, sizeof(seen->words) - 1, hf_field_of(hf_buffer_view(&words)));
+    seen->words_size = hf_min(hf_buffer_size(&words), sizeof(seen->words) - 1);
     seen->timeout_ms = request->timeout_ms;
     if (request->body_case == HF__REQUEST__BODY_LOGIN) {
         copy_field(seen->password, sizeof(seen->password) - 1, request->login->password);

@@ -63,7 +63,8 @@ struct mock_record {
     size_t connections;
     size_t closed; /* Connections that have ended. */
     size_t requests;
-    char words[256]; /* Of the last request, between spaces. */
+    char words[256];   /* Of the last request, between spaces. */
+    size_t words_size; /* For words that hold a NUL. */
     uint32_t timeout_ms;
     char password[64];
     unsigned char proof[32];

@@ -91,7 +91,7 @@ static void the_primarys_reason_beats_a_secondarys_pointer_to_it(void **state)
     struct mock *b = MOCK(MOCK_STEPS(
         {.code = HF_UNAVAILABLE, .message = "ask a", .primary_address = mock_address(a)}));
     struct hf_client *client = mock_client(b, NULL, PATIENT);
-    struct hf_call_options options = {sizeof(options), 1000};
+    struct hf_call_options options = {.size = sizeof(options), .timeout_ms = 1000};
     struct hf_error err;
     assert_int_equal(hf_failover(client, "c", &options, NULL, &err), HF_UNAVAILABLE);
     assert_string_equal(err.message, "c is down");

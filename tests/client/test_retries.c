@@ -21,7 +21,7 @@ static struct mock *healthy_member(void)
 
 static enum hf_status try_read(struct hf_client *client, uint32_t timeout_ms, struct hf_error *err)
 {
-    struct hf_call_options options = {sizeof(options), timeout_ms};
+    struct hf_call_options options = {.size = sizeof(options), .timeout_ms = timeout_ms};
     int64_t ttl_ms;
     return hf_ttl(client, KEY, &options, &ttl_ms, err);
 }

@@ -3,7 +3,7 @@
  * the response. Threads: one at a time. */
 #pragma once
 
-#include <holdfast/holdfast.h>
+#include <holdfast/client.h>
 
 #include "proto/client.pb-c.h"
 
@@ -26,6 +26,12 @@ void hf_values_take_word(struct hf_values *values, const char *word);
 /* Returns the number of elements, which is never more than the values left. */
 size_t hf_values_take_array(struct hf_values *values);
 void hf_values_take_array_of(struct hf_values *values, size_t count);
+
+/* Returns the number of pairs. */
+size_t hf_values_take_map(struct hf_values *values);
+
+/* Passes over one value of any kind, with all that it contains. */
+void hf_values_skip(struct hf_values *values);
 
 /* Whether every value was as expected, and none is left. */
 bool hf_values_end(const struct hf_values *values);

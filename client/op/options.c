@@ -1,18 +1,16 @@
-#include "client/options.h"
+#include "client/op/options.h"
 
 #include "base/error.h"
 
-#define SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)NULL)->field))
 #define PLAUSIBLE_SIZE_LIMIT (4 * HF_KIB)
 
 /* A caller need not zero padding, so a field that was later put there would hold garbage. */
 _Static_assert(sizeof(struct hf_client_options) == 16 + 2 * sizeof(struct hf_slice), "no padding");
-_Static_assert(sizeof(struct hf_call_options) == 8, "no padding");
+_Static_assert(sizeof(struct hf_call_options) == 16, "no padding");
 _Static_assert(sizeof(struct hf_write_options) == 40, "no padding");
 
-/* `first_size` is the struct's size in the release that introduced it. */
-static enum hf_status read_options(const void *given, void *options, size_t size, size_t first_size,
-                                   struct hf_error *err)
+enum hf_status hf_options_read(const void *given, void *options, size_t size, size_t first_size,
+                               struct hf_error *err)
 {
     memset(options, 0, size);
     if (given == NULL)
@@ -35,20 +33,20 @@ static enum hf_status read_options(const void *given, void *options, size_t size
 enum hf_status hf_client_options_read(const struct hf_client_options *given,
                                       struct hf_client_options *options, struct hf_error *err)
 {
-    return read_options(given, options, sizeof(*options),
-                        SIZE_THROUGH(struct hf_client_options, secret), err);
+    return hf_options_read(given, options, sizeof(*options),
+                           HF_SIZE_THROUGH(struct hf_client_options, secret), err);
 }
 
 enum hf_status hf_call_options_read(const struct hf_call_options *given,
                                     struct hf_call_options *options, struct hf_error *err)
 {
-    return read_options(given, options, sizeof(*options),
-                        SIZE_THROUGH(struct hf_call_options, timeout_ms), err);
+    return hf_options_read(given, options, sizeof(*options),
+                           HF_SIZE_THROUGH(struct hf_call_options, timeout_ms), err);
 }
 
 enum hf_status hf_write_options_read(const struct hf_write_options *given,
                                      struct hf_write_options *options, struct hf_error *err)
 {
-    return read_options(given, options, sizeof(*options),
-                        SIZE_THROUGH(struct hf_write_options, version), err);
+    return hf_options_read(given, options, sizeof(*options),
+                           HF_SIZE_THROUGH(struct hf_write_options, version), err);
 }

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include <holdfast/holdfast.h>
+#include <holdfast/client.h>
 
 #include "base/parse.h"
 

@@ -1,4 +1,4 @@
-#include "client/values.h"
+#include "client/op/values.h"
 
 #include "proto/frame.h"
 
@@ -63,6 +63,23 @@ size_t hf_values_take_array(struct hf_values *values)
 void hf_values_take_array_of(struct hf_values *values, size_t count)
 {
     expect(values, hf_values_take_array(values) == count);
+}
+
+size_t hf_values_take_map(struct hf_values *values)
+{
+    const Hf__Value *value = take_if(values, HF__VALUE__KIND_MAP);
+    return expect(values, value != NULL && value->map <= values->left / 2) ? value->map : 0;
+}
+
+void hf_values_skip(struct hf_values *values)
+{
+    for (uint64_t owed = 1; owed > 0 && expect(values, owed <= values->left); owed--) {
+        const Hf__Value *value = take_if(values, (*values->next)->kind_case);
+        if (value->kind_case == HF__VALUE__KIND_ARRAY)
+            owed += value->array;
+        if (value->kind_case == HF__VALUE__KIND_MAP)
+            owed += 2 * (uint64_t)value->map;
+    }
 }
 
 bool hf_values_end(const struct hf_values *values)

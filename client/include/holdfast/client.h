@@ -1,0 +1,261 @@
+/* Clients, keys, scans, batches and administration. Include <holdfast/holdfast.h>, which has the
+ * rules for deadlines, failures, options, ownership and threads. */
+#ifndef HOLDFAST_CLIENT_H
+#define HOLDFAST_CLIENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <holdfast/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* The library's release, such as "0.1.0". */
+const char *hf_release(void);
+
+/* Borrows a C string, without its NUL. */
+static inline struct hf_slice hf_text(const char *text)
+{
+    struct hf_slice slice = {text, strlen(text)};
+    return slice;
+}
+
+/* ---- Clients ---- */
+
+struct hf_client;
+
+struct hf_client_options {
+    uint32_t size;
+    uint32_t timeout_ms; /* For calls that set none of their own. The default is 5000. */
+    /* How long a member may say nothing before the next is tried. It doubles with each round of
+     * the members in one call. The default is 500. */
+    uint64_t silence_ms;
+    struct hf_slice password; /* The client password, which opens the data. */
+    struct hf_slice secret;   /* The group's secret, which opens everything. It is never sent. */
+};
+
+struct hf_call_options {
+    uint32_t size;
+    uint32_t timeout_ms;
+    /* Reads only. Not 0: a secondary may answer, from data that is at most so old. */
+    uint32_t max_age_ms;
+    uint32_t skip_cache; /* Not 0: ask the group, even if the local cache has the answer. */
+};
+
+/* `members` is "HOST:PORT,HOST:PORT,...": any of the group's members, in the order to try them.
+ * The first call connects, so an application can start while the group is down. */
+enum hf_status hf_client_open(const char *members, const struct hf_client_options *options,
+                              struct hf_client **client, struct hf_error *err);
+void hf_client_close(struct hf_client *client);
+
+/* Writes the address of the member that the client last knew as the primary, and asks nobody.
+ * Returns false, and writes "", before any member has answered. */
+#define HF_ADDRESS_TEXT_SIZE 264
+bool hf_client_primary(struct hf_client *client, char address[HF_ADDRESS_TEXT_SIZE]);
+
+/* Checks that some member answers and accepts the login. The group may still lack a primary. */
+enum hf_status hf_ping(struct hf_client *client, const struct hf_call_options *options,
+                       struct hf_error *err);
+
+/* ---- Keys ---- */
+
+#define HF_NO_TTL INT64_C(-1) /* Reported for a key that does not expire. */
+
+/* Names the write, or the batch, that gave a key its value. No other ever gets the same one. */
+struct hf_version {
+    uint64_t epoch;
+    uint64_t index;
+};
+
+/* A version's text is "EPOCH.INDEX", as in the tool and in the HF.* commands. */
+#define HF_VERSION_TEXT_SIZE 42
+void hf_version_to_text(struct hf_version version, char text[HF_VERSION_TEXT_SIZE]);
+bool hf_version_from_text(struct hf_slice text, struct hf_version *version);
+
+struct hf_record {
+    struct hf_slice value; /* Followed by a NUL, which `size` does not count. */
+    struct hf_version version;
+    int64_t ttl_ms; /* The time left, or HF_NO_TTL. */
+};
+
+enum hf_condition {
+    HF_ALWAYS = 0,
+    HF_IF_ABSENT = 1,
+    HF_IF_PRESENT = 2,
+    HF_IF_VERSION = 3 /* The key exists and has `version`. */
+};
+
+/* A call refuses, with HF_INVALID, a field that it cannot honour. */
+struct hf_write_options {
+    uint32_t size;
+    uint32_t timeout_ms;
+    uint64_t ttl_ms;    /* 0: the key does not expire. */
+    uint32_t keep_ttl;  /* Not 0: the key keeps the deadline that it has. Excludes `ttl_ms`. */
+    uint32_t condition; /* An enum hf_condition. If it is false, the call returns HF_CONFLICT. */
+    struct hf_version version;
+};
+
+/* HF_NOT_FOUND if there is no such key. */
+enum hf_status hf_get(struct hf_client *client, struct hf_slice key,
+                      const struct hf_call_options *options, struct hf_record **record,
+                      struct hf_error *err);
+void hf_record_free(struct hf_record *record);
+
+/* Takes every write option. `version`, which may be NULL, receives the new value's. */
+enum hf_status hf_set(struct hf_client *client, struct hf_slice key, struct hf_slice value,
+                      const struct hf_write_options *options, struct hf_version *version,
+                      struct hf_error *err);
+
+/* hf_set() on the condition that the key still has the version `expected`. As with any set, the
+ * key loses its deadline unless `options` has `ttl_ms` or `keep_ttl`. */
+enum hf_status hf_compare_and_swap(struct hf_client *client, struct hf_slice key,
+                                   struct hf_version expected, struct hf_slice value,
+                                   const struct hf_write_options *options,
+                                   struct hf_version *version, struct hf_error *err);
+
+/* Takes the condition HF_IF_VERSION. Without it, HF_NOT_FOUND if there was no such key. */
+enum hf_status hf_delete(struct hf_client *client, struct hf_slice key,
+                         const struct hf_write_options *options, struct hf_error *err);
+
+/* Adds to a decimal value; a missing key counts as 0. Takes `ttl_ms`, which applies only if this
+ * creates the key. `sum` may be NULL. HF_INVALID if the value is no integer or would overflow. */
+enum hf_status hf_increment(struct hf_client *client, struct hf_slice key, int64_t delta,
+                            const struct hf_write_options *options, int64_t *sum,
+                            struct hf_error *err);
+
+/* Read, set and remove a key's deadline. Each returns HF_NOT_FOUND if there is no such key.
+ * hf_ttl() gives the time left, or HF_NO_TTL. hf_expire() refuses a `ttl_ms` of 0. */
+enum hf_status hf_ttl(struct hf_client *client, struct hf_slice key,
+                      const struct hf_call_options *options, int64_t *ttl_ms, struct hf_error *err);
+enum hf_status hf_expire(struct hf_client *client, struct hf_slice key, uint64_t ttl_ms,
+                         const struct hf_call_options *options, struct hf_error *err);
+enum hf_status hf_persist(struct hf_client *client, struct hf_slice key,
+                          const struct hf_call_options *options, struct hf_error *err);
+
+/* ---- Scans ---- */
+
+struct hf_key_page {
+    const struct hf_slice *keys;
+    size_t key_count;     /* May be 0 before the end. */
+    bool done;            /* This is the last page. */
+    struct hf_slice next; /* Unless done, the `place` of the next page. */
+};
+
+/* Gives a page of about `count` keys, from 1 to 10000, that start with `prefix`. An empty `place`
+ * begins the scan. A key that exists throughout a scan is in one of its pages. */
+enum hf_status hf_scan(struct hf_client *client, struct hf_slice prefix, struct hf_slice place,
+                       size_t count, const struct hf_call_options *options,
+                       struct hf_key_page **page, struct hf_error *err);
+void hf_key_page_free(struct hf_key_page *page);
+
+/* ---- Batches ---- */
+
+/* Operations that run in order, with nothing between them, and take effect all or none. */
+struct hf_batch;
+
+/* What one operation found. Fields that it does not give are 0. */
+struct hf_result {
+    enum hf_status status;     /* HF_OK, or HF_NOT_FOUND from a get, a delete or an expire. */
+    struct hf_slice value;     /* From a get. */
+    struct hf_version version; /* From a get or a set. */
+    int64_t ttl_ms;            /* From a get. */
+    int64_t sum;               /* From an increment. */
+};
+
+struct hf_batch_results {
+    const struct hf_result *const *at; /* One for each operation, in order. */
+    size_t count;
+};
+
+struct hf_batch *hf_batch_create(void);
+void hf_batch_free(struct hf_batch *batch);
+
+/* Each adds the operation of the same name, copying its arguments; `timeout_ms` is not used.
+ * If one is invalid or makes the batch too large, hf_batch_run() says so and sends nothing. */
+void hf_batch_get(struct hf_batch *batch, struct hf_slice key);
+void hf_batch_set(struct hf_batch *batch, struct hf_slice key, struct hf_slice value,
+                  const struct hf_write_options *options);
+void hf_batch_delete(struct hf_batch *batch, struct hf_slice key,
+                     const struct hf_write_options *options);
+void hf_batch_increment(struct hf_batch *batch, struct hf_slice key, int64_t delta,
+                        const struct hf_write_options *options);
+void hf_batch_expire(struct hf_batch *batch, struct hf_slice key, uint64_t ttl_ms);
+/* Changes nothing, but fails the batch unless the condition in `options` holds. */
+void hf_batch_check(struct hf_batch *batch, struct hf_slice key,
+                    const struct hf_write_options *options);
+
+/* The first operation that fails undoes the others, and its status is returned: HF_CONFLICT for a
+ * false condition. A missing key is no failure. `results` may be NULL. The batch can run again. */
+enum hf_status hf_batch_run(struct hf_client *client, const struct hf_batch *batch,
+                            const struct hf_call_options *options,
+                            struct hf_batch_results **results, struct hf_error *err);
+void hf_batch_results_free(struct hf_batch_results *results);
+
+/* ---- Administration, which needs the secret if the group has one ---- */
+
+/* In both enums, UNKNOWN also stands for a value that is newer than this library. */
+enum hf_replication {
+    HF_REPLICATION_UNKNOWN = 0,
+    HF_REPLICATION_SYNC = 1,
+    HF_REPLICATION_ASYNC = 2
+};
+
+enum hf_member_role {
+    HF_MEMBER_UNKNOWN = 0,
+    HF_MEMBER_PRIMARY = 1,
+    HF_MEMBER_SECONDARY = 2,
+    HF_MEMBER_JOINING = 3,
+    HF_MEMBER_DOWN = 4
+};
+
+struct hf_member_report {
+    const char *id;
+    const char *address;
+    enum hf_member_role role;
+    uint64_t lag_ms; /* Means something only in a report that is `from_primary`. */
+};
+
+/* Its strings are printable ASCII. */
+struct hf_group_report {
+    const char *group;
+    const char *answered_by;
+    const char *primary; /* NULL while there is none. */
+    bool from_primary;   /* Otherwise this is what `answered_by` last knew. */
+    enum hf_replication replication;
+    uint64_t epoch;
+    uint64_t commit_index;
+    const struct hf_member_report *const *members;
+    size_t member_count;
+};
+
+/* Gives the primary's view of the group, or another member's if there is no primary or it does not
+ * answer within `silence_ms`. */
+enum hf_status hf_group_status(struct hf_client *client, const struct hf_call_options *options,
+                               struct hf_group_report **report, struct hf_error *err);
+void hf_group_report_free(struct hf_group_report *report);
+
+/* The next two are writes. `report`, which may be NULL, receives the state that they leave. */
+
+/* Makes the member `to` the primary, or with NULL the secondary that is furthest along, and loses
+ * nothing. Returns once the new primary serves. */
+enum hf_status hf_failover(struct hf_client *client, const char *to,
+                           const struct hf_call_options *options, struct hf_group_report **report,
+                           struct hf_error *err);
+
+/* Returns once the change has committed. */
+enum hf_status hf_set_replication(struct hf_client *client, enum hf_replication replication,
+                                  const struct hf_call_options *options,
+                                  struct hf_group_report **report, struct hf_error *err);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

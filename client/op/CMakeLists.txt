@@ -1,0 +1,4 @@
+holdfast_layer(holdfast_op
+  SOURCES op.c options.c values.c version.c
+  USES holdfast_base holdfast_proto)
+target_include_directories(holdfast_op PUBLIC ../include)

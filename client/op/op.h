@@ -1,0 +1,107 @@
+/* An op is a call as data: the words to send, and how to read the reply. It is defined once, by a
+ * constructor, and knows nothing of members, retries, the cache or which API runs it:
+ *
+ *   static const struct hf_op_type ttl_type = {.decode = decode_ttl};
+ *
+ *   struct hf_op *hf_ttl_op(struct hf_slice key, const struct hf_call_options *options, int64_t
+ * *ms)
+ *   {
+ *       struct hf_op *op = hf_op_create(&ttl_type, &ms, sizeof(ms));
+ *       hf_op_take_options(op, options);
+ *       hf_op_add_text(op, "PTTL");
+ *       hf_op_add(op, key);
+ *       return op;
+ *   }
+ *
+ * The blocking call is then hf_op_run(client, hf_ttl_op(...), err). A constructor sets any result
+ * pointer to NULL, and needs no error path: the first refusal sticks, and makes the rest do
+ * nothing. Threads: one at a time. */
+#pragma once
+
+#include <holdfast/async.h>
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/error.h"
+#include "client/op/values.h"
+
+/* A response whose code is OK. A decoder reads the first three fields and may set the others. */
+struct hf_reply {
+    const Hf__Response *response;
+    struct hf_values values;
+    uint64_t age_ms; /* Of a reply from the cache, which is decoded anew for each call. Else 0. */
+
+    /* Holds the response. A result that borrows from it moves it out, and leaves it zeroed. */
+    struct hf_arena *arena;
+    uint64_t cache_ms; /* For an op with a topic: the age up to which the reply may be served. */
+    bool again; /* The decoder has given the op new words: send them, by the same deadline. */
+};
+
+struct hf_op_type {
+    bool writes;
+    /* Checks hf_values_end(), and only then fills the caller's results. HF_CORRUPT, for which it
+     * need not set *err, means that the reply is malformed. Other statuses are the caller's. */
+    enum hf_status (*decode)(struct hf_op *op, struct hf_reply *reply, struct hf_error *err);
+    /* May be NULL. Called once with the call's final status, unless the op was refused or freed. */
+    void (*conclude)(struct hf_op *op, enum hf_status status);
+};
+
+struct hf_op {
+    const struct hf_op_type *type;
+    void *state; /* The constructor's own: where results go, and so on. Wiped at the end. */
+    bool writes; /* As the type says, unless the constructor knows better. */
+
+    enum hf_status refusal;
+    struct hf_error *error; /* With a refusal. */
+    struct hf_call_options options;
+    uint64_t wait_ms;
+
+    Hf__Request__BodyCase body;
+    struct hf_buffer words; /* Each as hf_put_sized() writes it. */
+    size_t word_count;
+
+    uint64_t topic;           /* Of a read that may be cached, or 0. */
+    struct hf_buffer changed; /* The topics of a write, as u64s. */
+    bool changes_are_known;
+
+    struct hf_async_call *started; /* Once it is on a loop. */
+};
+
+/* Copies `state`. */
+__attribute__((returns_nonnull)) struct hf_op *hf_op_create(const struct hf_op_type *type,
+                                                            const void *state, size_t state_size);
+
+void hf_op_refuse(struct hf_op *op, enum hf_status status, const char *format, ...) HF_PRINTF(3, 4);
+
+/* Refuses the op with `err`, unless `status` is HF_OK. Returns whether the op is still good. */
+bool hf_op_check(struct hf_op *op, enum hf_status status, const struct hf_error *err);
+
+/* For a call that takes these options, which may be NULL. */
+void hf_op_take_options(struct hf_op *op, const struct hf_call_options *given);
+
+/* For any other struct that starts with `size` and `timeout_ms`: fills *options as
+ * hf_options_read() does, and takes the timeout. */
+void hf_op_read_options(struct hf_op *op, const void *given, void *options, size_t size,
+                        size_t first_size);
+
+/* Each appends a word, copied. A request past the protocol's limits is refused. */
+void hf_op_add(struct hf_op *op, struct hf_slice word);
+void hf_op_add_text(struct hf_op *op, const char *word);
+void hf_op_add_u64(struct hf_op *op, uint64_t number);
+void hf_op_add_i64(struct hf_op *op, int64_t number);
+void hf_op_add_version(struct hf_op *op, struct hf_version version);
+void hf_op_clear_words(struct hf_op *op);
+
+/* Borrowed until the words change. */
+struct hf_slice hf_op_word(const struct hf_op *op, size_t index);
+
+/* Lengthens the deadline by `wait_ms`, and has each copy of the request end with "WAIT" and what is
+ * left of that time, if any is. Refuses more than HF_WAIT_LIMIT_MS. */
+void hf_op_wait(struct hf_op *op, uint64_t wait_ms);
+
+/* The cache may keep this read's reply, until `topic` changes or the decoder's `cache_ms` pass. */
+void hf_op_cache_under(struct hf_op *op, uint64_t topic);
+
+/* What this client's cache drops as a write ends. After neither call, it drops everything. */
+void hf_op_changes(struct hf_op *op, uint64_t topic);
+void hf_op_changes_nothing_cached(struct hf_op *op);
