@@ -58,6 +58,7 @@ add_subdirectory(server/resp)
 add_subdirectory(server/member)
 add_subdirectory(server/front)
 add_subdirectory(server)
+add_subdirectory(packaging)
 
 if(HOLDFAST_TESTS)
   enable_testing()
