@@ -54,6 +54,7 @@ void hf_error_set(struct hf_error *err, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     compose(err, NULL, format, arguments);
+    err->retry_after_ms = 0;
     va_end(arguments);
 }
 
@@ -66,6 +67,7 @@ void hf_error_set_errno(struct hf_error *err, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     compose(err, cause, format, arguments);
+    err->retry_after_ms = 0;
     va_end(arguments);
 }
 
@@ -81,6 +83,9 @@ void hf_error_wrap(struct hf_error *err, const char *format, ...)
 
 void hf_error_advise(struct hf_error *err, const char *remedy)
 {
-    if (err != NULL)
-        hf_error_set(err, "%s; %s", err->message, remedy);
+    if (err == NULL)
+        return;
+    struct hf_buffer text = {0};
+    hf_buffer_printf(&text, "%s; %s", err->message, remedy);
+    finish(err, &text);
 }

@@ -14,7 +14,14 @@
 /* One request or frame from a connection that has yet to log in. */
 #define HF_STRANGER_LIMIT (16 * HF_KIB)
 
+/* A tagged write's answer is kept up to this size, for a tag that expires within this time. */
+#define HF_KEPT_REPLY_LIMIT (64 * HF_KIB)
+#define HF_TAG_LIFE_LIMIT_MS UINT64_C(7200000)
+
+#define HF_WAIT_LIMIT_MS UINT64_C(3600000) /* How long one command may be asked to wait. */
+
 enum {
+    HF_LANE_SIZE = 16,
     HF_DATABASE_COUNT = 16,
     HF_MEMBER_LIMIT = 15,
     HF_NAME_SIZE = 64, /* Of a member's id or a group's name, with its NUL. */

@@ -58,8 +58,15 @@ struct hf_host {
     size_t value_limit;
     size_t client_limit;
     struct hf_cursors *cursors;
+    struct hf_changes *changes;
     void (*describe)(void *context, struct hf_standing *standing);
     void *context;
+};
+
+/* What would change the mind of a command that says no. */
+struct hf_hope {
+    uint64_t topic;       /* A change to this key; 0 if nothing would. */
+    uint64_t retry_at_ms; /* Or, unless it is 0, that group time. */
 };
 
 struct hf_call {
@@ -75,6 +82,10 @@ struct hf_call {
     unsigned database;
     uint64_t now_ms; /* Group time. */
 
+    /* Set by a command that may wait, besides its reply. While it has time left, its caller drops
+     * that reply and runs it again when the hope comes true. */
+    struct hf_hope hope;
+
     uint64_t stop_at_us; /* The table's own: the caller leaves it 0. */
 };
 
@@ -88,6 +99,17 @@ const struct hf_command *hf_command_admit(struct hf_words words, bool authentica
                                           struct hf_reply *reply);
 
 enum hf_access hf_command_access(const struct hf_command *command);
+
+/* How long these words, which were admitted, ask the command to wait; usually 0. */
+uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words);
+
+/* Where the words hold a session's id, which must give way to its digest before the command runs;
+ * 0 if nowhere. */
+size_t hf_command_id_word(const struct hf_command *command, struct hf_words words);
+
+/* Whether it takes a new id's digest as one more word. Its reply, unless that is an error, is "OK",
+ * in whose place the client gets the id. */
+bool hf_command_issues_id(const struct hf_command *command);
 
 /* Writes exactly one reply. A command that answers with an error has changed nothing, but
  * for deleting the keys that it found expired. The caller

@@ -20,6 +20,9 @@ struct hf_command {
     } keys;
     bool before_login;
     bool walks_keys; /* It calls hf_txn_scan(), which cannot follow a change. */
+    uint8_t id_word; /* Which word, if there are that many, is a session's id; 0 for none. */
+    bool issues_id;
+    bool may_wait; /* Its last two words may be WAIT MILLISECONDS. */
 };
 
 /* Both ignore letter case, and return NULL for an unknown name. */

@@ -99,7 +99,7 @@ uint64_t hf_executor_sweep(struct hf_executor *executor)
 
     struct hf_txn *txn =
         hf_txn_begin(hf_member_store(member), next_position(member), group_time_ms(member));
-    struct hf_sweep sweep = hf_txn_sweep(txn);
+    struct hf_sweep sweep = hf_txn_sweep(txn, NULL);
     struct hf_payload payload = {.effects = take_effects(member, txn)};
     if (payload.effects.size > 0)
         hf_member_propose(member, &payload);

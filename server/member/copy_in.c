@@ -77,7 +77,8 @@ static void adopt_installed(struct hf_member *member)
     const struct hf_checkpoint *checkpoint = hf_store_checkpoint(member->store);
     struct hf_group group;
     if (!hf_group_decode(checkpoint->group, &group)) {
-        hf_member_fail(member, &(struct hf_error){"the full copy's list of members is malformed"});
+        hf_member_fail(
+            member, &(struct hf_error){.message = "the full copy's list of members is malformed"});
         return;
     }
     hf_log_info("installed a full copy that reaches entry %" PRIu64, checkpoint->position.index);

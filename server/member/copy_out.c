@@ -139,7 +139,7 @@ static void send_part(struct hf_member *member, size_t peer)
     struct hf_outgoing_copy *copy = &member->outgoing[peer];
     struct hf_buffer *bytes = &member->payload;
     size_t size = hf_min(PART_SIZE, copy->file.size - copy->offset);
-    struct hf_error err = {"the copy is shorter than it was"};
+    struct hf_error err = {.message = "the copy is shorter than it was"};
     hf_buffer_clear(bytes);
     if (hf_file_read_at(copy->file.fd, "the copy", copy->offset, size, bytes, &err) != HF_OK ||
         hf_buffer_size(bytes) != size) {

@@ -89,7 +89,7 @@ static void write_item(struct hf_copy_maker *maker, const struct hf_walk *walk)
 
 static void write_items(struct hf_copy_maker *maker, const struct hf_summary *summary)
 {
-    uint64_t counts[HF_DATABASE_COUNT] = {0};
+    uint64_t counts[HF_SHELF_END] = {0};
     struct hf_walk walk;
     hf_walk_open(&walk, &maker->view, (struct hf_slice){0});
     while (walk.valid) {
@@ -107,7 +107,7 @@ static void write_items(struct hf_copy_maker *maker, const struct hf_summary *su
         write_frame(maker);
 
     /* LMDB's own pages have no checksums, so this is what shows that one was lost. */
-    for (unsigned i = 0; i < HF_DATABASE_COUNT; i++)
+    for (unsigned i = 0; i < HF_SHELF_END; i++)
         if (counts[i] != summary->databases[i].count)
             hf_disk_damaged(&maker->fault, "a database has the wrong number of keys");
 }

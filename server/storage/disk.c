@@ -84,15 +84,20 @@ void hf_disk_load_state(const struct hf_disk *disk, MDB_txn *txn, struct hf_disk
                         struct hf_fault *fault)
 {
     struct hf_reader reader = get_meta(disk, txn, STATE_KEY, fault);
-    struct hf_slice whole = reader.rest;
+    struct hf_slice body = {reader.rest.data, reader.rest.size - sizeof(uint64_t)};
+    if (reader.rest.size < sizeof(uint64_t) ||
+        hf_load_u64(body.data + body.size) != XXH3_64bits(body.data, body.size)) {
+        hf_disk_damaged(fault, "its state fails its checksum");
+        return;
+    }
+    reader.rest = body;
     state->target_index = hf_take_u64(&reader);
     state->head = hf_take_u64(&reader);
     state->tail = hf_take_u64(&reader);
     state->live_size = hf_take_u64(&reader);
     hf_summary_take(&reader, &state->summary);
-    uint64_t checksum = hf_take_u64(&reader);
-    if (reader.overrun || checksum != XXH3_64bits(whole.data, whole.size - sizeof(checksum)))
-        hf_disk_damaged(fault, "its state fails its checksum");
+    if (reader.overrun || reader.rest.size > 0)
+        hf_disk_damaged(fault, "its state is malformed");
 }
 
 static void write_first_records(const struct hf_disk *disk, MDB_txn *txn, struct hf_fault *fault)

@@ -1,7 +1,7 @@
 #include "server/storage/effects.h"
 
 #include "base/bytes.h"
-#include "proto/limits.h"
+#include "proto/shelf.h"
 
 enum {
     DIGIT_BITS = 7,
@@ -84,5 +84,5 @@ bool hf_effect_take(struct hf_slice *effects, struct hf_effect *effect)
     }
     *effects = reader.rest;
     return !reader.overrun && effect->generation < UINT64_MAX && effect->key.size <= HF_KEY_LIMIT &&
-           effect->value.size <= HF_VALUE_LIMIT && effect->database < HF_DATABASE_COUNT;
+           effect->value.size <= HF_VALUE_LIMIT && effect->database < HF_SHELF_END;
 }

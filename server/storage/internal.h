@@ -19,13 +19,14 @@ struct hf_txn {
     struct hf_position position;
     uint64_t now_ms;
     uint64_t observed_index;
+    struct hf_txn_listener listener;
     struct hf_fault refusal; /* A limit was passed. Damage is the store's fault. */
 
     struct hf_buffer effects;
     struct hf_buffer expired; /* Each key found expired: a u8 database, then the sized key. */
     struct hf_table changes;
     uint32_t changed_databases; /* A bit for each of `databases` that is in use. */
-    struct hf_database databases[HF_DATABASE_COUNT];
+    struct hf_database databases[HF_SHELF_END];
     uint64_t flush_count;
 
     /* Commands often look at a key and then write it, so LMDB's last answer is kept. */

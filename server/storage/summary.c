@@ -1,10 +1,18 @@
 #include "server/storage/summary.h"
 
+/* Shelves are never flushed, so they keep generations that no count of flushes will reach. */
+#define SHELF_GENERATION_BASE (UINT64_C(1) << 48)
+
+static uint64_t first_generation(unsigned database)
+{
+    return database < HF_DATABASE_COUNT ? database : SHELF_GENERATION_BASE + database;
+}
+
 void hf_summary_init(struct hf_summary *summary)
 {
     *summary = (struct hf_summary){.next_generation = HF_DATABASE_COUNT};
-    for (unsigned i = 0; i < HF_DATABASE_COUNT; i++)
-        summary->databases[i].generation = i;
+    for (unsigned i = 0; i < HF_SHELF_END; i++)
+        summary->databases[i].generation = first_generation(i);
 }
 
 void hf_summary_free(struct hf_summary *summary)
@@ -32,6 +40,8 @@ void hf_summary_put(struct hf_buffer *out, const struct hf_summary *summary)
         hf_put_u64(out, summary->databases[i].count);
     }
     hf_put_sized(out, hf_buffer_view(&summary->group));
+    for (unsigned i = HF_DATABASE_COUNT; i < HF_SHELF_END; i++)
+        hf_put_u64(out, summary->databases[i].count);
 }
 
 void hf_summary_take(struct hf_reader *reader, struct hf_summary *summary)
@@ -46,11 +56,16 @@ void hf_summary_take(struct hf_reader *reader, struct hf_summary *summary)
     }
     hf_buffer_clear(&summary->group);
     hf_buffer_append(&summary->group, hf_take_sized(reader));
+    for (unsigned i = HF_DATABASE_COUNT; i < HF_SHELF_END; i++)
+        summary->databases[i] = (struct hf_database){
+            .generation = first_generation(i),
+            .count = reader->rest.size > 0 ? hf_take_u64(reader) : 0,
+        };
 }
 
 bool hf_summary_find(const struct hf_summary *summary, uint64_t generation, unsigned *database)
 {
-    for (unsigned i = 0; i < HF_DATABASE_COUNT; i++) {
+    for (unsigned i = 0; i < HF_SHELF_END; i++) {
         if (summary->databases[i].generation == generation) {
             *database = i;
             return true;

@@ -3,7 +3,7 @@
 
 #include "base/bytes.h"
 #include "proto/entry.h"
-#include "proto/limits.h"
+#include "proto/shelf.h"
 
 /* A database's keys are those of its generation. No generation is ever used twice. */
 struct hf_database {
@@ -16,14 +16,14 @@ struct hf_summary {
     struct hf_position position;
     uint64_t time_ms;
     uint64_t next_generation;
-    struct hf_database databases[HF_DATABASE_COUNT];
+    struct hf_database databases[HF_SHELF_END];
     struct hf_buffer group;
 };
 
 void hf_summary_init(struct hf_summary *summary); /* As before the first entry. */
 void hf_summary_free(struct hf_summary *summary);
 
-/* These overwrite a summary that is initialised or zeroed. */
+/* These overwrite a summary that is initialised or zeroed. A summary ends where `reader` does. */
 void hf_summary_copy(struct hf_summary *to, const struct hf_summary *from);
 void hf_summary_take(struct hf_reader *reader, struct hf_summary *summary);
 

@@ -10,6 +10,7 @@ enum {
 
 struct sweeper {
     struct hf_txn *txn;
+    void (*on_due)(struct hf_txn *txn, struct hf_slice key);
     struct hf_sweep_place *place;
     uint64_t end_us;
     bool out_of_time;
@@ -40,10 +41,15 @@ static void expire_if_due(struct sweeper *sweeper, unsigned database, struct hf_
     struct hf_txn *txn = sweeper->txn;
     struct hf_name name = hf_name_of(&txn->store->secret, stored, key);
     uint64_t deadline_ms;
-    if (hf_txn_holds(txn, &name, &deadline_ms) && hf_txn_has_passed(txn, deadline_ms)) {
+    if (!hf_txn_holds(txn, &name, &deadline_ms) || !hf_txn_has_passed(txn, deadline_ms))
+        return;
+    sweeper->result.expired++;
+    if (database != HF_SHELF_SESSIONS) {
         hf_txn_remove(txn, database, &name);
-        sweeper->result.expired++;
+        return;
     }
+    sweeper->on_due(txn, key);
+    sweeper->out_of_time = hf_clock_us() >= sweeper->end_us;
 }
 
 static void sweep_layer(struct sweeper *sweeper, const struct hf_layer *layer)
@@ -109,11 +115,12 @@ static bool sweep_disk(struct sweeper *sweeper)
     return !walk.valid;
 }
 
-struct hf_sweep hf_txn_sweep(struct hf_txn *txn)
+struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
+                             void (*on_due)(struct hf_txn *txn, struct hf_slice key))
 {
     struct hf_store *store = txn->store;
     struct sweeper sweeper = {
-        .txn = txn, .place = &store->sweep, .end_us = hf_clock_us() + SLICE_US};
+        .txn = txn, .on_due = on_due, .place = &store->sweep, .end_us = hf_clock_us() + SLICE_US};
     if (!store->sweep.begun)
         store->sweep = (struct hf_sweep_place){
             .begun = true,

@@ -4,14 +4,16 @@
 #include "server/storage/internal.h"
 
 /* Room is held back for the counts that hf_txn_effects() adds. */
-#define EFFECTS_ROOM (HF_EFFECTS_LIMIT - (size_t)HF_DATABASE_COUNT * HF_EFFECT_OVERHEAD_LIMIT)
+#define EFFECTS_ROOM (HF_EFFECTS_LIMIT - (size_t)HF_SHELF_END * HF_EFFECT_OVERHEAD_LIMIT)
+/* And for a tagged write's answer, which is added once the write has had its share. */
+#define ANSWER_ROOM (2 * HF_KEPT_REPLY_LIMIT)
 /* Of values that are copied because they span blocks. */
 #define GATHERED_LIMIT (256 * HF_MIB)
 /* Of expired keys whose deletion an undo repeats, which must be quick. The sweep has the rest. */
 #define EXPIRED_LIMIT (32 * HF_KIB)
 #define KEPT_EFFECTS_CAPACITY HF_MIB
 
-_Static_assert(HF_DATABASE_COUNT < 32, "changed_databases has a bit for each");
+_Static_assert(HF_SHELF_END < 32, "changed_databases has a bit for each");
 
 /* A key that exists, though perhaps past its deadline. */
 struct found {
@@ -59,8 +61,30 @@ struct hf_txn *hf_txn_begin(struct hf_store *store, struct hf_position position,
     txn->position = position;
     txn->now_ms = now_ms;
     txn->observed_index = 0;
+    txn->listener = (struct hf_txn_listener){0};
     txn->last_sought.size = 0;
     return txn;
+}
+
+struct hf_position hf_txn_position(const struct hf_txn *txn)
+{
+    return txn->position;
+}
+
+uint64_t hf_txn_now_ms(const struct hf_txn *txn)
+{
+    return txn->now_ms;
+}
+
+void hf_txn_listen(struct hf_txn *txn, struct hf_txn_listener listener)
+{
+    txn->listener = listener;
+}
+
+static void announce(const struct hf_txn *txn, unsigned database, const struct hf_slice *key)
+{
+    if (txn->listener.on_change != NULL)
+        txn->listener.on_change(txn->listener.context, database, key);
 }
 
 static bool has_changed(const struct hf_txn *txn, unsigned database)
@@ -70,7 +94,7 @@ static bool has_changed(const struct hf_txn *txn, unsigned database)
 
 const struct hf_database *hf_txn_database(const struct hf_txn *txn, unsigned database)
 {
-    HF_ASSERT(database < HF_DATABASE_COUNT);
+    HF_ASSERT(database < HF_SHELF_END);
     return has_changed(txn, database) ? &txn->databases[database]
                                       : &txn->store->active->summary.databases[database];
 }
@@ -166,10 +190,11 @@ bool hf_txn_holds(struct hf_txn *txn, const struct hf_name *name, uint64_t *dead
     return true;
 }
 
-static bool add_effect(struct hf_txn *txn, const struct hf_effect *effect)
+static bool add_effect(struct hf_txn *txn, unsigned database, const struct hf_effect *effect)
 {
     size_t size = HF_EFFECT_OVERHEAD_LIMIT + effect->key.size + effect->value.size;
-    if (hf_buffer_size(&txn->effects) + size > EFFECTS_ROOM)
+    size_t room = database == HF_SHELF_ANSWERS ? EFFECTS_ROOM : EFFECTS_ROOM - ANSWER_ROOM;
+    if (hf_buffer_size(&txn->effects) + size > room)
         hf_fault_set(&txn->refusal, HF_TOO_LARGE, "the request changes more than %zu MiB",
                      HF_EFFECTS_LIMIT / HF_MIB);
     if (hf_txn_failed(txn))
@@ -178,19 +203,21 @@ static bool add_effect(struct hf_txn *txn, const struct hf_effect *effect)
     return true;
 }
 
-static bool change_key(struct hf_txn *txn, const struct hf_name *name, struct hf_effect effect)
+static bool change_key(struct hf_txn *txn, unsigned database, const struct hf_name *name,
+                       struct hf_effect effect)
 {
     effect.generation = hf_stored_key_generation(name->stored);
     effect.key = name->key;
-    if (!add_effect(txn, &effect))
+    if (!add_effect(txn, database, &effect))
         return false;
     hf_table_apply(&txn->changes, name, &effect, txn->position);
+    announce(txn, database, &name->key);
     return true;
 }
 
 void hf_txn_remove(struct hf_txn *txn, unsigned database, const struct hf_name *name)
 {
-    if (change_key(txn, name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
+    if (change_key(txn, database, name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
         change_database(txn, database)->count--;
 }
 
@@ -199,7 +226,7 @@ static bool find_live(struct hf_txn *txn, unsigned database, const struct hf_nam
 {
     if (!find(txn, name, found))
         return false;
-    if (!hf_txn_has_passed(txn, found->item.deadline_ms))
+    if (!hf_txn_has_passed(txn, found->item.deadline_ms) || database == HF_SHELF_SESSIONS)
         return true;
     hf_txn_remove(txn, database, name);
     if (hf_buffer_size(&txn->expired) < EXPIRED_LIMIT) {
@@ -279,7 +306,7 @@ struct hf_position hf_txn_put(struct hf_txn *txn, unsigned database, struct hf_s
     struct found found;
     bool counted = find(txn, &name, &found);
     struct hf_effect effect = {.kind = HF_EFFECT_PUT, .value = value, .deadline_ms = deadline_ms};
-    if (change_key(txn, &name, effect) && !counted)
+    if (change_key(txn, database, &name, effect) && !counted)
         change_database(txn, database)->count++;
     return txn->position;
 }
@@ -294,7 +321,7 @@ bool hf_txn_set_deadline(struct hf_txn *txn, unsigned database, struct hf_slice 
         return false;
     struct hf_effect effect = {.kind = HF_EFFECT_DEADLINE, .deadline_ms = deadline_ms};
     if (deadline_ms != found.item.deadline_ms)
-        change_key(txn, &name, effect);
+        change_key(txn, database, &name, effect);
     return true;
 }
 
@@ -317,6 +344,7 @@ uint64_t hf_txn_count(struct hf_txn *txn, unsigned database)
 
 void hf_txn_flush(struct hf_txn *txn, unsigned database)
 {
+    HF_ASSERT(database < HF_DATABASE_COUNT);
     if (hf_txn_count(txn, database) == 0)
         return;
     struct hf_effect effect = {
@@ -324,10 +352,11 @@ void hf_txn_flush(struct hf_txn *txn, unsigned database)
         .database = database,
         .generation = txn->store->active->summary.next_generation + txn->flush_count,
     };
-    if (!add_effect(txn, &effect))
+    if (!add_effect(txn, database, &effect))
         return;
     txn->flush_count++;
     *change_database(txn, database) = (struct hf_database){.generation = effect.generation};
+    announce(txn, database, NULL);
 }
 
 enum hf_status hf_txn_status(const struct hf_txn *txn, struct hf_error *err)

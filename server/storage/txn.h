@@ -7,9 +7,10 @@
  * changes are ignored, and hf_txn_status() has the cause.
  *
  * Threads: the store's. Keys have at most HF_KEY_LIMIT bytes, values at most HF_VALUE_LIMIT, and a
- * database is below HF_DATABASE_COUNT: the caller checks. Arguments are copied. */
+ * database is below HF_DATABASE_COUNT, or a shelf: the caller checks. Arguments are copied. */
 #pragma once
 
+#include "proto/shelf.h"
 #include "server/storage/store.h"
 
 #define HF_NO_DEADLINE UINT64_C(0)
@@ -27,8 +28,20 @@ struct hf_item {
  * const, or at the next begin. `position` is where its entry will be, if it makes one. */
 struct hf_txn *hf_txn_begin(struct hf_store *store, struct hf_position position, uint64_t now_ms);
 
+struct hf_position hf_txn_position(const struct hf_txn *txn);
+uint64_t hf_txn_now_ms(const struct hf_txn *txn);
+
+/* Until the transaction ends, hears of each key that it puts, deletes or gives a deadline, even if
+ * that is undone later. `key` is NULL when a database is flushed. */
+struct hf_txn_listener {
+    void (*on_change)(void *context, unsigned database, const struct hf_slice *key);
+    void *context;
+};
+void hf_txn_listen(struct hf_txn *txn, struct hf_txn_listener listener);
+
 /* Both return false for a missing key. A key past its deadline is missing, and finding it so adds
- * its deletion to the effects. hf_txn_peek() leaves item->value empty, which is cheaper. */
+ * its deletion to the effects; but on HF_SHELF_SESSIONS, where an end has consequences, it stays
+ * until it is deleted. hf_txn_peek() leaves item->value empty, which is cheaper. */
 bool hf_txn_get(struct hf_txn *txn, unsigned database, struct hf_slice key, struct hf_item *item);
 bool hf_txn_peek(struct hf_txn *txn, unsigned database, struct hf_slice key, struct hf_item *item);
 
@@ -71,13 +84,15 @@ enum {
 bool hf_txn_scan(struct hf_txn *txn, struct hf_scan *scan);
 
 /* Looks at the next slice of all keys, for about a millisecond at most, and deletes those past
- * their deadline. The store remembers the place. */
+ * their deadline. The store remembers the place. A session's key is passed to `on_due` instead,
+ * borrowed for the call, which may use the transaction but not scan or sweep. */
 struct hf_sweep {
     size_t examined;
     size_t expired;
     bool wrapped; /* It has been through every key, and starts again next time. */
 };
-struct hf_sweep hf_txn_sweep(struct hf_txn *txn);
+struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
+                             void (*on_due)(struct hf_txn *txn, struct hf_slice key));
 
 /* Takes back every change, and a latched HF_TOO_LARGE. What was observed stays observed, and the
  * first 32 KiB of keys that were asked for and found expired stay deleted, since the reply may say

@@ -324,7 +324,7 @@ void model_transact(struct model *model, struct rig *rig, size_t call_count)
 void model_sweep(struct model *model, struct rig *rig)
 {
     struct pair pair = {model, rig, rig_begin(rig)};
-    while (!hf_txn_sweep(pair.txn).wrapped)
+    while (!hf_txn_sweep(pair.txn, NULL).wrapped)
         assert_ok(hf_txn_status(pair.txn, &rig->err));
     for (unsigned database = 0; database < MODEL_DATABASE_COUNT; database++) {
         for (size_t i = 0; i < model->key_count; i++)

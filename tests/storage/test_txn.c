@@ -238,7 +238,7 @@ static void a_sweep_misses_no_key_that_moves_to_lmdb_meanwhile(void **state)
     struct hf_sweep sweep = {0};
     for (size_t slice = 0; !sweep.wrapped; slice++) {
         struct hf_txn *txn = rig_begin(rig);
-        sweep = hf_txn_sweep(txn);
+        sweep = hf_txn_sweep(txn, NULL);
         expired += sweep.expired;
         rig_commit(rig, txn);
         if (slice == 0)
@@ -248,9 +248,40 @@ static void a_sweep_misses_no_key_that_moves_to_lmdb_meanwhile(void **state)
     assert_int_equal(hf_txn_count(rig_begin(rig), 0), 1);
 }
 
+static void end_session(struct hf_txn *txn, struct hf_slice key)
+{
+    hf_txn_put(txn, HF_SHELF_EVENTS, key, TEXT("expired"), HF_NO_DEADLINE);
+    assert_true(hf_txn_delete(txn, HF_SHELF_SESSIONS, key));
+}
+
+static void a_session_past_its_deadline_stays_until_its_owner_ends_it(void **state)
+{
+    struct rig *rig = *state;
+    struct hf_txn *txn = rig_begin(rig);
+    hf_txn_put(txn, HF_SHELF_SESSIONS, TEXT("s"), TEXT("v"), 2000);
+    hf_txn_put(txn, HF_SHELF_LOCKS, TEXT("s"), TEXT("v"), 2000);
+    rig_commit(rig, txn);
+    rig_checkpoint(rig);
+    rig_reopen(rig);
+
+    rig->now_ms = 3000;
+    txn = rig_begin(rig);
+    struct hf_item item;
+    assert_true(hf_txn_get(txn, HF_SHELF_SESSIONS, TEXT("s"), &item));
+    assert_int_equal(hf_txn_count(txn, HF_SHELF_LOCKS), 1);
+    assert_int_equal(hf_txn_sweep(txn, end_session).expired, 2);
+    rig_commit(rig, txn);
+
+    txn = rig_begin(rig);
+    assert_int_equal(hf_txn_count(txn, HF_SHELF_SESSIONS), 0);
+    assert_int_equal(hf_txn_count(txn, HF_SHELF_LOCKS), 0);
+    assert_true(hf_txn_get(txn, HF_SHELF_EVENTS, TEXT("s"), &item));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        RIG_TEST(a_session_past_its_deadline_stays_until_its_owner_ends_it),
         RIG_TEST(a_read_depends_only_on_the_entry_that_shaped_it),
         RIG_TEST(a_key_lives_through_its_deadline_and_then_its_deletion_is_logged),
         RIG_TEST(effects_have_the_documented_bytes),

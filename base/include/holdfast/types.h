@@ -4,6 +4,7 @@
 #define HOLDFAST_TYPES_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum hf_status {
     HF_OK = 0,
@@ -17,11 +18,14 @@ enum hf_status {
     HF_INCOMPATIBLE = 8,    /* A file or the other side has a newer version. */
     HF_IO = 9,              /* A system call failed. */
     HF_CORRUPT = 10,        /* Stored or received data is damaged. */
+    HF_REFUSED = 11,        /* Not applied, for want of room. Repeat it after `retry_after_ms`. */
+    HF_CANCELLED = 12,      /* The caller withdrew the call before anything was applied. */
 };
 
-/* Why a call failed, as one line for a person. Set only when the status is not HF_OK. */
+/* Why a call failed. Set only when the status is not HF_OK. */
 struct hf_error {
-    char message[512];
+    char message[508];       /* One line, for a person. */
+    uint32_t retry_after_ms; /* How long to wait before repeating the call; 0 if nobody said. */
 };
 
 /* Borrowed bytes, with any content. `data` may be NULL when `size` is 0. */

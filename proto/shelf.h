@@ -1,0 +1,16 @@
+/* holdfast's own databases, which follow the ones that clients can select. No command names one,
+ * and no flush empties one. The numbers are in files and on the wire. */
+#pragma once
+
+#include "proto/limits.h"
+
+enum hf_shelf {
+    HF_SHELF_ANSWERS = HF_DATABASE_COUNT, /* Of tagged writes, by lane. */
+    HF_SHELF_COUNTERS,
+    HF_SHELF_SESSIONS,   /* By the digest of the id. */
+    HF_SHELF_FORMER_IDS, /* In their grace period. */
+    HF_SHELF_USERS,
+    HF_SHELF_EVENTS,
+    HF_SHELF_LOCKS,
+    HF_SHELF_END
+};
