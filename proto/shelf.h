@@ -12,5 +12,6 @@ enum hf_shelf {
     HF_SHELF_USERS,
     HF_SHELF_EVENTS,
     HF_SHELF_LOCKS,
+    HF_SHELF_FIELDS, /* Of large sessions, by handle. */
     HF_SHELF_END
 };

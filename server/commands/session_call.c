@@ -1,0 +1,135 @@
+#include "server/commands/session_call.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/parse.h"
+
+bool hf_take_keyword(struct hf_arguments *arguments, const char *keyword, size_t operand_count)
+{
+    if (arguments->at + operand_count >= arguments->end ||
+        !hf_word_is(arguments->call, arguments->at, keyword))
+        return false;
+    arguments->at++;
+    return true;
+}
+
+struct hf_slice hf_take_word(struct hf_arguments *arguments)
+{
+    HF_ASSERT(arguments->at < arguments->end);
+    return hf_word(arguments->call, arguments->at++);
+}
+
+bool hf_take_amount(struct hf_arguments *arguments, const char *name, uint64_t least, uint64_t most,
+                    uint64_t *amount)
+{
+    bool is_number = hf_parse_u64(hf_take_word(arguments), amount);
+    if (is_number && *amount >= least && *amount <= most)
+        return true;
+    hf_reply_error(arguments->call->reply, is_number && *amount > most ? HF_TOO_LARGE : HF_INVALID,
+                   "ERR %s must be a whole number from %" PRIu64 " to %" PRIu64, name, least, most);
+    return false;
+}
+
+bool hf_take_token(struct hf_arguments *arguments, uint64_t *token)
+{
+    if (hf_parse_u64(hf_take_word(arguments), token))
+        return true;
+    hf_reply_error(arguments->call->reply, HF_INVALID,
+                   "ERR invalid token: expected the number that came with the lock");
+    return false;
+}
+
+bool hf_take_user(struct hf_arguments *arguments, struct hf_slice *user)
+{
+    struct hf_reply *reply = arguments->call->reply;
+    *user = hf_take_word(arguments);
+    if (user->size == 0)
+        hf_reply_error(reply, HF_INVALID, "ERR a user's name may not be empty");
+    else if (user->size > HF_USER_SIZE_LIMIT)
+        hf_reply_error(reply, HF_TOO_LARGE, "ERR a user's name has %zu bytes; the limit is %zu",
+                       user->size, HF_USER_SIZE_LIMIT);
+    return !hf_call_failed(arguments->call);
+}
+
+bool hf_take_sets(struct hf_arguments *arguments, struct hf_field_edits *edits)
+{
+    size_t word_count = arguments->end - arguments->at;
+    if (word_count % 2 != 0) {
+        hf_reply_error(arguments->call->reply, HF_INVALID, "ERR the last field has no value");
+        return false;
+    }
+    edits->count = word_count / 2;
+    edits->at = hf_alloc(edits->count * sizeof(edits->at[0]));
+    for (size_t i = 0; i < edits->count; i++) {
+        edits->at[i].kind = HF_FIELD_SET;
+        edits->at[i].name = hf_take_word(arguments);
+        edits->at[i].value = hf_take_word(arguments);
+    }
+    return true;
+}
+
+bool hf_take_wait(struct hf_arguments *arguments, uint64_t *wait_ms)
+{
+    *wait_ms = 0;
+    if (hf_arguments_go_on(arguments) && hf_take_keyword(arguments, "wait", 1))
+        hf_take_amount(arguments, "WAIT, in milliseconds,", 0, HF_WAIT_LIMIT_MS, wait_ms);
+    return hf_arguments_finish(arguments);
+}
+
+bool hf_arguments_finish(struct hf_arguments *arguments)
+{
+    if (hf_arguments_go_on(arguments))
+        hf_reply_syntax_error(arguments->call->reply);
+    return !hf_call_failed(arguments->call);
+}
+
+bool hf_call_check(struct hf_call *call, enum hf_status status, const struct hf_error *err)
+{
+    if (status == HF_NOT_FOUND)
+        hf_reply_error(call->reply, status, "NOSESSION there is no such session");
+    else if (status != HF_OK)
+        hf_reply_error(call->reply, status, "%s %s", status == HF_CONFLICT ? "CONFLICT" : "ERR",
+                       err->message);
+    return status == HF_OK;
+}
+
+void hf_reply_found(struct hf_call *call, enum hf_status status, const struct hf_error *err)
+{
+    if (status == HF_NOT_FOUND || hf_call_check(call, status, err))
+        hf_reply_integer(call->reply, status == HF_OK);
+}
+
+bool hf_call_find_session(struct hf_call *call, struct hf_session_record *session)
+{
+    struct hf_error err;
+    return hf_call_check(call, hf_sessions_find(call->txn, hf_word(call, 1), session, &err), &err);
+}
+
+void hf_reply_user(struct hf_reply *reply, struct hf_slice user)
+{
+    hf_reply_bulk(reply, HF_LITERAL("user"));
+    if (user.size == 0)
+        hf_reply_null(reply);
+    else
+        hf_reply_bulk(reply, user);
+}
+
+void hf_reply_handle(struct hf_reply *reply, const struct hf_handle *handle)
+{
+    char text[HF_HANDLE_LENGTH];
+    hf_reply_bulk(reply, HF_LITERAL("handle"));
+    hf_reply_bulk(reply, hf_handle_text(handle, text));
+}
+
+void hf_reply_number(struct hf_reply *reply, const char *key, uint64_t number)
+{
+    hf_reply_string(reply, key);
+    hf_reply_integer(reply, (int64_t)hf_min(number, INT64_MAX));
+}
+
+uint64_t hf_wall_ms_of(const struct hf_call *call, uint64_t time_ms)
+{
+    uint64_t age_ms = call->now_ms - hf_min(time_ms, call->now_ms);
+    return call->wall_ms - hf_min(age_ms, call->wall_ms);
+}

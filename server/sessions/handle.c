@@ -1,0 +1,31 @@
+#include "server/sessions/handle.h"
+
+#include <openssl/sha.h>
+
+#include "base/bytes.h"
+
+struct hf_handle hf_handle_derive(const struct hf_digest *digest, struct hf_position position)
+{
+    /* The position keeps handles apart even if a client offers a digest that was used before. */
+    unsigned char input[HF_DIGEST_SIZE + 2 * sizeof(uint64_t)];
+    memcpy(input, digest->bytes, HF_DIGEST_SIZE);
+    hf_store_u64(input + HF_DIGEST_SIZE, position.epoch);
+    hf_store_u64(input + HF_DIGEST_SIZE + sizeof(uint64_t), position.index);
+
+    unsigned char sum[SHA256_DIGEST_LENGTH];
+    const unsigned char *summed = SHA256(input, sizeof(input), sum);
+    HF_ASSERT(summed != NULL);
+    struct hf_handle handle;
+    memcpy(handle.bytes, sum, sizeof(handle.bytes));
+    return handle;
+}
+
+struct hf_slice hf_handle_text(const struct hf_handle *handle, char room[HF_HANDLE_LENGTH])
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < HF_HANDLE_SIZE; i++) {
+        room[2 * i] = digits[(unsigned char)handle->bytes[i] >> 4];
+        room[2 * i + 1] = digits[handle->bytes[i] & 0xf];
+    }
+    return hf_slice_of(room, HF_HANDLE_LENGTH);
+}
