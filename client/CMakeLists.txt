@@ -1,11 +1,12 @@
 add_subdirectory(op)
+add_subdirectory(sessions)
 
 holdfast_layer(holdfast_client
   SOURCES admin.c batch.c client.c errand.c keys.c operation.c scan.c socket.c uplink.c
   USES holdfast_op)
 
 # The layers that libholdfast holds whole. From those below, it takes only what it uses.
-set(parts holdfast_op holdfast_client)
+set(parts holdfast_op holdfast_client_sessions holdfast_client)
 
 foreach(part ${parts})
   list(APPEND objects $<TARGET_OBJECTS:${part}>)

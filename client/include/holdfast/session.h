@@ -3,10 +3,15 @@
  *
  * An id that is unknown, malformed, ended or expired is HF_NOT_FOUND, and an outage never is: log a
  * user out on that status alone. An id is a secret. The library sends only its digest, and puts it
- * in no message. */
+ * in no message.
+ *
+ * Limits, past which a call is HF_TOO_LARGE: 1,024 fields and 256 KiB of names and values in a
+ * session, 1,024 sessions for a user, 256 bytes in a user's name, 1 KiB in a field's or a lock's,
+ * timeouts of ten years, a lease of a day, and a grace period or a wait of an hour. */
 #ifndef HOLDFAST_SESSION_H
 #define HOLDFAST_SESSION_H
 
+#include <holdfast/async.h>
 #include <holdfast/client.h>
 
 #ifdef __cplusplus
@@ -41,8 +46,8 @@ struct hf_session_options {
 };
 
 struct hf_session {
-    struct hf_slice user; /* Empty if it is anonymous. Followed by a NUL. */
-    const char *handle;   /* Names it in lists and events, for life. It opens nothing. */
+    struct hf_slice user;          /* Empty if it is anonymous. Followed by a NUL. */
+    const char *handle;            /* Names it in lists and events, for life. It opens nothing. */
     struct hf_version version;     /* Of its fields. */
     const struct hf_field *fields; /* Sorted by name. */
     size_t field_count;
@@ -53,15 +58,17 @@ struct hf_session {
     bool rotated;             /* It was reached by an old id, within the grace period. */
 };
 
+/* Fills *id with HF_OK and with HF_OUTCOME_UNKNOWN, and otherwise leaves it alone. */
 enum hf_status hf_session_create(struct hf_client *client, const struct hf_field *fields,
                                  size_t field_count, const struct hf_session_options *options,
                                  struct hf_session_id *id, struct hf_error *err);
 
-/* A page view: reads the session and renews its idle timeout. */
+/* A page view: reads the session and renews its idle timeout. A client's local cache may answer,
+ * but only for as long as no renewal is due. */
 enum hf_status hf_session_get(struct hf_client *client, struct hf_slice id,
                               const struct hf_call_options *options, struct hf_session **session,
                               struct hf_error *err);
-/* Reads it and renews nothing. */
+/* Reads it from the group, and renews nothing. */
 enum hf_status hf_session_peek(struct hf_client *client, struct hf_slice id,
                                const struct hf_call_options *options, struct hf_session **session,
                                struct hf_error *err);
@@ -120,7 +127,11 @@ enum hf_status hf_session_save(struct hf_client *client, struct hf_slice id,
                                struct hf_version *version, struct hf_error *err);
 
 /* Gives the session a new id and, with `user`, signs it in. Of several racing calls one succeeds;
- * the others get HF_CONFLICT during the grace period, and HF_NOT_FOUND after it. */
+ * the others get HF_CONFLICT during the grace period, and HF_NOT_FOUND after it.
+ *
+ * HF_OUTCOME_UNKNOWN fills *successor too, with the id that the session has if the rotation applied
+ * or yet does. Keep both ids, and use the successor as soon as a read finds it. Any other failure
+ * leaves *successor alone. */
 enum hf_status hf_session_rotate(struct hf_client *client, struct hf_slice id,
                                  const struct hf_session_options *options,
                                  struct hf_session_id *successor, struct hf_error *err);
@@ -147,12 +158,13 @@ enum hf_status hf_session_revoke(struct hf_client *client, struct hf_slice user,
                                  struct hf_slice handle, const struct hf_call_options *options,
                                  struct hf_error *err);
 
-/* Ends them all in one step, but for `except_id` unless that is empty. `ended` may be NULL. */
+/* Ends them all in one step, but for `except_id` unless that is empty. An `except_id` that names
+ * none of the user's sessions spares none. `ended` may be NULL. */
 enum hf_status hf_session_end_all(struct hf_client *client, struct hf_slice user,
                                   struct hf_slice except_id, const struct hf_call_options *options,
                                   uint64_t *ended, struct hf_error *err);
 
-/* ---- Events ---- */
+/* ---- Events, whose C strings are printable ASCII without a space, as a handle is ---- */
 
 enum hf_session_event_kind {
     HF_SESSION_EVENT_UNKNOWN = 0, /* It is newer than this library. */
@@ -219,6 +231,58 @@ enum hf_status hf_session_extend_lock(struct hf_client *client, struct hf_slice 
                                       struct hf_error *err);
 enum hf_status hf_session_unlock(struct hf_client *client, struct hf_slice id, uint64_t token,
                                  const struct hf_call_options *options, struct hf_error *err);
+
+/* ---- The same calls as ops, for a libuv loop: see async.h ---- */
+
+struct hf_op *hf_session_create_op(const struct hf_field *fields, size_t field_count,
+                                   const struct hf_session_options *options,
+                                   struct hf_session_id *id);
+struct hf_op *hf_session_get_op(struct hf_slice id, const struct hf_call_options *options,
+                                struct hf_session **session);
+struct hf_op *hf_session_peek_op(struct hf_slice id, const struct hf_call_options *options,
+                                 struct hf_session **session);
+struct hf_op *hf_session_touch_op(struct hf_slice id, const struct hf_call_options *options);
+struct hf_op *hf_session_update_op(struct hf_slice id, const struct hf_edit *edits,
+                                   size_t edit_count, const struct hf_update_options *options,
+                                   struct hf_version *version, int64_t *sums);
+struct hf_op *hf_session_set_op(struct hf_slice id, struct hf_slice name, struct hf_slice value,
+                                const struct hf_update_options *options);
+struct hf_op *hf_session_delete_op(struct hf_slice id, struct hf_slice name,
+                                   const struct hf_update_options *options);
+struct hf_op *hf_session_increment_op(struct hf_slice id, struct hf_slice name, int64_t delta,
+                                      const struct hf_update_options *options, int64_t *sum);
+struct hf_op *hf_session_save_op(struct hf_slice id, struct hf_version expected,
+                                 const struct hf_field *fields, size_t field_count,
+                                 const struct hf_update_options *options,
+                                 struct hf_version *version);
+struct hf_op *hf_session_rotate_op(struct hf_slice id, const struct hf_session_options *options,
+                                   struct hf_session_id *successor);
+struct hf_op *hf_session_end_op(struct hf_slice id, const struct hf_call_options *options);
+
+struct hf_op *hf_session_list_op(struct hf_slice user, const struct hf_slice *names,
+                                 size_t name_count, const struct hf_call_options *options,
+                                 struct hf_session_list **list);
+struct hf_op *hf_session_revoke_op(struct hf_slice user, struct hf_slice handle,
+                                   const struct hf_call_options *options);
+struct hf_op *hf_session_end_all_op(struct hf_slice user, struct hf_slice except_id,
+                                    const struct hf_call_options *options, uint64_t *ended);
+
+struct hf_op *hf_session_events_op(struct hf_slice position, size_t count,
+                                   const struct hf_wait_options *options,
+                                   struct hf_session_events **events);
+
+struct hf_op *hf_lock_acquire_op(struct hf_slice name, uint64_t lease_ms,
+                                 const struct hf_wait_options *options, uint64_t *token);
+struct hf_op *hf_lock_extend_op(struct hf_slice name, uint64_t token, uint64_t lease_ms,
+                                const struct hf_call_options *options);
+struct hf_op *hf_lock_release_op(struct hf_slice name, uint64_t token,
+                                 const struct hf_call_options *options);
+struct hf_op *hf_session_lock_op(struct hf_slice id, uint64_t lease_ms,
+                                 const struct hf_wait_options *options, uint64_t *token);
+struct hf_op *hf_session_extend_lock_op(struct hf_slice id, uint64_t token, uint64_t lease_ms,
+                                        const struct hf_call_options *options);
+struct hf_op *hf_session_unlock_op(struct hf_slice id, uint64_t token,
+                                   const struct hf_call_options *options);
 
 #pragma GCC visibility pop
 
