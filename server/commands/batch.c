@@ -20,10 +20,13 @@ static bool take_words(struct hf_call *call, size_t *at, struct hf_words *words)
 }
 
 static bool check_allowed(struct hf_reply *reply, const struct hf_command *command,
-                          bool follows_write)
+                          struct hf_words words, bool follows_write)
 {
-    if (command->access == HF_ACCESS_CONNECTION || command->run == hf_run_hf_batch)
+    if (command->access == HF_ACCESS_CONNECTION || command->run == hf_run_hf_batch ||
+        command->id_word != 0 || command->issues_id)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' is not allowed in a batch", command->name);
+    else if (hf_command_wait_ms(command, words) > 0)
+        hf_reply_error(reply, HF_INVALID, "ERR '%s' cannot wait in a batch", command->name);
     else if (command->walks_keys && follows_write)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' must come before a batch's writes",
                        command->name);
@@ -40,7 +43,7 @@ static size_t admit_commands(struct hf_call *call)
         if (!take_words(call, &at, &words))
             return 0;
         const struct hf_command *command = hf_command_admit(words, true, call->reply);
-        if (command == NULL || !check_allowed(call->reply, command, follows_write))
+        if (command == NULL || !check_allowed(call->reply, command, words, follows_write))
             return 0;
         follows_write |= command->access == HF_ACCESS_WRITE;
     }

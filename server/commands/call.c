@@ -31,6 +31,12 @@ bool hf_call_goes_on(struct hf_call *call, size_t at)
     return false;
 }
 
+bool hf_words_wait(struct hf_words words, uint64_t *wait_ms)
+{
+    return words.count > 2 && hf_slice_is_word(words.at[words.count - 2], "wait") &&
+           hf_parse_u64(words.at[words.count - 1], wait_ms) && *wait_ms <= HF_WAIT_LIMIT_MS;
+}
+
 bool hf_read_integer(struct hf_call *call, struct hf_slice text, int64_t *integer)
 {
     if (hf_parse_i64(text, integer))

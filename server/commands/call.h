@@ -59,6 +59,9 @@ uint64_t hf_call_stop_at_us(struct hf_call *call);
  * failed, and there is time left. When there is none, it writes the error. */
 bool hf_call_goes_on(struct hf_call *call, size_t at);
 
+/* Whether they end with WAIT and a number of milliseconds within the limit. It writes no error. */
+bool hf_words_wait(struct hf_words words, uint64_t *wait_ms);
+
 bool hf_read_integer(struct hf_call *call, struct hf_slice text, int64_t *integer);
 bool hf_check_value_size(struct hf_call *call, size_t size);
 bool hf_check_key_size(struct hf_reply *reply, struct hf_slice key);

@@ -3,21 +3,30 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "server/commands/call.h"
 #include "server/commands/table.h"
+#include "server/sessions/sessions.h"
 
 static const struct hf_command login_required = {
     .access = HF_ACCESS_CONNECTION,
     .run = hf_run_login_required,
 };
 
+static bool may_carry_id(struct hf_slice name)
+{
+    struct hf_slice start = hf_slice_of(name.data, hf_min(name.size, strlen("session")));
+    return hf_slice_is_word(start, "session");
+}
+
 static void refuse_command(struct hf_words words, bool authenticated, struct hf_reply *reply)
 {
     char quoted[HF_QUOTE_LIMIT + sizeof("'' ")] = "";
     size_t size = 0;
     /* Before a login this may be a misspelt AUTH, and clients log their errors. */
-    for (size_t i = 1; authenticated && i < words.count && size < HF_QUOTE_LIMIT; i++) {
+    bool quotes = authenticated && !may_carry_id(words.at[0]);
+    for (size_t i = 1; quotes && i < words.count && size < HF_QUOTE_LIMIT; i++) {
         int shown = (int)hf_min(words.at[i].size, HF_QUOTE_LIMIT - size);
         size += snprintf(quoted + size, sizeof(quoted) - size, "'%.*s' ", shown, words.at[i].data);
     }
@@ -90,6 +99,29 @@ enum hf_access hf_command_access(const struct hf_command *command)
     return command->access;
 }
 
+bool hf_command_may_wait(const struct hf_command *command)
+{
+    return command->may_wait;
+}
+
+uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words)
+{
+    uint64_t wait_ms;
+    bool waits = command->may_wait && words.count >= (size_t)abs(command->arity) + 2 &&
+                 hf_words_wait(words, &wait_ms);
+    return waits ? wait_ms : 0;
+}
+
+size_t hf_command_id_word(const struct hf_command *command, struct hf_words words)
+{
+    return command->id_word < words.count ? command->id_word : 0;
+}
+
+bool hf_command_issues_id(const struct hf_command *command)
+{
+    return command->issues_id;
+}
+
 void hf_command_run(const struct hf_command *command, struct hf_call *call)
 {
     uint64_t shared_stop_at_us = call->stop_at_us; /* A batch's, or 0. */
@@ -103,6 +135,10 @@ void hf_command_run(const struct hf_command *command, struct hf_call *call)
         hf_reply_error(call->reply, HF_TOO_LARGE,
                        "ERR the request would change more than %zu MiB: split it",
                        HF_EFFECTS_LIMIT / HF_MIB);
-    if (hf_call_failed(call))
-        hf_txn_undo(call->txn);
+    if (!hf_call_failed(call))
+        return;
+    hf_txn_undo(call->txn);
+    /* "No such session" must rest on the log: end it again if it was found past its deadline. */
+    if (call->reply->status == HF_NOT_FOUND && command->id_word != 0)
+        hf_session_on_due(call->txn, hf_word(call, command->id_word));
 }

@@ -100,6 +100,8 @@ const struct hf_command *hf_command_admit(struct hf_words words, bool authentica
 
 enum hf_access hf_command_access(const struct hf_command *command);
 
+bool hf_command_may_wait(const struct hf_command *command);
+
 /* How long these words, which were admitted, ask the command to wait; usually 0. */
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words);
 

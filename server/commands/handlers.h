@@ -42,5 +42,26 @@ hf_handler hf_run_keys, hf_run_scan, hf_run_hf_scan;
 /* versions.c */
 hf_handler hf_run_hf_check, hf_run_hf_del, hf_run_hf_get, hf_run_hf_set;
 
+/* changes.c */
+hf_handler hf_run_hf_changes;
+
 /* batch.c */
 hf_handler hf_run_hf_batch;
+
+/* session_life.c */
+hf_handler hf_run_session_create, hf_run_session_end, hf_run_session_endall, hf_run_session_revoke,
+    hf_run_session_rotate;
+
+/* session_read.c */
+hf_handler hf_run_session_get, hf_run_session_list, hf_run_session_touch;
+
+/* session_edit.c */
+hf_handler hf_run_session_del, hf_run_session_incr, hf_run_session_save, hf_run_session_set,
+    hf_run_session_update;
+
+/* session_events.c */
+hf_handler hf_run_session_events;
+
+/* locks.c */
+hf_handler hf_run_lock_acquire, hf_run_lock_check, hf_run_lock_extend, hf_run_lock_release,
+    hf_run_session_extendlock, hf_run_session_lock, hf_run_session_unlock;

@@ -1,14 +1,9 @@
 /* Reads that tell a value's version, and writes that depend on it. A version is the position of the
  * entry that set the value, written "EPOCH.INDEX". */
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "base/parse.h"
 #include "server/commands/call.h"
 #include "server/commands/deadline.h"
 #include "server/commands/handlers.h"
-
-#define VERSION_FORMAT "%" PRIu64 ".%" PRIu64
+#include "server/commands/version_text.h"
 
 struct condition {
     enum {
@@ -20,23 +15,6 @@ struct condition {
     struct hf_position version;
 };
 
-static bool parse_version(struct hf_slice text, struct hf_position *version)
-{
-    const char *dot = text.size == 0 ? NULL : memchr(text.data, '.', text.size);
-    if (dot == NULL)
-        return false;
-    struct hf_slice epoch = hf_slice_of(text.data, dot - text.data);
-    return hf_parse_u64(epoch, &version->epoch) &&
-           hf_parse_u64(hf_slice_skip(text, epoch.size + 1), &version->index);
-}
-
-static void reply_version(struct hf_reply *reply, struct hf_position version)
-{
-    char text[2 * sizeof("18446744073709551615")];
-    snprintf(text, sizeof(text), VERSION_FORMAT, version.epoch, version.index);
-    hf_reply_string(reply, text);
-}
-
 /* Reads the request's one condition, and moves *at past it. Otherwise it writes an error. */
 static bool take_condition(struct hf_call *call, size_t *at, struct condition *condition)
 {
@@ -47,9 +25,7 @@ static bool take_condition(struct hf_call *call, size_t *at, struct condition *c
         condition->kind = IF_PRESENT;
     } else if (is_first && hf_word_is(call, *at, "ifversion") && *at + 1 < call->words.count) {
         condition->kind = IF_VERSION;
-        if (!parse_version(hf_word(call, ++*at), &condition->version))
-            hf_reply_error(call->reply, HF_INVALID,
-                           "ERR invalid version: expected EPOCH.INDEX, such as 3.1042");
+        hf_read_version(call, hf_word(call, ++*at), &condition->version);
     } else {
         hf_reply_syntax_error(call->reply);
     }
@@ -79,7 +55,7 @@ static bool check_condition(struct hf_call *call, struct condition condition, st
     else if (!found && (condition.kind == IF_PRESENT || condition.kind == IF_VERSION))
         hf_reply_error(call->reply, HF_CONFLICT, "CONFLICT the key does not exist");
     else if (condition.kind == IF_VERSION && !hf_position_equal(item->version, condition.version))
-        hf_reply_error(call->reply, HF_CONFLICT, "CONFLICT the key has version " VERSION_FORMAT,
+        hf_reply_error(call->reply, HF_CONFLICT, "CONFLICT the key has version " HF_VERSION_FORMAT,
                        item->version.epoch, item->version.index);
     return !hf_call_failed(call);
 }
@@ -94,7 +70,7 @@ void hf_run_hf_get(struct hf_call *call)
     }
     hf_reply_array(call->reply, 3);
     hf_reply_bulk(call->reply, item.value);
-    reply_version(call->reply, item.version);
+    hf_reply_version(call->reply, item.version);
     hf_reply_integer(call->reply, hf_ttl_of(call, &item));
 }
 
@@ -137,8 +113,8 @@ void hf_run_hf_set(struct hf_call *call)
     uint64_t deadline_ms = options.keep_ttl ? old.deadline_ms : HF_NO_DEADLINE;
     if (options.ttl_ms > 0)
         deadline_ms = hf_deadline_after(call, options.ttl_ms);
-    reply_version(call->reply,
-                  hf_txn_put(call->txn, call->database, hf_word(call, 1), value, deadline_ms));
+    hf_reply_version(call->reply,
+                     hf_txn_put(call->txn, call->database, hf_word(call, 1), value, deadline_ms));
 }
 
 /* HF.DEL key [IFVERSION version] */

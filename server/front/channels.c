@@ -5,8 +5,10 @@
 
 #define UNSENT_LIMIT (4 * HF_MIB)
 
-static void close_channel(struct hf_channel *channel)
+static void close_channel(struct hf_channels *channels, struct hf_channel *channel)
 {
+    if (channel->link != NULL)
+        hf_waiters_withdraw_all(&channels->executor->waiters, channel->boot_id);
     hf_buffer_free(&channel->held);
     *channel = (struct hf_channel){0};
 }
@@ -25,13 +27,13 @@ static bool is_in_office(const struct hf_member *member, uint64_t epoch)
 void hf_channels_free(struct hf_channels *channels)
 {
     for (size_t i = 0; i < HF_COUNT_OF(channels->of_peer); i++)
-        close_channel(&channels->of_peer[i]);
+        close_channel(channels, &channels->of_peer[i]);
     hf_arena_free(&channels->arena);
 }
 
 void hf_channels_on_link_change(struct hf_channels *channels, const struct hf_link *link)
 {
-    close_channel(channel_of(channels, link));
+    close_channel(channels, channel_of(channels, link));
 }
 
 void hf_channels_on_open(struct hf_channels *channels, struct hf_link *link,
@@ -39,7 +41,7 @@ void hf_channels_on_open(struct hf_channels *channels, struct hf_link *link,
 {
     const struct hf_member *member = channels->executor->member;
     struct hf_channel *channel = channel_of(channels, link);
-    close_channel(channel);
+    close_channel(channels, channel);
     if (!is_in_office(member, open->epoch) || open->boot_id == 0)
         return; /* The sender will hear of the next primary, and open another. */
     *channel = (struct hf_channel){
@@ -61,25 +63,81 @@ static bool read_request(struct hf_channels *channels, const Hf__Forward *forwar
         return false;
     request->dialect = (enum hf_dialect)forward->dialect;
     request->database = forward->database;
-    return true;
+    request->wait_ms = hf_min(forward->wait_ms, HF_WAIT_LIMIT_MS);
+    return forward->tag_sequence == 0 ||
+           (request->dialect == HF_DIALECT_NATIVE &&
+            hf_client_tag_read(hf_slice_of_field(forward->tag_lane), forward->tag_sequence,
+                               forward->tag_expires_ms, &request->client_tag));
 }
 
-static void answer(struct hf_channels *channels, struct hf_channel *channel,
-                   const Hf__Forward *forward, const struct hf_outcome *outcome)
+static void send_at_gate(const struct hf_member *member, struct hf_channel *channel,
+                         const struct hf_gate *gate, const Hf__Envelope *envelope,
+                         struct hf_slice attachment)
+{
+    if (hf_member_is_open(member, gate)) {
+        hf_link_send(channel->link, envelope, attachment);
+    } else {
+        hf_buffer_append(&channel->held, hf_slice_of(gate, sizeof(*gate)));
+        hf_envelope_put(&channel->held, envelope, attachment);
+    }
+}
+
+static void answer(struct hf_channels *channels, struct hf_channel *channel, struct hf_tag tag,
+                   const struct hf_outcome *outcome)
 {
     Hf__Answer wire = HF__ANSWER__INIT;
     wire.channel = channel->number;
-    wire.connection = forward->connection;
-    wire.sequence = forward->sequence;
+    wire.connection = tag.connection;
+    wire.sequence = tag.sequence;
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_ANSWER;
     envelope.answer = &wire;
-    if (hf_member_is_open(channels->executor->member, &outcome->gate)) {
-        hf_link_send(channel->link, &envelope, outcome->reply);
-    } else {
-        hf_buffer_append(&channel->held, hf_slice_of(&outcome->gate, sizeof(outcome->gate)));
-        hf_envelope_put(&channel->held, &envelope, outcome->reply);
+    send_at_gate(channels->executor->member, channel, &outcome->gate, &envelope, outcome->reply);
+}
+
+void hf_channels_on_resumed(struct hf_channels *channels, struct hf_tag tag,
+                            const struct hf_outcome *outcome)
+{
+    for (size_t i = 0; i < HF_COUNT_OF(channels->of_peer); i++) {
+        if (channels->of_peer[i].boot_id == tag.boot_id)
+            answer(channels, &channels->of_peer[i], tag, outcome);
     }
+}
+
+/* NULL if the message was sent on one that is over. */
+static struct hf_channel *find_open(struct hf_channels *channels, const struct hf_link *link,
+                                    uint64_t number)
+{
+    struct hf_channel *channel = channel_of(channels, link);
+    bool is_open = channel->link != NULL && channel->number == number &&
+                   is_in_office(channels->executor->member, channel->epoch);
+    return is_open ? channel : NULL;
+}
+
+void hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
+                               const Hf__Withdrawal *withdrawal)
+{
+    const struct hf_channel *channel = find_open(channels, link, withdrawal->channel);
+    if (channel != NULL)
+        hf_waiters_withdraw(&channels->executor->waiters, channel->boot_id, withdrawal->connection);
+}
+
+/* It is answered like a read of everything that has been acknowledged. */
+void hf_channels_on_probe(struct hf_channels *channels, const struct hf_link *link,
+                          const Hf__Probe *probe)
+{
+    struct hf_member *member = channels->executor->member;
+    struct hf_channel *channel = find_open(channels, link, probe->channel);
+    if (channel == NULL)
+        return;
+    Hf__ProbeAnswer wire = HF__PROBE_ANSWER__INIT;
+    wire.channel = channel->number;
+    wire.index = hf_member_view(member)->acknowledged_index;
+    Hf__Envelope envelope = HF__ENVELOPE__INIT;
+    envelope.content_case = HF__ENVELOPE__CONTENT_PROBE_ANSWER;
+    envelope.probe_answer = &wire;
+    struct hf_gate gate = hf_member_gate(member, wire.index, HF_EVIDENCE_LEASE);
+    send_at_gate(member, channel, &gate, &envelope, (struct hf_slice){0});
 }
 
 static bool is_clogged(const struct hf_channel *channel)
@@ -91,15 +149,14 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
                                        const Hf__Forward *forward, struct hf_slice words)
 {
     struct hf_executor *executor = channels->executor;
-    struct hf_channel *channel = channel_of(channels, link);
-    if (channel->link == NULL || channel->number != forward->channel ||
-        !is_in_office(executor->member, channel->epoch))
+    struct hf_channel *channel = find_open(channels, link, forward->channel);
+    if (channel == NULL)
         return HF_VERDICT_TAKEN; /* Unrun: the sender's next route sends it again. */
     if (is_clogged(channel) ||
         !hf_budget_allows(&channels->budget, hf_member_now_us(executor->member)))
         return HF_VERDICT_LATER;
 
-    struct hf_request request;
+    struct hf_request request = {0};
     if (!read_request(channels, forward, words, &request))
         return HF_VERDICT_MALFORMED;
     struct hf_reply refusal = hf_reply_begin(request.dialect, &executor->reply);
@@ -110,16 +167,16 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
         .reply = hf_buffer_view(refusal.out),
         .gate = {.epoch = channel->epoch, .index = hf_member_view(executor->member)->last.index},
     };
+    struct hf_tag tag = {channel->boot_id, forward->connection, forward->sequence};
     if (request.command != NULL) {
         if (hf_command_access(request.command) == HF_ACCESS_CONNECTION)
             return HF_VERDICT_MALFORMED;
         if (!hf_executor_can_run(executor, request.command))
             return HF_VERDICT_LATER;
-        outcome =
-            hf_execute(executor, &request,
-                       (struct hf_tag){channel->boot_id, forward->connection, forward->sequence});
+        outcome = hf_execute(executor, &request, tag);
     }
-    answer(channels, channel, forward, &outcome);
+    if (!outcome.parked)
+        answer(channels, channel, tag, &outcome);
     return HF_VERDICT_TAKEN;
 }
 
@@ -173,7 +230,7 @@ bool hf_channels_release(struct hf_channels *channels)
                 again |= !is_clogged(channel);
             }
         } else {
-            close_channel(channel);
+            close_channel(channels, channel);
         }
     }
     return again;

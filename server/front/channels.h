@@ -12,7 +12,7 @@ struct hf_channel {
     uint64_t boot_id;
     uint64_t fence_index;
     bool ready;            /* The fence has committed, and the sender has been told. */
-    struct hf_buffer held; /* Oldest first: a struct hf_gate, then an Answer's frame. */
+    struct hf_buffer held; /* Oldest first: a struct hf_gate, then the frame of an answer. */
 };
 
 /* Zero it, and set `executor`. */
@@ -30,7 +30,15 @@ void hf_channels_on_open(struct hf_channels *channels, struct hf_link *link,
                          const Hf__ChannelOpen *open);
 enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_link *link,
                                        const Hf__Forward *forward, struct hf_slice words);
+void hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
+                               const Hf__Withdrawal *withdrawal);
+void hf_channels_on_probe(struct hf_channels *channels, const struct hf_link *link,
+                          const Hf__Probe *probe);
 void hf_channels_on_link_change(struct hf_channels *channels, const struct hf_link *link);
+
+/* A forwarded request that was parked has its outcome. */
+void hf_channels_on_resumed(struct hf_channels *channels, struct hf_tag tag,
+                            const struct hf_outcome *outcome);
 
 /* Sends the answers whose gates have opened. Call in every pass. Returns true if requests were
  * put off that should be offered again soon. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "proto/frame.h"
+#include "server/front/ids.h"
 
 #define KEPT_CAPACITY (512 * HF_KIB)
 #define READ_AHEAD_LIMIT (64 * HF_MIB)
@@ -53,7 +54,7 @@ static void refuse(struct hf_connection *connection, struct hf_ticket ticket, en
 {
     struct hf_reply reply = begin_reply(connection);
     hf_reply_error(&reply, status, "%s", text);
-    hf_pipeline_reply(&connection->pipeline, ticket, hf_buffer_view(reply.out));
+    hf_pipeline_reply(&connection->pipeline, &ticket, hf_buffer_view(reply.out));
 }
 
 /* What came before is still answered. */
@@ -70,16 +71,43 @@ static size_t request_limit(const struct hf_connection *connection)
     return connection->login.authenticated ? HF_REQUEST_LIMIT : HF_STRANGER_LIMIT;
 }
 
-static void take_command(struct hf_connection *connection, struct hf_ticket ticket,
-                         struct hf_words words)
+/* Returns false if the read must go to the primary after all. It does so to renew or expire
+ * something too, unless there is no primary to do that. */
+static bool read_stale(struct hf_connection *connection, const struct hf_ticket *ticket,
+                       const struct hf_request *request, uint64_t max_age_ms)
 {
+    struct hf_dispatch *dispatch = connection->pipeline.dispatch;
+    const struct hf_member *member = dispatch->executor.member;
+    if (hf_command_access(request->command) != HF_ACCESS_READ ||
+        hf_command_may_wait(request->command) || !hf_member_can_read_stale(member) ||
+        !hf_freshness_is_within(&dispatch->freshness, hf_member_now_us(member),
+                                max_age_ms * HF_US_PER_MS))
+        return false;
+    struct hf_glance glance = hf_executor_glance(&dispatch->executor, request);
+    if (!glance.is_committed || (glance.wants_entry && dispatch->route.ready))
+        return false;
+    hf_pipeline_reply(&connection->pipeline, ticket, glance.reply);
+    return true;
+}
+
+/* `request` has its words, and any tag. */
+static void take_command(struct hf_connection *connection, struct hf_ticket ticket,
+                         struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena)
+{
+    struct hf_words words = request.words;
     struct hf_executor *executor = executor_of(connection);
     struct hf_login *login = &connection->login;
     struct hf_reply reply = begin_reply(connection);
     const struct hf_command *command = hf_command_admit(words, login->authenticated, &reply);
     if (command != NULL && hf_command_access(command) != HF_ACCESS_CONNECTION) {
-        struct hf_request request = {command, words, login->dialect, login->database};
-        hf_pipeline_submit(&connection->pipeline, ticket, &request);
+        request.command = command;
+        request.dialect = login->dialect;
+        request.database = login->database;
+        request.wait_ms = hf_command_wait_ms(command, words);
+        if (!ticket.native)
+            hf_conceal_ids(&request, &ticket, arena);
+        if (max_age_ms == 0 || !read_stale(connection, &ticket, &request, max_age_ms))
+            hf_pipeline_submit(&connection->pipeline, &ticket, &request);
         return;
     }
     if (command != NULL) {
@@ -90,7 +118,7 @@ static void take_command(struct hf_connection *connection, struct hf_ticket tick
                                .login = login};
         hf_command_run(command, &call);
     }
-    hf_pipeline_reply(&connection->pipeline, ticket, hf_buffer_view(reply.out));
+    hf_pipeline_reply(&connection->pipeline, &ticket, hf_buffer_view(reply.out));
 }
 
 static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
@@ -107,7 +135,8 @@ static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
     if (status != HF_OK)
         return refuse_and_quit(connection, status, err.message);
     if (words.count > 0)
-        take_command(connection, ticket_for(connection, 0, 0), words);
+        take_command(connection, ticket_for(connection, 0, 0), (struct hf_request){.words = words},
+                     0, arena);
     return true;
 }
 
@@ -144,12 +173,14 @@ static void take_login(struct hf_connection *connection, struct hf_ticket ticket
     bool has_secret = login->secret_proof.len > 0;
     connection->login.authenticated |= has_password || has_secret;
     connection->is_admin |= has_secret || (has_password && connection->config->secret.size == 0);
-    hf_pipeline_reply(&connection->pipeline, ticket, (struct hf_slice){0});
+    hf_pipeline_reply(&connection->pipeline, &ticket, (struct hf_slice){0});
 }
 
 static void take_native_command(struct hf_connection *connection, struct hf_ticket ticket,
                                 const Hf__Command *command, struct hf_arena *arena)
 {
+    struct hf_request request = {0};
+    const Hf__Tag *tag = command->tag;
     if (connection->is_guest) {
         refuse(connection, ticket, HF_UNAVAILABLE, "ERR " TOO_MANY_CLIENTS ": raise --max-clients");
     } else if (!connection->login.authenticated) {
@@ -159,11 +190,16 @@ static void take_native_command(struct hf_connection *connection, struct hf_tick
         refuse(connection, ticket, HF_INVALID, "ERR the command has no words");
     } else if (command->n_words > HF_WORD_LIMIT) {
         refuse(connection, ticket, HF_TOO_LARGE, "ERR the command has too many words");
+    } else if (tag != NULL && !hf_client_tag_read(hf_slice_of_field(tag->lane), tag->sequence,
+                                                  tag->expires_ms, &request.client_tag)) {
+        refuse(connection, ticket, HF_INVALID,
+               "ERR a tag needs a lane of 16 bytes, and a sequence above 0");
     } else {
         struct hf_slice *words = hf_arena_alloc(arena, command->n_words * sizeof(*words));
         for (size_t i = 0; i < command->n_words; i++)
             words[i] = hf_slice_of_field(command->words[i]);
-        take_command(connection, ticket, (struct hf_words){words, command->n_words});
+        request.words = (struct hf_words){words, command->n_words};
+        take_command(connection, ticket, request, command->max_age_ms, arena);
     }
 }
 
@@ -330,7 +366,7 @@ void hf_connection_serve(struct hf_connection *connection, struct hf_arena *aren
 
 enum hf_need hf_connection_flush(struct hf_connection *connection)
 {
-    const struct hf_pipeline *pipeline = &connection->pipeline;
+    struct hf_pipeline *pipeline = &connection->pipeline;
     struct hf_socket *socket = connection->socket;
     if (connection->speech == HF_SPEECH_PEER)
         return HF_NEED_LINKS;
@@ -346,6 +382,12 @@ enum hf_need hf_connection_flush(struct hf_connection *connection)
 
     bool waiting = !hf_pipeline_is_empty(pipeline) || connection->task.kind != 0;
     enum hf_need need = waiting ? HF_NEED_PASSES : HF_NEED_SOCKET;
+    if (hf_pipeline_is_dozing(pipeline) && connection->input_over) {
+        hf_pipeline_withdraw(pipeline); /* A lock must not go to a client that has hung up. */
+        return HF_NEED_FINISH;
+    }
+    if (hf_pipeline_is_dozing(pipeline))
+        need = HF_NEED_DOZE;
     if (!waiting && (connection->login.quitting || (connection->starved && connection->input_over)))
         return HF_NEED_FINISH;
     if (hf_pipeline_is_clogged(pipeline))

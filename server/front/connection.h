@@ -36,6 +36,7 @@ struct hf_connection {
 enum hf_need {
     HF_NEED_SOCKET,  /* Nothing, until its socket has news. */
     HF_NEED_PASSES,  /* To be served in every pass: it waits for the group. */
+    HF_NEED_DOZE,    /* To be served now and then, and when its request is answered. */
     HF_NEED_ANOTHER, /* Another pass at once. */
     HF_NEED_FINISH,  /* Its last reply is in the output. */
     HF_NEED_CLOSE,

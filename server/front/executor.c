@@ -1,39 +1,111 @@
 #include "server/front/executor.h"
 
+#include "server/sessions/sessions.h"
+
+#include "base/clock.h"
+#include "proto/topic.h"
+#include "server/commands/changes.h"
+#include "server/front/answers.h"
+
 #define SWEEP_PAUSE_US UINT64_C(100000)
 #define HURRIED_SWEEP_PAUSE_US UINT64_C(2000)
 
 enum {
-    HURRY_IF_ONE_IN = 20
-}; /* Keys that the sweep finds expired. */
+    HURRY_IF_ONE_IN = 20, /* Keys that the sweep finds expired. */
+    RESUMED_AT_ONCE = 32,
+    FULL_RETRY_AFTER_MS = 100,
+};
 
-void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host)
+void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host,
+                      struct hf_resumption resumption)
 {
     host.cursors = hf_cursors_create();
-    *executor = (struct hf_executor){.member = member, .host = host};
+    host.changes = hf_changes_create();
+    *executor = (struct hf_executor){.member = member, .host = host, .resumption = resumption};
+    hf_waiters_init(&executor->waiters);
 }
 
 void hf_executor_free(struct hf_executor *executor)
 {
+    hf_waiters_clear(&executor->waiters);
     hf_cursors_free(executor->host.cursors);
+    hf_changes_free(executor->host.changes);
     hf_buffer_free(&executor->reply);
+    hf_arena_free(&executor->arena);
+}
+
+static bool is_write(const struct hf_command *command)
+{
+    return hf_command_access(command) == HF_ACCESS_WRITE;
 }
 
 bool hf_executor_can_run(const struct hf_executor *executor, const struct hf_command *command)
 {
-    return hf_command_access(command) == HF_ACCESS_WRITE ? hf_member_can_write(executor->member)
-                                                         : hf_member_can_read(executor->member);
+    return is_write(command) ? hf_member_can_write(executor->member)
+                             : hf_member_can_read(executor->member);
 }
 
-static struct hf_position next_position(const struct hf_member *member)
+static void follow_epoch(struct hf_executor *executor)
+{
+    uint64_t epoch = hf_member_view(executor->member)->epoch;
+    if (executor->epoch == epoch)
+        return;
+    executor->epoch = epoch;
+    hf_cursors_clear(executor->host.cursors);
+    hf_changes_reset(executor->host.changes);
+    hf_waiters_clear(&executor->waiters);
+}
+
+/* Nobody hears of this before it commits: a woken request's reply waits at a gate like any other,
+ * and so does the read with which a client refills its cache. */
+static void on_change(void *context, unsigned database, const struct hf_slice *key)
+{
+    struct hf_executor *executor = context;
+    bool cached = hf_changes_wants(executor->host.changes, database);
+    if (!cached && executor->waiters.count == 0)
+        return;
+    if (key == NULL) {
+        hf_changes_reset(executor->host.changes);
+    } else {
+        uint64_t topic = hf_topic_of(database, *key);
+        hf_waiters_wake(&executor->waiters, topic);
+        if (cached)
+            hf_changes_add(executor->host.changes, topic);
+    }
+    if (cached)
+        hf_waiters_wake(&executor->waiters, HF_TOPIC_ANY);
+}
+
+static struct hf_txn *begin(struct hf_member *member)
 {
     const struct hf_replica_view *view = hf_member_view(member);
-    return (struct hf_position){view->epoch, view->last.index + 1};
+    return hf_txn_begin(hf_member_store(member),
+                        (struct hf_position){view->epoch, view->last.index + 1},
+                        hf_replica_time_ms(hf_member_replica(member), hf_member_now_us(member)));
 }
 
-static uint64_t group_time_ms(const struct hf_member *member)
+static struct hf_txn *begin_in_office(struct hf_executor *executor)
 {
-    return hf_replica_time_ms(hf_member_replica(member), hf_member_now_us(member));
+    follow_epoch(executor);
+    struct hf_txn *txn = begin(executor->member);
+    hf_txn_listen(txn, (struct hf_txn_listener){on_change, executor});
+    return txn;
+}
+
+static struct hf_call prepare_call(struct hf_executor *executor, const struct hf_request *request,
+                                   struct hf_txn *txn, struct hf_reply *reply)
+{
+    const struct hf_member *member = executor->member;
+    *reply = hf_reply_begin(request->dialect, &executor->reply);
+    return (struct hf_call){
+        .words = request->words,
+        .reply = reply,
+        .host = &executor->host,
+        .wall_ms = hf_replica_wall_ms(hf_member_replica(member), hf_member_now_us(member)),
+        .txn = txn,
+        .database = request->database,
+        .now_ms = hf_txn_now_ms(txn),
+    };
 }
 
 /* A store that cannot be read stops the member, and with it every gate. */
@@ -46,35 +118,24 @@ static struct hf_slice take_effects(struct hf_member *member, struct hf_txn *txn
     return (struct hf_slice){0};
 }
 
-struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_request *request,
-                             struct hf_tag tag)
+static void log_any_effects(struct hf_member *member, struct hf_txn *txn)
+{
+    struct hf_payload payload = {.effects = take_effects(member, txn)};
+    if (payload.effects.size > 0)
+        hf_member_propose(member, &payload);
+}
+
+static struct hf_outcome conclude(struct hf_executor *executor, struct hf_txn *txn, bool writes,
+                                  struct hf_tag tag)
 {
     struct hf_member *member = executor->member;
-    struct hf_position position = next_position(member);
-    if (executor->cursors_epoch != position.epoch) {
-        executor->cursors_epoch = position.epoch;
-        hf_cursors_clear(executor->host.cursors);
-    }
-
-    struct hf_reply reply = hf_reply_begin(request->dialect, &executor->reply);
-    struct hf_call call = {
-        .words = request->words,
-        .reply = &reply,
-        .host = &executor->host,
-        .wall_ms = hf_replica_wall_ms(hf_member_replica(member), hf_member_now_us(member)),
-        .database = request->database,
-        .now_ms = group_time_ms(member),
-    };
-    call.txn = hf_txn_begin(hf_member_store(member), position, call.now_ms);
-    hf_command_run(request->command, &call);
-
-    bool writes = hf_command_access(request->command) == HF_ACCESS_WRITE;
-    uint64_t observed_index = hf_txn_observed_index(call.txn);
+    struct hf_position position = hf_txn_position(txn);
+    uint64_t observed_index = hf_txn_observed_index(txn);
     struct hf_outcome outcome = {.reply = hf_buffer_view(&executor->reply)};
     struct hf_payload payload = {
         .tag = writes ? tag : (struct hf_tag){0},
         .reply = outcome.reply,
-        .effects = take_effects(member, call.txn),
+        .effects = take_effects(member, txn),
     };
     if (payload.effects.size == 0 && payload.tag.boot_id == 0) {
         outcome.gate =
@@ -88,6 +149,105 @@ struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_reque
     return outcome;
 }
 
+/* `waiter` is NULL the first time. Returns false, having said so, if there is no room. */
+static bool park(struct hf_executor *executor, const struct hf_request *request, struct hf_tag tag,
+                 struct hf_waiter *waiter, const struct hf_call *call)
+{
+    uint64_t now_us = hf_member_now_us(executor->member);
+    if (waiter == NULL)
+        waiter = hf_waiters_add(&executor->waiters, request, tag, now_us);
+    if (waiter == NULL) {
+        hf_reply_refuse(call->reply, FULL_RETRY_AFTER_MS, "too many requests are waiting");
+        return false;
+    }
+    uint64_t retry_us = UINT64_MAX;
+    if (call->hope.retry_at_ms != 0)
+        retry_us = now_us +
+                   (hf_max(call->hope.retry_at_ms, call->now_ms + 1) - call->now_ms) * HF_US_PER_MS;
+    hf_waiters_park(&executor->waiters, waiter, call->hope.topic, retry_us);
+    return true;
+}
+
+static struct hf_outcome run(struct hf_executor *executor, const struct hf_request *request,
+                             struct hf_tag tag, struct hf_waiter *waiter)
+{
+    struct hf_txn *txn = begin_in_office(executor);
+    struct hf_reply reply;
+    struct hf_call call = prepare_call(executor, request, txn, &reply);
+    bool writes = is_write(request->command);
+    bool once = writes && request->client_tag.sequence != 0;
+    if (once && hf_answers_recall(txn, &request->client_tag, &reply))
+        return conclude(executor, txn, writes, tag);
+
+    hf_command_run(request->command, &call);
+    bool waits = call.hope.topic != 0 && request->wait_ms > 0;
+    if (waits && park(executor, request, tag, waiter, &call)) {
+        log_any_effects(executor->member, txn);
+        return (struct hf_outcome){.parked = true};
+    }
+    if (once && !waits)
+        hf_answers_keep(txn, &request->client_tag, hf_buffer_view(reply.out));
+    return conclude(executor, txn, writes, tag);
+}
+
+static void resume(struct hf_executor *executor, struct hf_waiter *waiter)
+{
+    uint64_t now_us = hf_member_now_us(executor->member);
+    struct hf_request request = waiter->request;
+    request.wait_ms = waiter->until_us > now_us; /* The waiter knows for how long. */
+    hf_arena_reset(&executor->arena);
+    bool read = hf_words_read(hf_buffer_view(&waiter->words), &executor->arena, &request.words);
+    HF_ASSERT(read);
+
+    struct hf_outcome outcome = run(executor, &request, waiter->tag, waiter);
+    if (outcome.parked)
+        return;
+    struct hf_tag tag = waiter->tag;
+    hf_waiters_wake_copies(&executor->waiters, waiter);
+    hf_waiters_remove(&executor->waiters, waiter);
+    executor->resumption.on_resumed(executor->resumption.context, tag, &outcome);
+}
+
+uint64_t hf_executor_resume(struct hf_executor *executor)
+{
+    struct hf_waiters *waiters = &executor->waiters;
+    follow_epoch(executor);
+    for (size_t i = 0; i < RESUMED_AT_ONCE; i++) {
+        struct hf_waiter *waiter = hf_waiters_next(waiters, hf_member_now_us(executor->member));
+        if (waiter == NULL)
+            break;
+        if (!hf_executor_can_run(executor, waiter->request.command))
+            return UINT64_MAX; /* Whatever makes room brings a pass about. */
+        resume(executor, waiter);
+    }
+    return hf_waiters_due_us(waiters);
+}
+
+struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_request *request,
+                             struct hf_tag tag)
+{
+    /* A newcomer does not take a lock from those who are in line for it. */
+    if (executor->waiters.count > 0 && hf_command_may_wait(request->command) &&
+        is_write(request->command))
+        (void)hf_executor_resume(executor);
+    return run(executor, request, tag, NULL);
+}
+
+struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct hf_request *request)
+{
+    struct hf_member *member = executor->member;
+    struct hf_reply reply;
+    struct hf_call call = prepare_call(executor, request, begin(member), &reply);
+    hf_command_run(request->command, &call);
+    bool wants_entry = take_effects(member, call.txn).size > 0;
+    return (struct hf_glance){
+        .reply = hf_buffer_view(reply.out),
+        .is_committed = hf_member_failure(member) == NULL &&
+                        hf_txn_observed_index(call.txn) <= hf_member_view(member)->commit_index,
+        .wants_entry = wants_entry,
+    };
+}
+
 uint64_t hf_executor_sweep(struct hf_executor *executor)
 {
     struct hf_member *member = executor->member;
@@ -97,12 +257,9 @@ uint64_t hf_executor_sweep(struct hf_executor *executor)
     if (now_us < executor->sweep_at_us)
         return executor->sweep_at_us;
 
-    struct hf_txn *txn =
-        hf_txn_begin(hf_member_store(member), next_position(member), group_time_ms(member));
-    struct hf_sweep sweep = hf_txn_sweep(txn, NULL);
-    struct hf_payload payload = {.effects = take_effects(member, txn)};
-    if (payload.effects.size > 0)
-        hf_member_propose(member, &payload);
+    struct hf_txn *txn = begin_in_office(executor);
+    struct hf_sweep sweep = hf_txn_sweep(txn, hf_session_on_due);
+    log_any_effects(member, txn);
 
     bool hurry = !sweep.wrapped && sweep.expired * HURRY_IF_ONE_IN > sweep.examined;
     executor->sweep_at_us = now_us + (hurry ? HURRIED_SWEEP_PAUSE_US : SWEEP_PAUSE_US);

@@ -2,34 +2,61 @@
  * reply to a gate. Threads: the loop's. */
 #pragma once
 
-#include "server/front/request.h"
+#include "server/front/waiters.h"
 #include "server/member/member.h"
 
-struct hf_executor {
-    struct hf_member *member;
-    struct hf_host host;
-    struct hf_buffer reply;
-    uint64_t cursors_epoch;
-    uint64_t sweep_at_us;
-};
-
 struct hf_outcome {
+    bool parked;              /* The real outcome comes later, through `on_resumed`. */
     struct hf_slice reply;    /* Borrowed until the next request is run. */
     struct hf_gate gate;      /* The reply leaves when this opens. */
     struct hf_position entry; /* Of a write that was logged; otherwise zero. */
 };
 
-/* The executor adds a table of cursors of its own to `host`. */
-void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host);
+/* Called from hf_execute() and hf_executor_resume(), so it must run no request itself. A parked
+ * request is never resumed once it has been withdrawn, or in a later epoch. */
+struct hf_resumption {
+    void (*on_resumed)(void *context, struct hf_tag tag, const struct hf_outcome *outcome);
+    void *context;
+};
+
+/* Stays in place from hf_executor_init() on. */
+struct hf_executor {
+    struct hf_member *member;
+    struct hf_host host;
+    struct hf_resumption resumption;
+    struct hf_buffer reply;
+    struct hf_arena arena;
+    uint64_t epoch; /* Which the cursors, the changes and the waiters belong to. */
+    uint64_t sweep_at_us;
+    struct hf_waiters waiters;
+};
+
+/* The executor adds cursors and changes of its own to `host`. */
+void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host,
+                      struct hf_resumption resumption);
 void hf_executor_free(struct hf_executor *executor);
 
 bool hf_executor_can_run(const struct hf_executor *executor, const struct hf_command *command);
 
-/* Runs a read or a write that it can run. A write with a tag is logged, with its reply, even if it
- * changes nothing: the member that forwarded it learns from the log alone whether it ran. */
+/* Runs a read or a write that it can run. A write whose tag has a boot id is logged, with its
+ * reply, even if it changes nothing: the member that forwarded it learns from the log alone whether
+ * it ran.
+ */
 struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_request *request,
                              struct hf_tag tag);
 
-/* Logs the deletion of expired keys that nobody asks for, a slice at a time. Call in every pass.
- * Returns when it next has work. */
+/* Runs a read against this member's own data, whatever its role, and logs nothing. */
+struct hf_glance {
+    struct hf_slice reply; /* Borrowed until the next request is run. */
+    bool is_committed;     /* It shows nothing that could be rolled back. */
+    bool wants_entry;      /* The primary would have renewed or expired something. */
+};
+struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct hf_request *request);
+
+/* Call both in every pass. Each returns when it next has work. */
+
+/* Logs the deletion of expired keys that nobody asks for, a slice at a time. */
 uint64_t hf_executor_sweep(struct hf_executor *executor);
+
+/* Runs again some of the parked requests that have been woken. */
+uint64_t hf_executor_resume(struct hf_executor *executor);

@@ -20,6 +20,9 @@ struct hf_front {
     const struct hf_config *config;
     struct hf_member *member;
     uint64_t started_us;
+    uint64_t doze_until_us;
+    uint64_t doze_route_number;
+    bool resumed; /* A client's parked request got its outcome, which may be ready to leave. */
     struct hf_port port;
     struct hf_dispatch dispatch;
     struct hf_channels channels;
@@ -35,6 +38,7 @@ static bool flush(struct hf_front *front, struct hf_place *place)
         hf_list_remove(&place->stranger);
     switch (need) {
     case HF_NEED_SOCKET: break;
+    case HF_NEED_DOZE: hf_list_add(&front->port.dozing, &place->dozing); break;
     case HF_NEED_PASSES:
     case HF_NEED_ANOTHER:
         hf_place_schedule(place);
@@ -82,41 +86,99 @@ static bool serve_busy(struct hf_front *front)
     return again;
 }
 
+/* Returns when it is next due. */
+static uint64_t rouse_dozing(struct hf_front *front)
+{
+    uint64_t now_us = hf_member_now_us(front->member);
+    uint64_t route_number = front->dispatch.route.number;
+    if (now_us >= front->doze_until_us || route_number != front->doze_route_number) {
+        hf_port_schedule_dozing(&front->port);
+        front->doze_until_us = now_us + HF_DOZE_US;
+        front->doze_route_number = route_number;
+    }
+    return front->doze_until_us;
+}
+
 uint64_t hf_front_serve(struct hf_front *front)
 {
     struct hf_route *route = &front->dispatch.route;
     hf_route_update(route);
+    hf_freshness_update(&front->dispatch.freshness, route);
+    uint64_t due_us = rouse_dozing(front);
     bool again = hf_channels_release(&front->channels);
     again |= serve_busy(front);
     again |= hf_route_flush(route);
     hf_port_drop_overstayers(&front->port, hf_member_now_us(front->member));
 
-    uint64_t due_us = hf_executor_sweep(&front->dispatch.executor);
+    due_us = hf_min(due_us, hf_executor_sweep(&front->dispatch.executor));
+    due_us = hf_min(due_us, hf_executor_resume(&front->dispatch.executor));
+    again |= front->resumed;
+    front->resumed = false;
     if (!hf_list_is_empty(&front->port.busy) || !hf_list_is_empty(&front->port.timed))
         due_us = hf_min(due_us, hf_member_now_us(front->member) + TIMEOUT_PRECISION_US);
     return again ? 0 : due_us;
+}
+
+static void on_resumed(void *context, struct hf_tag tag, const struct hf_outcome *outcome)
+{
+    struct hf_front *front = context;
+    if (tag.boot_id != 0) {
+        hf_channels_on_resumed(&front->channels, tag, outcome);
+        return;
+    }
+    struct hf_place *place = hf_port_find(&front->port, tag.connection);
+    HF_ASSERT(place != NULL); /* Closing a connection withdraws its request. */
+    hf_pipeline_on_resumed(&place->connection.pipeline, outcome);
+    hf_place_schedule(place);
+    front->resumed = true;
+}
+
+static enum hf_verdict on_forwarded(struct hf_channels *channels, struct hf_link *link,
+                                    const Hf__Envelope *envelope, struct hf_slice attachment)
+{
+    switch (envelope->content_case) {
+    case HF__ENVELOPE__CONTENT_FORWARD:
+        return hf_channels_on_forward(channels, link, envelope->forward, attachment);
+    case HF__ENVELOPE__CONTENT_CHANNEL_OPEN:
+        hf_channels_on_open(channels, link, envelope->channel_open);
+        return HF_VERDICT_TAKEN;
+    case HF__ENVELOPE__CONTENT_WITHDRAWAL:
+        hf_channels_on_withdrawal(channels, link, envelope->withdrawal);
+        return HF_VERDICT_TAKEN;
+    case HF__ENVELOPE__CONTENT_PROBE:
+        hf_channels_on_probe(channels, link, envelope->probe);
+        return HF_VERDICT_TAKEN;
+    default: return HF_VERDICT_MALFORMED;
+    }
+}
+
+static void on_answer(struct hf_front *front, const Hf__Answer *answer, struct hf_slice reply)
+{
+    struct hf_place *place = hf_port_find(&front->port, answer->connection);
+    if (place == NULL)
+        return;
+    hf_pipeline_on_answer(&place->connection.pipeline, answer, reply);
+    hf_place_schedule(place);
 }
 
 static enum hf_verdict on_forward_message(void *context, struct hf_link *link,
                                           const Hf__Envelope *envelope, struct hf_slice attachment)
 {
     struct hf_front *front = context;
-    Hf__Envelope__ContentCase content = envelope->content_case;
-    bool is_request = hf_link_name(link)->direction == HF_ACCEPTED;
-    if (is_request && content == HF__ENVELOPE__CONTENT_FORWARD)
-        return hf_channels_on_forward(&front->channels, link, envelope->forward, attachment);
-    if (is_request && content == HF__ENVELOPE__CONTENT_CHANNEL_OPEN) {
-        hf_channels_on_open(&front->channels, link, envelope->channel_open);
-    } else if (!is_request && content == HF__ENVELOPE__CONTENT_CHANNEL_READY) {
+    if (hf_link_name(link)->direction == HF_ACCEPTED)
+        return on_forwarded(&front->channels, link, envelope, attachment);
+    switch (envelope->content_case) {
+    case HF__ENVELOPE__CONTENT_ANSWER:
+        on_answer(front, envelope->answer, attachment);
+        return HF_VERDICT_TAKEN;
+    case HF__ENVELOPE__CONTENT_CHANNEL_READY:
         hf_route_on_ready(&front->dispatch.route, envelope->channel_ready);
-    } else if (!is_request && content == HF__ENVELOPE__CONTENT_ANSWER) {
-        struct hf_place *place = hf_port_find(&front->port, envelope->answer->connection);
-        if (place != NULL)
-            hf_pipeline_on_answer(&place->connection.pipeline, envelope->answer, attachment);
-    } else {
-        return HF_VERDICT_MALFORMED;
+        return HF_VERDICT_TAKEN;
+    case HF__ENVELOPE__CONTENT_PROBE_ANSWER:
+        hf_freshness_on_answer(&front->dispatch.freshness, envelope->probe_answer);
+        return HF_VERDICT_TAKEN;
+    default: return HF_VERDICT_MALFORMED;
     }
-    return HF_VERDICT_TAKEN;
 }
 
 static void on_forward_change(void *context, struct hf_link *link)
@@ -139,6 +201,7 @@ static void on_receipt(void *context, const struct hf_payload *payload, struct h
 static void on_copy_installed(void *context)
 {
     struct hf_front *front = context;
+    hf_port_schedule_dozing(&front->port);
     HF_LIST_FOR_EACH (link, &front->port.busy)
         hf_pipeline_on_copy_installed(
             &HF_CONTAINER_OF(link, struct hf_place, busy)->connection.pipeline);
@@ -162,7 +225,8 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
                                       .value_limit = front->config->value_limit,
                                       .client_limit = front->port.client_limit,
                                       .describe = describe,
-                                      .context = front});
+                                      .context = front},
+                     (struct hf_resumption){on_resumed, front});
     hf_member_observe(member, (struct hf_observer){on_forward_message, on_forward_change,
                                                    on_receipt, on_copy_installed, front});
 }
@@ -184,9 +248,9 @@ void hf_front_stop(struct hf_front *front)
 
 void hf_front_free(struct hf_front *front)
 {
+    hf_channels_free(&front->channels);
     if (front->member != NULL)
         hf_executor_free(&front->dispatch.executor);
-    hf_channels_free(&front->channels);
     hf_arena_free(&front->dispatch.arena);
     hf_arena_free(&front->arena);
     free(front);

@@ -42,7 +42,7 @@ static void put_value(struct hf_buffer *out, enum hf_dialect dialect, const stru
 
 static void put_error(struct hf_buffer *out, enum hf_status status, const char *text)
 {
-    HF_ASSERT(status != HF_OK && status <= HF_INCOMPATIBLE);
+    HF_ASSERT(status != HF_OK && (status <= HF_INCOMPATIBLE || status == HF_REFUSED));
     const char *prefix_end = strchr(text, ' '); /* The code says what Redis's prefix does. */
     Hf__Response response = HF__RESPONSE__INIT;
     response.code = (Hf__Code)status;
@@ -52,12 +52,37 @@ static void put_error(struct hf_buffer *out, enum hf_status status, const char *
 
 const struct hf_encoder hf_native_encoder = {.put_value = put_value, .put_error = put_error};
 
-void hf_native_put_response(struct hf_buffer *out, uint64_t id, struct hf_slice reply)
+void hf_native_add_retry_after(struct hf_buffer *reply, uint32_t retry_after_ms)
+{
+    Hf__Response response = HF__RESPONSE__INIT;
+    response.retry_after_ms = retry_after_ms;
+    hf_message_put(reply, &response.base);
+}
+
+void hf_native_add_time(struct hf_buffer *reply, uint64_t time_ms)
+{
+    Hf__Response response = HF__RESPONSE__INIT;
+    response.time_ms = time_ms;
+    hf_message_put(reply, &response.base);
+}
+
+void hf_native_put_response(struct hf_buffer *out, uint64_t id, const struct hf_address *primary,
+                            struct hf_slice reply)
 {
     Hf__Response response = HF__RESPONSE__INIT;
     response.id = id;
+    if (primary != NULL)
+        response.primary_address = (char *)primary->text;
     size_t begun = hf_frame_begin(out);
     hf_message_put(out, &response.base);
     hf_buffer_append(out, reply);
     hf_frame_end(out, begun);
+}
+
+void hf_native_put_waiting(struct hf_buffer *out, uint64_t id)
+{
+    Hf__Response response = HF__RESPONSE__INIT;
+    response.id = id;
+    response.waiting = true;
+    hf_frame_put(out, &response.base);
 }

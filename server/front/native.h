@@ -3,9 +3,17 @@
  * and its frame when it leaves. Threads: any. */
 #pragma once
 
+#include "base/address.h"
 #include "proto/client.pb-c.h"
 #include "server/commands/reply.h"
 
 extern const struct hf_encoder hf_native_encoder;
 
-void hf_native_put_response(struct hf_buffer *out, uint64_t id, struct hf_slice reply);
+/* Each adds a field to an error. */
+void hf_native_add_retry_after(struct hf_buffer *reply, uint32_t retry_after_ms);
+void hf_native_add_time(struct hf_buffer *reply, uint64_t time_ms);
+
+/* `primary` is NULL unless another member is the primary. */
+void hf_native_put_response(struct hf_buffer *out, uint64_t id, const struct hf_address *primary,
+                            struct hf_slice reply);
+void hf_native_put_waiting(struct hf_buffer *out, uint64_t id);

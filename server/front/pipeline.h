@@ -11,27 +11,27 @@
  * that took effect must not run again, and so needs a reply in hand. Replies made here are; for the
  * rest, every forwarded write leaves a receipt in the log, and waits for the reads before it.
  *
+ * A request that may wait is PARKED on its way to HELD, or stays AWAY, and nothing behind it begins
+ * until it has its reply.
+ *
  * Threads: the loop's. */
 #pragma once
 
 #include "base/socket.h"
 #include "server/front/budget.h"
 #include "server/front/executor.h"
-#include "server/front/route.h"
+#include "server/front/freshness.h"
+#include "server/front/queue.h"
+
+#define HF_DOZE_US UINT64_C(100000)
 
 /* What every pipeline shares. */
 struct hf_dispatch {
     struct hf_executor executor;
     struct hf_route route;
+    struct hf_freshness freshness;
     struct hf_budget budget;
     struct hf_arena arena;
-};
-
-/* What a reply needs besides its content. */
-struct hf_ticket {
-    bool native;
-    uint64_t id;         /* Of a native request. */
-    uint64_t timeout_us; /* Runs while the connection makes no progress. */
 };
 
 /* Zero it, and set the first three fields. */
@@ -40,27 +40,29 @@ struct hf_pipeline {
     struct hf_socket *socket;
     uint64_t connection;
 
-    /* Private. Requests are numbered in order; those from `first` to `started` have been begun. */
-    struct hf_pending *ring;
-    size_t capacity;
-    uint64_t first;
-    uint64_t started;
-    uint64_t end;
-    uint64_t route_number; /* The route on which they were begun. */
+    /* Private. */
+    struct hf_queue queue;
+    uint64_t started;      /* The requests before this one have been begun... */
+    uint64_t route_number; /* ...on this route. */
     size_t reads_away;
+    bool waiting; /* The last that was begun may wait, and has no reply yet. */
     uint64_t progress_us;
-    struct hf_buffer words;
-    uint64_t words_dropped;
-    struct hf_buffer replies;
-    size_t reply_bytes; /* The part of `replies` that is still needed. */
+    uint64_t reassured_us; /* When a native client was last told that it is still waiting. */
 };
 
 void hf_pipeline_free(struct hf_pipeline *pipeline);
 
 static inline bool hf_pipeline_is_empty(const struct hf_pipeline *pipeline)
 {
-    return pipeline->first == pipeline->end;
+    return pipeline->queue.first == pipeline->queue.end;
 }
+
+/* Whether all that it does is wait for as long as it was asked to, on a route that is sound. It
+ * then needs a pump only every HF_DOZE_US, and when it gets an outcome or the route changes. */
+bool hf_pipeline_is_dozing(const struct hf_pipeline *pipeline);
+
+/* Ends the wait of a client that has gone. Nothing more may be asked of the pipeline. */
+void hf_pipeline_withdraw(struct hf_pipeline *pipeline);
 
 /* Whether another request may be added. If not, the client waits in its own socket. */
 bool hf_pipeline_has_room(const struct hf_pipeline *pipeline);
@@ -72,15 +74,16 @@ bool hf_pipeline_is_clogged(const struct hf_pipeline *pipeline);
 bool hf_pipeline_has_overflowed(const struct hf_pipeline *pipeline);
 
 /* Both copy what they keep: a read or write for the primary, or a reply that is already final. */
-void hf_pipeline_submit(struct hf_pipeline *pipeline, struct hf_ticket ticket,
+void hf_pipeline_submit(struct hf_pipeline *pipeline, const struct hf_ticket *ticket,
                         const struct hf_request *request);
-void hf_pipeline_reply(struct hf_pipeline *pipeline, struct hf_ticket ticket,
+void hf_pipeline_reply(struct hf_pipeline *pipeline, const struct hf_ticket *ticket,
                        struct hf_slice reply);
 
 /* Does whatever has become possible or overdue. Call in every pass while it is not empty.
  * Returns true if what it did may let it do more at once. */
 bool hf_pipeline_pump(struct hf_pipeline *pipeline);
 
+void hf_pipeline_on_resumed(struct hf_pipeline *pipeline, const struct hf_outcome *outcome);
 void hf_pipeline_on_answer(struct hf_pipeline *pipeline, const Hf__Answer *answer,
                            struct hf_slice reply);
 void hf_pipeline_on_receipt(struct hf_pipeline *pipeline, const struct hf_payload *payload,

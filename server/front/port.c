@@ -38,6 +38,7 @@ void hf_place_vacate(struct hf_place *place)
     else
         port->client_count--;
     hf_list_remove(&place->busy);
+    hf_list_remove(&place->dozing);
     hf_list_remove(&place->timed);
     hf_list_remove(&place->stranger);
     hf_connection_free(&place->connection);
@@ -59,7 +60,14 @@ void hf_place_grant_grace(struct hf_place *place)
 
 void hf_place_schedule(struct hf_place *place)
 {
+    hf_list_remove(&place->dozing);
     hf_list_add(&place->port->busy, &place->busy);
+}
+
+void hf_port_schedule_dozing(struct hf_port *port)
+{
+    HF_LIST_FOR_EACH (link, &port->dozing)
+        hf_place_schedule(HF_CONTAINER_OF(link, struct hf_place, dozing));
 }
 
 static void on_sent(void *owner)
@@ -133,6 +141,7 @@ static void on_connection(uv_stream_t *listener, int status)
     uint64_t serial = ++port->accepted_count;
     place->port = port;
     hf_list_init(&place->busy);
+    hf_list_init(&place->dozing);
     hf_list_init(&place->timed);
     hf_list_init(&place->stranger);
     place->accepted_us = hf_clock_us();
@@ -193,6 +202,7 @@ enum hf_status hf_port_open(struct hf_port *port, uv_loop_t *loop, const struct 
 {
     *port = (struct hf_port){.config = config, .dispatch = dispatch};
     hf_list_init(&port->busy);
+    hf_list_init(&port->dozing);
     hf_list_init(&port->timed);
     hf_list_init(&port->strangers);
     (void)uv_tcp_init(loop, &port->listener);

@@ -12,6 +12,7 @@ struct hf_place {
     struct hf_port *port;
     struct hf_connection connection;
     struct hf_list busy;     /* Among those to serve in the next pass. */
+    struct hf_list dozing;   /* Among those whose request is parked, here or on the primary. */
     struct hf_list timed;    /* Among the guests, or the finishing. */
     struct hf_list stranger; /* Among the clients that have yet to log in. */
     uint64_t accepted_us;
@@ -30,7 +31,8 @@ struct hf_port {
     struct hf_place **slots;
     size_t slot_count;
     size_t next_slot;
-    struct hf_list busy;      /* Whatever a socket reports puts its place here. */
+    struct hf_list busy; /* Whatever a socket reports puts its place here. */
+    struct hf_list dozing;
     struct hf_list timed;     /* Soonest first. */
     struct hf_list strangers; /* Oldest first. */
 };
@@ -45,6 +47,7 @@ void hf_port_close(struct hf_port *port);
 struct hf_place *hf_port_find(const struct hf_port *port, uint64_t connection_id);
 
 void hf_port_drop_overstayers(struct hf_port *port, uint64_t now_us);
+void hf_port_schedule_dozing(struct hf_port *port);
 
 void hf_place_schedule(struct hf_place *place);
 void hf_place_grant_grace(struct hf_place *place); /* It is dropped a second from now. */

@@ -4,11 +4,24 @@
 #include "base/arena.h"
 #include "server/commands/command.h"
 
+/* A native client's name for a write: the Tag of client.proto. */
+struct hf_client_tag {
+    char lane[HF_LANE_SIZE];
+    uint64_t sequence; /* 0 if there is no tag. */
+    uint64_t expires_ms;
+};
+
+/* Returns false unless the fields make a tag. */
+bool hf_client_tag_read(struct hf_slice lane, uint64_t sequence, uint64_t expires_ms,
+                        struct hf_client_tag *tag);
+
 struct hf_request {
     const struct hf_command *command;
     struct hf_words words;
     enum hf_dialect dialect;
     unsigned database;
+    struct hf_client_tag client_tag;
+    uint64_t wait_ms; /* For how much longer a "no" is not the answer. */
 };
 
 /* Words as they are kept and forwarded: a u32 count, then each word after its u32 length. */
@@ -19,3 +32,6 @@ bool hf_words_read(struct hf_slice bytes, struct hf_arena *arena, struct hf_word
 
 /* Empties `out`, and begins a reply there. */
 struct hf_reply hf_reply_begin(enum hf_dialect dialect, struct hf_buffer *out);
+
+/* The error for a request that there is no room for just now. */
+void hf_reply_refuse(struct hf_reply *reply, uint32_t retry_after_ms, const char *cause);

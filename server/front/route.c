@@ -1,5 +1,7 @@
 #include "server/front/route.h"
 
+#include "proto/frame.h"
+
 #define BACKLOG_LIMIT HF_MIB
 
 static void open_channel(struct hf_route *route)
@@ -27,6 +29,7 @@ static void begin(struct hf_route *route)
     size_t peer;
     if (hf_links_find(links, &view->primary, &peer)) {
         route->link = hf_links_get(links, peer, HF_LANE_FORWARD, HF_DIALLED);
+        route->address = hf_links_address(links, peer);
         open_channel(route);
     }
 }
@@ -68,19 +71,37 @@ bool hf_route_has_room(const struct hf_route *route)
     return hf_link_backlog(route->link) < BACKLOG_LIMIT;
 }
 
-void hf_route_forward(struct hf_route *route, struct hf_tag tag, enum hf_dialect dialect,
-                      unsigned database, struct hf_slice words)
+void hf_route_forward(struct hf_route *route, struct hf_tag tag, const struct hf_request *request,
+                      struct hf_slice words)
 {
     Hf__Forward forward = HF__FORWARD__INIT;
     forward.channel = route->number;
     forward.connection = tag.connection;
     forward.sequence = tag.sequence;
-    forward.dialect = dialect;
-    forward.database = database;
+    forward.dialect = request->dialect;
+    forward.database = request->database;
+    forward.wait_ms = request->wait_ms;
+    const struct hf_client_tag *client_tag = &request->client_tag;
+    if (client_tag->sequence != 0) {
+        forward.tag_lane = hf_field_of(hf_slice_of(client_tag->lane, sizeof(client_tag->lane)));
+        forward.tag_sequence = client_tag->sequence;
+        forward.tag_expires_ms = client_tag->expires_ms;
+    }
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_FORWARD;
     envelope.forward = &forward;
     hf_link_send(route->link, &envelope, words);
+}
+
+void hf_route_withdraw(struct hf_route *route, uint64_t connection)
+{
+    Hf__Withdrawal withdrawal = HF__WITHDRAWAL__INIT;
+    withdrawal.channel = route->number;
+    withdrawal.connection = connection;
+    Hf__Envelope envelope = HF__ENVELOPE__INIT;
+    envelope.content_case = HF__ENVELOPE__CONTENT_WITHDRAWAL;
+    envelope.withdrawal = &withdrawal;
+    hf_link_send(route->link, &envelope, (struct hf_slice){0});
 }
 
 bool hf_route_flush(struct hf_route *route)

@@ -13,8 +13,9 @@ struct hf_route {
     struct hf_member *member;
     uint64_t number; /* Also the channel's. */
     uint64_t epoch;
-    struct hf_id primary; /* Empty if it leads nowhere. */
-    struct hf_link *link; /* NULL unless the primary is another member. */
+    struct hf_id primary;             /* Empty if it leads nowhere. */
+    struct hf_link *link;             /* NULL unless the primary is another member. */
+    const struct hf_address *address; /* Of that member. */
     bool ready;
     struct hf_position fence;
 };
@@ -27,10 +28,11 @@ void hf_route_on_ready(struct hf_route *route, const Hf__ChannelReady *ready);
 
 bool hf_route_has_reached_fence(const struct hf_route *route);
 
-/* For a ready route with a link. `words` come from hf_words_put(). */
+/* For a ready route with a link. `words` are the request's, from hf_words_put(). */
 bool hf_route_has_room(const struct hf_route *route);
-void hf_route_forward(struct hf_route *route, struct hf_tag tag, enum hf_dialect dialect,
-                      unsigned database, struct hf_slice words);
+void hf_route_forward(struct hf_route *route, struct hf_tag tag, const struct hf_request *request,
+                      struct hf_slice words);
+void hf_route_withdraw(struct hf_route *route, uint64_t connection);
 
 /* Sends what was forwarded. Returns true if that made room where there was none. */
 bool hf_route_flush(struct hf_route *route);

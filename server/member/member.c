@@ -155,6 +155,12 @@ bool hf_member_can_write(const struct hf_member *member)
     return hf_member_can_read(member) && member->has_room && !member->view->lagging;
 }
 
+bool hf_member_can_read_stale(const struct hf_member *member)
+{
+    return member->view->role != HF_ROLE_PRIMARY && !member->failed &&
+           !hf_copy_is_installing(member);
+}
+
 void hf_member_propose(struct hf_member *member, const struct hf_payload *payload)
 {
     hf_buffer_clear(&member->payload);

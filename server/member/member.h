@@ -75,6 +75,9 @@ const struct hf_address *hf_member_address(const struct hf_member *member, const
 bool hf_member_can_read(const struct hf_member *member);
 bool hf_member_can_write(const struct hf_member *member);
 
+/* Whether it is a secondary whose store can be read, however old that is. */
+bool hf_member_can_read_stale(const struct hf_member *member);
+
 /* Appends a DATA entry and applies it. Only while the member can write or, for the few bytes that
  * a read logs when it finds a key expired, read. */
 void hf_member_propose(struct hf_member *member, const struct hf_payload *payload);

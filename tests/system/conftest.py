@@ -36,6 +36,12 @@ def group(make_group):
     return make_group()
 
 
+@pytest.fixture
+def member(make_group):
+    """A lone member, ready to serve."""
+    return make_group(1)["a"]
+
+
 @pytest.fixture(params=["sync", "async"])
 def mode(request):
     """Runs a test once in each mode of replication."""
