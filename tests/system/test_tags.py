@@ -1,4 +1,4 @@
-"""Tagged native writes: however many copies arrive, and where, one applies and all get its answer."""
+"""Tagged native writes: however many copies arrive, one applies and all get its answer."""
 
 import os
 import time
