@@ -93,23 +93,37 @@ void pass_time(struct fixture *fixture, uint64_t ms)
     fixture->wall_ms += ms;
 }
 
-static void run_on_store(struct fixture *fixture, const struct hf_command *command,
-                         struct hf_call *call)
+static struct hf_position next_position(const struct fixture *fixture)
 {
-    struct hf_change change = {.position = {fixture->last.epoch, fixture->last.index + 1},
-                               .time_ms = fixture->now_ms};
-    call->txn = hf_txn_begin(fixture->store, change.position, fixture->now_ms);
-    call->database = fixture->login.database;
-    call->now_ms = fixture->now_ms;
-    call->stop_at_us = fixture->stop_at_us;
-    hf_command_run(command, call);
-    assert_int_equal(hf_txn_status(call->txn, NULL), HF_OK);
+    return (struct hf_position){fixture->last.epoch, fixture->last.index + 1};
+}
 
-    change.effects = hf_txn_effects(call->txn);
+struct hf_txn *fixture_begin(struct fixture *fixture)
+{
+    return hf_txn_begin(fixture->store, next_position(fixture), fixture->now_ms);
+}
+
+void fixture_commit(struct fixture *fixture, struct hf_txn *txn)
+{
+    assert_int_equal(hf_txn_status(txn, NULL), HF_OK);
+    struct hf_change change = {.position = next_position(fixture),
+                               .time_ms = fixture->now_ms,
+                               .effects = hf_txn_effects(txn)};
     if (change.effects.size > 0) {
         assert_int_equal(hf_store_apply(fixture->store, &change, NULL), HF_OK);
         fixture->last = change.position;
     }
+}
+
+static void run_on_store(struct fixture *fixture, const struct hf_command *command,
+                         struct hf_call *call)
+{
+    call->txn = fixture_begin(fixture);
+    call->database = fixture->login.database;
+    call->now_ms = fixture->now_ms;
+    call->stop_at_us = fixture->stop_at_us;
+    hf_command_run(command, call);
+    fixture_commit(fixture, call->txn);
 }
 
 const char *run_words(struct fixture *fixture, const struct hf_slice *words, size_t count)
@@ -132,6 +146,7 @@ const char *run_words(struct fixture *fixture, const struct hf_slice *words, siz
 
     assert_int_equal(reply.dialect, fixture->login.dialect);
     fixture->status = reply.status;
+    fixture->hope = call.hope;
     *hf_buffer_reserve(&fixture->reply, 1) = '\0';
     return hf_buffer_data(&fixture->reply);
 }

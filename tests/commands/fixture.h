@@ -21,6 +21,7 @@ struct fixture {
     uint64_t stop_at_us; /* 0, or what a batch that has used up its time would pass on. */
 
     enum hf_status status;  /* Of the last reply. */
+    struct hf_hope hope;    /* What came with it. */
     struct hf_buffer reply; /* Its values as text, parted by spaces; see run(). */
 };
 
@@ -28,6 +29,10 @@ int fixture_setup(void **state);
 int fixture_teardown(void **state);
 
 void pass_time(struct fixture *fixture, uint64_t ms);
+
+/* For a test that reaches past the commands: the next entry's transaction, and its end. */
+struct hf_txn *fixture_begin(struct fixture *fixture);
+void fixture_commit(struct fixture *fixture, struct hf_txn *txn);
 
 /* Both run a command, apply its effects, and return the reply in brief, until the next command:
  *
