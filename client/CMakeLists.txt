@@ -1,3 +1,4 @@
+add_subdirectory(resilience)
 add_subdirectory(op)
 add_subdirectory(sessions)
 
@@ -6,7 +7,7 @@ holdfast_layer(holdfast_client
   USES holdfast_op)
 
 # The layers that libholdfast holds whole. From those below, it takes only what it uses.
-set(parts holdfast_op holdfast_client_sessions holdfast_client)
+set(parts holdfast_resilience holdfast_op holdfast_client_sessions holdfast_client)
 
 foreach(part ${parts})
   list(APPEND objects $<TARGET_OBJECTS:${part}>)

@@ -10,6 +10,7 @@ function(holdfast_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-foreach(folder support base proto wal storage commands sessions resp config front client sim)
+foreach(folder support base proto wal storage commands sessions resp config front resilience
+               client sim)
   add_subdirectory(${folder})
 endforeach()

@@ -44,7 +44,8 @@ struct uv_loop_s;
 enum hf_work_effect {
     HF_WORK_WRITES = 0,     /* It must not take effect twice. */
     HF_WORK_REPEATABLE = 1, /* It takes effect, but copies do no harm, even at the same time. */
-    HF_WORK_READS = 2       /* It changes nothing, so its outcome is never unknown. */
+    HF_WORK_READS = 2,      /* It changes nothing, so its outcome is never unknown. */
+    HF_WORK_RESUMABLE = 3   /* It may be retried after an unknown outcome, but not hedged. */
 };
 
 /* One try at the work. Only the library allocates one, and later releases may add fields. */
@@ -116,7 +117,8 @@ struct hf_policy;
 
 /* Stands in for the system's clock, as in tests. Every function is required. */
 struct hf_clock {
-    uint64_t size;
+    uint32_t size;
+    uint32_t reserved; /* Must be 0. */
     void *context;
     uint64_t (*now_us)(void *context); /* Never runs backwards. */
     void (*sleep_until)(void *context, uint64_t at_us);
@@ -159,12 +161,12 @@ struct hf_policy_event {
 };
 
 struct hf_policy_options {
-    uint64_t size;
+    uint32_t size;
+    uint32_t seed;    /* Not 0: jitter is repeatable. */
     const char *name; /* For events and messages: up to 63 bytes. The default is its kind. */
     void *context;    /* For `on_event` and the policy's predicate. */
     void (*on_event)(void *context, const struct hf_policy_event *event);
     const struct hf_clock *clock; /* Copied. All the policies of a pipeline need the same. */
-    uint64_t seed;                /* Not 0: jitter is repeatable. */
 };
 
 /* Replaces a policy's idea of which failures concern it. It is not asked about HF_OK, nor about
@@ -248,7 +250,8 @@ enum hf_breaker_state hf_breaker_state(struct hf_policy *breaker);
  * have taken effect. The call then succeeds or keeps its failure: it never becomes HF_NOT_FOUND. */
 
 struct hf_fallback_options {
-    uint64_t size;
+    uint32_t size;
+    uint32_t reserved; /* Must be 0. */
     hf_failure_predicate *applies;
 };
 
@@ -260,7 +263,8 @@ enum hf_status hf_fallback_create(const struct hf_fallback_options *options,
  *
  * Starts another copy of what is inside it when there has been no answer for `delay_ms`, and when
  * a copy meets an outage; but not before a retry-after has passed. The first answer wins, and the
- * other copies are cancelled. Blocking work and HF_WORK_WRITES pass through it, once. */
+ * other copies are cancelled. It hedges asynchronous HF_WORK_READS and HF_WORK_REPEATABLE; all
+ * other work, and so all that blocks, passes through it once. */
 
 struct hf_hedging_options {
     uint32_t size;
@@ -291,7 +295,7 @@ enum hf_status hf_limit_create(const struct hf_limit_options *options,
 /* ---- Local cache ----
  *
  * Keeps copies of the results of work that has a `cache_key`, and evicts the least recently used.
- * It keeps no failure, HF_NOT_FOUND included, and nothing that a fallback gave. */
+ * It keeps no failure, HF_NOT_FOUND included, no NULL, and nothing that a fallback gave. */
 
 struct hf_cache_options {
     uint32_t size;
@@ -345,7 +349,7 @@ enum hf_status hf_pipeline_start(struct hf_pipeline *pipeline, struct uv_loop_s 
                                  struct hf_run **run, struct hf_error *err);
 
 /* Ends the run soon: with HF_CANCELLED, with HF_OUTCOME_UNKNOWN if it may have taken effect, or
- * with the outcome that it already has. */
+ * with the outcome that it already has. The work's `cancel` may come inside this. Accepts NULL. */
 void hf_run_cancel(struct hf_run *run);
 
 #pragma GCC visibility pop
