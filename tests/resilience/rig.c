@@ -50,6 +50,7 @@ static bool fire_next(struct rig *rig, uint64_t until_us)
 {
     turn_loop(rig);
     struct timer *next = NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that a freed timer was unlinked. */
     HF_LIST_FOR_EACH (link, &rig->timers) {
         struct timer *timer = HF_CONTAINER_OF(link, struct timer, link);
         if (timer->at_us <= until_us && (next == NULL || timer->at_us < next->at_us))

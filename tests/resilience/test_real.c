@@ -220,7 +220,7 @@ static struct hf_work next_work(struct member *member)
                             .start = start_reading,
                             .release = free,
                             .free_result = free,
-                            .cache_key = hf_slice_of("abc", member->started % 4),
+                            .cache_key = hf_slice_of("abc", member->started / 2 % 4),
                             .copy_result = copy_version};
 }
 
