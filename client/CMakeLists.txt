@@ -1,13 +1,15 @@
 add_subdirectory(resilience)
 add_subdirectory(op)
+add_subdirectory(calls)
 add_subdirectory(sessions)
 
 holdfast_layer(holdfast_client
-  SOURCES admin.c batch.c client.c errand.c keys.c operation.c scan.c socket.c uplink.c
-  USES holdfast_op)
+  SOURCES async.c blocking.c call.c client.c dialler.c errand.c feed.c link.c pool.c roster.c
+          settings.c socket.c tags.c uplink.c url.c
+  USES holdfast_op holdfast_resilience PkgConfig::uv)
 
 # The layers that libholdfast holds whole. From those below, it takes only what it uses.
-set(parts holdfast_resilience holdfast_op holdfast_client_sessions holdfast_client)
+set(parts holdfast_op holdfast_calls holdfast_client_sessions holdfast_resilience holdfast_client)
 
 foreach(part ${parts})
   list(APPEND objects $<TARGET_OBJECTS:${part}>)

@@ -1,80 +1,175 @@
 #include "client/errand.h"
 
-#include <poll.h>
-#include <stdlib.h>
+#include <inttypes.h>
+#include <stdio.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/random.h"
-#include "client/op/op.h"
-#include "client/op/options.h"
 #include "proto/frame.h"
 
 enum {
-    FIRST_PAUSE_MS = 10,
-    LONGEST_PAUSE_MS = 100,
     DOUBLING_LIMIT = 10,
+    SMALLEST_SHARE_MS = 100,
+    BYTES_PER_US = 32,      /* A large write takes a member longer. */
     ANSWER_MARGIN_MS = 100, /* For the member's answer to travel, once it gives up waiting. */
     LAST_WRITE_MS = 250,    /* With less left, one more try would risk an unknown outcome. */
+    WAIT_WORDS = 2,
 };
 
-#define UNKNOWN_REMEDY "outcome unknown: check whether it took effect before repeating it"
-
-/* What came of asking one member. Among those that lead to another try, later ones tell more. */
-enum verdict {
-    UNREACHED,  /* No answer, and nothing applied. */
-    REJECTED,   /* This member will never do: the login, the version or the protocol is wrong. */
-    NOT_SERVED, /* It answered "unavailable". */
-    SETTLED,    /* The status is the caller's. */
-};
-
-struct attempt {
-    enum verdict verdict;
-    enum hf_status status;
-    struct hf_error error;
-};
-
-enum hf_status hf_errand_begin(struct hf_errand *errand, struct hf_client *client,
-                               const struct hf_call_options *options, struct hf_error *err)
+static const struct hf_op *op_of(const struct hf_errand *errand)
 {
-    struct hf_call_options call;
-    enum hf_status status = hf_call_options_read(options, &call, err);
+    return errand->call->op;
+}
+
+static bool is_command(const struct hf_op *op)
+{
+    return op->type->set_body == NULL;
+}
+
+static uint64_t ms_until(uint64_t at_us, uint64_t now_us)
+{
+    return (hf_max(at_us, now_us) - now_us) / HF_US_PER_MS;
+}
+
+/* A silent member may take only its share of a short timeout. The allowance grows with the rounds,
+ * so that a slow network is not mistaken for a silent member for ever. */
+static uint64_t allowed_silence_us(const struct hf_client_call *call)
+{
+    const struct hf_settings *settings = &call->client->settings;
+    uint64_t share_ms = hf_max(call->timeout_ms / settings->member_count, SMALLEST_SHARE_MS);
+    uint64_t silence_us = hf_min(settings->silence_ms, share_ms) * HF_US_PER_MS +
+                          hf_buffer_size(&call->op->words) / BYTES_PER_US;
+    return silence_us << hf_min(call->slow_rounds, DOUBLING_LIMIT);
+}
+
+void hf_errand_begin(struct hf_errand *errand, struct hf_client_call *call,
+                     struct hf_attempt *attempt)
+{
+    /* The attempt's own deadline may be on an injected clock. */
+    uint64_t now_us = hf_clock_us();
     *errand = (struct hf_errand){
-        .client = client,
-        .request = HF__REQUEST__INIT,
-        .timeout_ms = call.timeout_ms != 0 ? call.timeout_ms : client->timeout_ms,
+        .call = call,
+        .deadline_us = hf_min(call->deadline_us, now_us + attempt->left_ms * HF_US_PER_MS),
+        .silence_us = allowed_silence_us(call),
+        .attempt = attempt,
+        .began_us = now_us,
     };
-    errand->deadline_us = hf_clock_us() + errand->timeout_ms * HF_US_PER_MS;
-    return status;
+    if (call->verdict == HF_VERDICT_REFUSED)
+        call->verdict = HF_VERDICT_NONE;
 }
 
-static uint64_t time_left_us(const struct hf_errand *errand)
+static bool has_time(const struct hf_errand *errand, uint64_t now_us)
 {
-    return hf_patience_left_us((struct hf_patience){errand->deadline_us, UINT64_MAX});
+    const struct hf_client_call *call = errand->call;
+    bool is_risk = call->op->writes && call->was_retried && !call->in_doubt;
+    uint64_t needed_ms = is_risk ? hf_min(call->timeout_ms / 4, LAST_WRITE_MS) : 0;
+    return now_us < errand->deadline_us && now_us + needed_ms * HF_US_PER_MS < call->deadline_us;
 }
 
-/* A silent member may take only its share of the time, however short the deadline. The allowance
- * grows with the rounds, so that a slow network is not mistaken for a silent member for ever. */
-static struct hf_patience patience_in_round(const struct hf_errand *errand, unsigned round)
+static enum hf_aim aim_of(const struct hf_op *op)
 {
-    const struct hf_client *client = errand->client;
-    uint64_t silence_us = hf_min(client->silence_ms * HF_US_PER_MS,
-                                 errand->timeout_ms * HF_US_PER_MS / client->member_count);
-    return (struct hf_patience){errand->deadline_us, silence_us << hf_min(round, DOUBLING_LIMIT)};
+    if (!is_command(op))
+        return HF_AIM_PRIMARY;
+    return op->options.max_age_ms != 0 ? HF_AIM_SECONDARY : HF_AIM_SERVICE;
 }
+
+bool hf_errand_next(struct hf_errand *errand)
+{
+    struct hf_client_call *call = errand->call;
+    if (call->verdict >= HF_VERDICT_REFUSED)
+        return false;
+    errand->asked_us = hf_clock_us();
+    if (!has_time(errand, errand->asked_us))
+        return false;
+    if (!errand->asks_again && !hf_roster_choose(&call->client->roster, aim_of(call->op),
+                                                 errand->tried, errand->asked_us, &errand->member))
+        return false;
+    errand->asks_again = false;
+    errand->tried |= hf_member_bit(errand->member);
+    return true;
+}
+
+bool hf_errand_needs_own_connection(const struct hf_errand *errand)
+{
+    return op_of(errand)->wait_ms > 0 || hf_errand_needs_new_connection(errand);
+}
+
+bool hf_errand_needs_new_connection(const struct hf_errand *errand)
+{
+    return op_of(errand)->writes && !is_command(op_of(errand));
+}
+
+/* A write without a tag cannot be taken elsewhere, so its answer gets all the time left. */
+uint64_t hf_errand_answer_silence_us(const struct hf_errand *errand)
+{
+    return hf_errand_needs_new_connection(errand) ? errand->deadline_us - errand->asked_us
+                                                  : errand->silence_us;
+}
+
+/* ---- The request ---- */
 
 /* The member gives up a little before we do, so that its definite answer arrives. */
-static uint32_t member_timeout_ms(struct hf_patience patience)
+static uint32_t member_timeout_ms(const struct hf_errand *errand, uint64_t now_us)
 {
-    uint64_t wait_ms = hf_patience_left_us(patience) / HF_US_PER_MS;
-    return (uint32_t)hf_max(wait_ms - hf_min(wait_ms / 4, ANSWER_MARGIN_MS), 1);
+    uint64_t wait_ms = hf_min(ms_until(errand->deadline_us, now_us),
+                              hf_errand_answer_silence_us(errand) / HF_US_PER_MS);
+    wait_ms -= hf_min(wait_ms / 4, ANSWER_MARGIN_MS);
+    return (uint32_t)hf_min(hf_max(wait_ms, 1), UINT32_MAX);
 }
+
+static void spell(const struct hf_client_call *call, uint64_t now_us, struct hf_arena *arena,
+                  Hf__Command *command)
+{
+    const struct hf_op *op = call->op;
+    command->words = hf_arena_alloc(arena, (op->word_count + WAIT_WORDS) * sizeof(*command->words));
+    struct hf_reader words = {.rest = hf_buffer_view(&op->words)};
+    while (command->n_words < op->word_count)
+        command->words[command->n_words++] = hf_field_of(hf_take_sized(&words));
+
+    if (op->wait_ms > 0 && now_us < call->wait_ends_us) {
+        char left[sizeof("18446744073709551615")];
+        snprintf(left, sizeof(left), "%" PRIu64,
+                 ms_until(call->wait_ends_us + HF_US_PER_MS - 1, now_us));
+        command->words[command->n_words++] = hf_field_of(HF_LITERAL("WAIT"));
+        command->words[command->n_words++] = hf_field_of(hf_arena_copy(arena, hf_text(left)));
+    }
+    command->max_age_ms = op->options.max_age_ms;
+}
+
+void hf_errand_put(struct hf_errand *errand, struct hf_uplink *uplink, struct hf_arena *arena)
+{
+    struct hf_client_call *call = errand->call;
+    uint64_t now_us = hf_clock_us();
+    Hf__Request request = HF__REQUEST__INIT;
+    Hf__Command command = HF__COMMAND__INIT;
+    Hf__Tag tag = HF__TAG__INIT;
+    request.timeout_ms = member_timeout_ms(errand, now_us);
+    if (is_command(call->op)) {
+        spell(call, now_us, arena, &command);
+        request.body_case = HF__REQUEST__BODY_COMMAND;
+        request.command = &command;
+    } else {
+        call->op->type->set_body(call->op, &request);
+    }
+    if (is_command(call->op) && call->op->writes) {
+        if (call->tag.sequence == 0)
+            call->tag = hf_tags_take(&call->client->tags, ms_until(call->deadline_us, now_us));
+        tag.lane = hf_field_of(hf_slice_of(call->tag.lane, sizeof(call->tag.lane)));
+        tag.sequence = call->tag.sequence;
+        tag.expires_ms = call->tag.expires_ms;
+        command.tag = &tag;
+    }
+    hf_uplink_put(uplink, &request);
+}
+
+/* ---- What came of it ---- */
 
 /* Commands begin their errors with a word for Redis clients. Here the status says as much. */
 static const char *without_redis_prefix(const char *message)
 {
-    static const char *const prefixes[] = {"ERR ", "CONFLICT ", "NOAUTH ", "MASTERDOWN ",
-                                           "OUTCOMEUNKNOWN "};
+    static const char *const prefixes[] = {"ERR ",       "CONFLICT ",   "NOAUTH ",
+                                           "NOSESSION ", "MASTERDOWN ", "OUTCOMEUNKNOWN ",
+                                           "TRYAGAIN "};
     for (size_t i = 0; i < HF_COUNT_OF(prefixes); i++) {
         if (hf_slice_starts_with(hf_text(message), hf_text(prefixes[i])))
             return message + strlen(prefixes[i]);
@@ -82,219 +177,167 @@ static const char *without_redis_prefix(const char *message)
     return message;
 }
 
-static void judge_response(const struct hf_errand *errand, Hf__Response *response,
-                           struct attempt *attempt)
+/* Returns whether that is news. */
+static bool doubt(struct hf_client_call *call)
 {
+    if (!call->op->writes || call->in_doubt)
+        return false;
+    call->in_doubt = true;
+    call->verdict = HF_VERDICT_NONE; /* What said "not applied" no longer holds. */
+    return true;
+}
+
+static void note_outage(struct hf_errand *errand, enum hf_verdict verdict, enum hf_status status,
+                        const struct hf_error *err)
+{
+    struct hf_client_call *call = errand->call;
+    call->was_retried = true;
+    bool is_last = call->in_doubt && !is_command(call->op);
+    hf_client_call_note(call, is_last ? HF_VERDICT_SETTLED : verdict, status, err);
+}
+
+/* This copy did not run, and no later one would: our idea of group time was wrong. */
+static void renew_tag(struct hf_errand *errand, uint64_t time_ms, const struct hf_error *err)
+{
+    struct hf_client_call *call = errand->call;
+    hf_tags_correct(&call->client->tags, time_ms);
+    call->tag.sequence = 0;
+    if (call->in_doubt) {
+        hf_client_call_note(call, HF_VERDICT_SETTLED, HF_OUTCOME_UNKNOWN, err);
+        return;
+    }
+    struct hf_error cause;
+    hf_error_set(&cause, "unavailable: the group's time is far from this machine's");
+    hf_client_call_note(call, HF_VERDICT_REDIRECTED, HF_UNAVAILABLE, &cause);
+    errand->asks_again = !errand->has_new_tag;
+    errand->has_new_tag = true;
+}
+
+static void judge_failure(struct hf_errand *errand, Hf__Response *response)
+{
+    struct hf_client_call *call = errand->call;
     unsigned code = (unsigned)response->code;
-    attempt->verdict = SETTLED;
-    attempt->status = (enum hf_status)code;
-    if (code == HF_OK)
-        return;
+    struct hf_error err;
+    hf_error_set(&err, "%s", without_redis_prefix(hf_tame_text(response->message)));
 
-    hf_error_set(&attempt->error, "%s", without_redis_prefix(hf_tame_text(response->message)));
-    if (code == HF_UNAVAILABLE || (code == HF_OUTCOME_UNKNOWN && !errand->is_write)) {
-        attempt->verdict = NOT_SERVED;
-        attempt->status = HF_UNAVAILABLE;
-    } else if (code > HF_CORRUPT) {
-        attempt->status = errand->is_write ? HF_OUTCOME_UNKNOWN : HF_INCOMPATIBLE;
-        hf_error_wrap(&attempt->error, "error %u is newer than this client: upgrade it", code);
+    if (code == HF_OUTCOME_UNKNOWN && response->time_ms != 0 && call->tag.sequence != 0) {
+        renew_tag(errand, response->time_ms, &err);
+    } else if (code == HF_UNAVAILABLE || code == HF_OUTCOME_UNKNOWN) {
+        if (code == HF_OUTCOME_UNKNOWN)
+            doubt(call);
+        bool names_primary = response->primary_address[0] != '\0';
+        if (code == HF_OUTCOME_UNKNOWN || !call->in_doubt)
+            note_outage(errand, names_primary ? HF_VERDICT_REDIRECTED : HF_VERDICT_NOT_SERVED,
+                        HF_UNAVAILABLE, &err);
+    } else if (code == HF_REFUSED) {
+        err.retry_after_ms = response->retry_after_ms;
+        note_outage(errand, HF_VERDICT_REFUSED, HF_REFUSED, &err);
+    } else if (code > HF_REFUSED) {
+        call->in_doubt |= call->op->writes;
+        hf_error_wrap(&err, "error %u is newer than this client: upgrade it", code);
+        hf_client_call_note(call, HF_VERDICT_SETTLED, HF_INCOMPATIBLE, &err);
+    } else {
+        hf_client_call_note(call, HF_VERDICT_SETTLED, (enum hf_status)code, &err);
     }
 }
 
-static void judge_failure(const struct hf_errand *errand, const struct hf_address *address,
-                          bool delivered, struct attempt *attempt)
+static enum hf_showing showing_of(const struct hf_op *op, const Hf__Response *response)
 {
-    attempt->verdict = attempt->status == HF_UNAVAILABLE ? UNREACHED : REJECTED;
-    hf_error_wrap(&attempt->error, "%s", address->text);
-    if (delivered && errand->is_write) {
-        attempt->verdict = SETTLED;
-        attempt->status = HF_OUTCOME_UNKNOWN;
-        hf_error_wrap(&attempt->error, UNKNOWN_REMEDY);
+    switch (response->code) {
+    case HF__CODE__CODE_UNAVAILABLE: return HF_SHOWED_OUTAGE;
+    case HF__CODE__CODE_OUTCOME_UNKNOWN:
+        return response->time_ms != 0 ? HF_SHOWED_LIFE : HF_SHOWED_OUTAGE;
+    case HF__CODE__CODE_OK:
+    case HF__CODE__CODE_NOT_FOUND:
+    case HF__CODE__CODE_CONFLICT:
+        return op->type->is_about_member || aim_of(op) != HF_AIM_SERVICE ? HF_SHOWED_LIFE
+                                                                         : HF_SHOWED_SERVICE;
+    default: return HF_SHOWED_LIFE;
     }
 }
 
-/* Sets errand->response only if the member answers. */
-static void ask(struct hf_errand *errand, struct hf_uplink *uplink,
-                const struct hf_address *address, unsigned round, struct attempt *attempt)
+/* A long wait may see several failovers, and starts afresh after each. */
+static void keep_waiting(struct hf_errand *errand)
 {
-    struct hf_patience patience = patience_in_round(errand, round);
-    /* A write cannot be taken elsewhere once it is sent, so its answer gets all the time left. */
-    struct hf_patience answer_patience = patience;
-    if (errand->is_write)
-        answer_patience.silence_us = UINT64_MAX;
+    errand->call->slow_rounds = 0;
+    errand->silence_us = allowed_silence_us(errand->call);
+    errand->asked_us = errand->began_us = hf_clock_us();
+    errand->tried = hf_member_bit(errand->member);
+    errand->has_redialled = false;
+    if (errand->call->verdict < HF_VERDICT_REFUSED)
+        errand->call->verdict = HF_VERDICT_NONE;
+}
 
-    Hf__Response *response = NULL;
-    bool delivered = false;
-    attempt->status =
-        hf_uplink_prepare(uplink, address, &errand->client->credentials, patience, &attempt->error);
-    if (attempt->status == HF_OK) {
-        errand->request.timeout_ms = member_timeout_ms(answer_patience);
-        attempt->status =
-            hf_uplink_exchange(uplink, &errand->request, patience, answer_patience, &errand->arena,
-                               &response, &delivered, &attempt->error);
+bool hf_errand_answered(struct hf_errand *errand, const struct hf_answer *answer,
+                        struct hf_arena *arena)
+{
+    struct hf_client_call *call = errand->call;
+    Hf__Response *response = answer->response;
+    if (response->waiting) {
+        keep_waiting(errand);
+        return false;
     }
-    if (attempt->status != HF_OK) {
-        judge_failure(errand, address, delivered, attempt);
-        return;
+    hf_roster_heard(&call->client->roster, errand->member, showing_of(call->op, response),
+                    response->primary_address);
+    if (call->verdict == HF_VERDICT_SETTLED) /* A hedge was quicker. */
+        return true;
+    if (response->code != HF__CODE__CODE_OK) {
+        judge_failure(errand, response);
+        return true;
     }
-    errand->response = response;
-    judge_response(errand, response, attempt);
+    struct hf_reply reply = {.response = response, .arena = arena};
+    hf_client_call_decode(call, &reply);
+    errand->asks_again = reply.again;
+    if (call->verdict == HF_VERDICT_SETTLED && call->status == HF_OK)
+        errand->keepsake = hf_client_call_keepsake(call, answer->frame, reply.cache_ms);
+    return true;
 }
 
-static void ask_aside(struct hf_errand *errand, const struct hf_address *address, unsigned round,
-                      struct attempt *attempt)
+void hf_errand_failed(struct hf_errand *errand, struct hf_mishap mishap)
 {
-    struct hf_uplink uplink = {0};
-    ask(errand, &uplink, address, round, attempt);
-    hf_uplink_close(&uplink);
+    struct hf_client_call *call = errand->call;
+    struct hf_roster *roster = &call->client->roster;
+    struct hf_error err = *mishap.err;
+    hf_error_wrap(&err, "%s", hf_roster_address(roster, errand->member).text);
+    bool brings_doubt = mishap.delivered && doubt(call);
+    /* With a write in doubt, only an answer is worth stopping for. */
+    bool may_pass = mishap.status == HF_UNAVAILABLE || brings_doubt;
+    note_outage(errand, may_pass ? HF_VERDICT_UNREACHED : HF_VERDICT_REJECTED,
+                may_pass ? HF_UNAVAILABLE : mishap.status, &err);
+
+    errand->asks_again =
+        mishap.was_stale && mishap.status == HF_UNAVAILABLE && !errand->has_redialled;
+    errand->has_redialled |= errand->asks_again;
+    if (!errand->asks_again)
+        hf_roster_failed(roster, errand->member, errand->asked_us, hf_clock_us());
 }
 
-void hf_errand_consult(struct hf_errand *errand, const struct hf_address *address)
+void hf_errand_withdrawn(struct hf_errand *errand, bool delivered)
 {
-    HF_ASSERT(!errand->is_write);
-    Hf__Response *earlier = errand->response;
-    struct attempt attempt;
-    ask_aside(errand, address, 0, &attempt);
-    if (attempt.status != HF_OK)
-        errand->response = earlier;
+    struct hf_client_call *call = errand->call;
+    if (delivered)
+        doubt(call);
+    struct hf_error err;
+    hf_error_set(&err, "%s: silent for %" PRIu64 " ms",
+                 hf_roster_address(&call->client->roster, errand->member).text,
+                 ms_until(hf_clock_us(), errand->asked_us));
+    note_outage(errand, HF_VERDICT_UNREACHED, HF_UNAVAILABLE, &err);
 }
 
-bool hf_errand_primary_address(const struct hf_errand *errand, struct hf_address *address)
+enum hf_status hf_errand_end(struct hf_errand *errand, void **result, struct hf_error *err)
 {
-    struct hf_slice text = hf_slice_of_text(errand->response->primary_address);
-    return hf_address_parse(text, address, NULL) == HF_OK;
-}
+    struct hf_client_call *call = errand->call;
+    *result = errand->keepsake;
+    bool is_settled = call->verdict == HF_VERDICT_SETTLED;
+    errand->attempt->last = is_settled || call->verdict == HF_VERDICT_REJECTED;
+    if ((is_settled && call->status == HF_OK) || call->has_second_best)
+        return HF_OK;
 
-static bool has_time_for_another(const struct hf_errand *errand)
-{
-    uint64_t needed_ms = errand->is_write ? hf_min(errand->timeout_ms / 4, LAST_WRITE_MS) : 0;
-    return time_left_us(errand) > needed_ms * HF_US_PER_MS;
-}
-
-static void ask_current_member(struct hf_errand *errand, unsigned round, struct attempt *attempt)
-{
-    struct hf_client *client = errand->client;
-    const struct hf_address *member = &client->members[client->current];
-    hf_arena_reset(&errand->arena);
-    ask(errand, &client->uplink, member, round, attempt);
-
-    struct hf_address primary;
-    if (errand->needs_primary && attempt->verdict == NOT_SERVED && has_time_for_another(errand) &&
-        hf_errand_primary_address(errand, &primary) && strcmp(primary.text, member->text) != 0)
-        ask_aside(errand, &primary, round, attempt);
-
-    /* After an unknown outcome too, the next call is better off with another member. */
-    if (attempt->verdict != SETTLED || attempt->status == HF_OUTCOME_UNKNOWN) {
-        hf_uplink_close(&client->uplink);
-        client->current = (client->current + 1) % client->member_count;
-    }
-}
-
-/* Asks each member in turn, and leaves in *best the attempt that tells most. */
-static void go_round(struct hf_errand *errand, unsigned round, struct attempt *best)
-{
-    for (size_t asked = 0; asked < errand->client->member_count; asked++) {
-        struct attempt attempt = {0};
-        ask_current_member(errand, round, &attempt);
-        /* Between equals the first stays: a later one may only have run out of time. */
-        if (best->status == HF_OK || attempt.verdict > best->verdict)
-            *best = attempt;
-        if (best->verdict == SETTLED || !has_time_for_another(errand))
-            return;
-    }
-}
-
-/* Jitter keeps clients that failed together from coming back together. */
-static void pause_after(struct hf_errand *errand, unsigned round)
-{
-    uint64_t most_ms = hf_min(FIRST_PAUSE_MS << hf_min(round, DOUBLING_LIMIT), LONGEST_PAUSE_MS);
-    uint64_t pause_ms = hf_prng_between(&errand->client->jitter, most_ms / 2, most_ms);
-    (void)poll(NULL, 0, (int)hf_min(pause_ms, time_left_us(errand) / HF_US_PER_MS + 1));
-}
-
-static enum hf_status conclude(const struct hf_errand *errand, const struct attempt *best,
-                               struct hf_error *err)
-{
-    const char *cause = best->error.message;
-    if (best->verdict == UNREACHED)
-        return hf_fail(err, HF_UNAVAILABLE,
-                       "unavailable: no answer within %u ms (%s): check the addresses, and that "
-                       "the members are running",
-                       errand->timeout_ms, cause);
-    return best->status == HF_OK ? HF_OK : hf_fail(err, best->status, "%s", cause);
-}
-
-enum hf_status hf_errand_run(struct hf_errand *errand, struct hf_error *err)
-{
-    struct attempt best = {0};
-    for (unsigned round = 0;; round++) {
-        go_round(errand, round, &best);
-        if (best.verdict == SETTLED || best.verdict == REJECTED)
-            break;
-        pause_after(errand, round);
-        if (!has_time_for_another(errand))
-            break;
-    }
-    return conclude(errand, &best, err);
-}
-
-enum hf_status hf_errand_run_command(struct hf_errand *errand, ProtobufCBinaryData *words,
-                                     size_t count, struct hf_error *err)
-{
-    Hf__Command command = HF__COMMAND__INIT;
-    command.words = words;
-    command.n_words = count;
-    errand->request.body_case = HF__REQUEST__BODY_COMMAND;
-    errand->request.command = &command;
-    enum hf_status status = hf_errand_run(errand, err);
-    errand->request.command = NULL;
-    return status;
-}
-
-enum hf_status hf_errand_misanswered(const struct hf_errand *errand, struct hf_error *err)
-{
-    if (errand->is_write)
-        return hf_fail(err, HF_OUTCOME_UNKNOWN, UNKNOWN_REMEDY ": the answer was malformed");
-    return hf_fail(err, HF_CORRUPT,
-                   "the answer was malformed: check that the client and the members are of "
-                   "matching releases");
-}
-
-enum hf_status hf_op_run(struct hf_client *client, struct hf_op *op, struct hf_error *err)
-{
-    enum hf_status status = op->refusal;
-    if (status != HF_OK && err != NULL)
-        *err = *op->error;
-    for (bool again = status == HF_OK; again;) {
-        struct hf_errand errand;
-        struct hf_call_options options = {
-            .size = sizeof(options),
-            .timeout_ms =
-                (op->options.timeout_ms != 0 ? op->options.timeout_ms : client->timeout_ms) +
-                (uint32_t)op->wait_ms};
-        (void)hf_errand_begin(&errand, client, &options, err);
-        errand.is_write = op->writes;
-        if (op->wait_ms > 0) {
-            hf_op_add_text(op, "WAIT");
-            hf_op_add_u64(op, op->wait_ms);
-        }
-        ProtobufCBinaryData *words = hf_alloc(op->word_count * sizeof(*words));
-        for (size_t i = 0; i < op->word_count; i++)
-            words[i] = hf_field_of(hf_op_word(op, i));
-        status = hf_errand_run_command(&errand, words, op->word_count, err);
-        free(words);
-        struct hf_reply reply = {.response = errand.response, .arena = &errand.arena};
-        if (status == HF_OK) {
-            reply.values = hf_values_of(errand.response);
-            status = op->type->decode(op, &reply, err);
-            if (status == HF_CORRUPT)
-                status = hf_errand_misanswered(&errand, err);
-        }
-        hf_arena_free(&errand.arena);
-        again = status == HF_OK && reply.again;
-        if (!again && op->type->conclude != NULL)
-            op->type->conclude(op, status);
-    }
-    hf_op_free(op);
-    return status;
+    if (hf_clock_us() - errand->began_us >= errand->silence_us / 2)
+        call->slow_rounds++;
+    if (call->verdict == HF_VERDICT_NONE)
+        return hf_fail(err, call->in_doubt ? HF_OUTCOME_UNKNOWN : HF_UNAVAILABLE,
+                       "no member answered in time");
+    *err = call->error;
+    return call->in_doubt && !is_settled ? HF_OUTCOME_UNKNOWN : call->status;
 }

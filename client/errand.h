@@ -1,38 +1,65 @@
-/* An errand is one request on its way to an answer: which member to ask, how long to wait for it,
- * and when asking again is safe. Threads: the client's. */
+/* An errand is one attempt at a call. It asks one member after another, with no pause, until one
+ * gives an answer that stands or all have been asked. Whether there is another errand is for the
+ * policies to say. No I/O: a driver steps it.
+ *
+ *   begin -> next -+-> put -> answered or failed -+
+ *             ^    +-> end                        |
+ *             +-----------------------------------+
+ *
+ * Threads: its call's. */
 #pragma once
 
-#include "client/client.h"
+#include "client/call.h"
 
 struct hf_errand {
-    struct hf_client *client;
-    Hf__Request request;
-    bool is_write;      /* It must not reach the group twice. */
-    bool needs_primary; /* Members do not forward it, but say where the primary is. */
-    uint32_t timeout_ms;
+    /* For the driver to read, after hf_errand_next(). */
+    struct hf_client_call *call;
+    struct hf_member member;
     uint64_t deadline_us;
+    uint64_t silence_us; /* How long the member may move no byte. */
+    uint64_t asked_us;
+    struct hf_attempt *attempt;
 
-    Hf__Response *response; /* After HF_OK. */
-    struct hf_arena arena;  /* Holds the response. The caller frees it or takes it over. */
+    /* Private. */
+    uint64_t began_us;
+    uint32_t tried;
+    bool asks_again; /* The same member. */
+    bool has_redialled;
+    bool has_new_tag;
+    void *keepsake;
 };
 
-/* Starts the clock. Even after a failure, the arena can be freed. */
-enum hf_status hf_errand_begin(struct hf_errand *errand, struct hf_client *client,
-                               const struct hf_call_options *options, struct hf_error *err);
+/* How a member failed to answer. */
+struct hf_mishap {
+    enum hf_status status;
+    const struct hf_error *err;
+    bool delivered; /* It may have accepted the request. */
+    /* A connection from earlier broke, which may say nothing of the member as it is now. */
+    bool was_stale;
+};
 
-/* Goes round the members until one gives an answer that stands, or the time is up. */
-enum hf_status hf_errand_run(struct hf_errand *errand, struct hf_error *err);
+void hf_errand_begin(struct hf_errand *errand, struct hf_client_call *call,
+                     struct hf_attempt *attempt);
 
-/* The same, with a command for the request's body. */
-enum hf_status hf_errand_run_command(struct hf_errand *errand, ProtobufCBinaryData *words,
-                                     size_t count, struct hf_error *err);
+/* Chooses the member to ask. Returns false once the errand is over. */
+bool hf_errand_next(struct hf_errand *errand);
 
-/* Puts a read to one member, once, on a connection of its own. Its response replaces the
- * earlier one only if it is OK. */
-void hf_errand_consult(struct hf_errand *errand, const struct hf_address *address);
+/* Whether the request holds up whatever follows it on a connection. */
+bool hf_errand_needs_own_connection(const struct hf_errand *errand);
+/* Whether it could not be sent twice, so that the member should first show that it is alive. */
+bool hf_errand_needs_new_connection(const struct hf_errand *errand);
+/* How long the member may be silent once it has the whole request. */
+uint64_t hf_errand_answer_silence_us(const struct hf_errand *errand);
 
-/* Whether the response says where the primary is. */
-bool hf_errand_primary_address(const struct hf_errand *errand, struct hf_address *address);
+/* Puts the request in the output of an uplink that is ready. `arena` is for scratch. */
+void hf_errand_put(struct hf_errand *errand, struct hf_uplink *uplink, struct hf_arena *arena);
 
-/* The failure to return when a response says OK but does not hold what was asked for. */
-enum hf_status hf_errand_misanswered(const struct hf_errand *errand, struct hf_error *err);
+/* Returns false if this was only a sign of life. The op may take over the arena. */
+bool hf_errand_answered(struct hf_errand *errand, const struct hf_answer *answer,
+                        struct hf_arena *arena);
+void hf_errand_failed(struct hf_errand *errand, struct hf_mishap mishap);
+/* The policies have called it off while the member was being asked. It is to be ended. */
+void hf_errand_withdrawn(struct hf_errand *errand, bool delivered);
+
+/* Gives what the policies are to be told. *result is theirs. */
+enum hf_status hf_errand_end(struct hf_errand *errand, void **result, struct hf_error *err);

@@ -1,7 +1,8 @@
 #include "client/socket.h"
 
 #include <errno.h>
-#include <netdb.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -9,44 +10,27 @@
 
 #include "base/clock.h"
 
-#define RECEIVE_SIZE (64 * HF_KIB)
+#define SMALLEST_RECEIVE (16 * HF_KIB)
+#define US_PER_S 1000000
 
-uint64_t hf_patience_left_us(struct hf_patience patience)
+enum hf_status hf_tcp_dial(const struct addrinfo *target, int *fd, struct hf_error *err)
 {
-    uint64_t now_us = hf_clock_us();
-    return hf_min(patience.silence_us, hf_max(patience.deadline_us, now_us) - now_us);
-}
-
-static enum hf_status wait_for(int fd, short events, struct hf_patience patience,
-                               struct hf_error *err)
-{
-    const uint64_t wait_us = hf_patience_left_us(patience);
-    patience.deadline_us = hf_clock_us() + wait_us;
-    struct pollfd watched = {.fd = fd, .events = events};
-    uint64_t left_us;
-    while ((left_us = hf_patience_left_us(patience)) > 0) {
-        uint64_t left_ms = (left_us + HF_US_PER_MS - 1) / HF_US_PER_MS;
-        int ready = poll(&watched, 1, (int)hf_min(left_ms, INT32_MAX));
-        if (ready > 0)
-            return HF_OK;
-        if (ready < 0 && errno != EINTR)
-            return hf_fail_errno(err, HF_UNAVAILABLE, "poll");
-    }
-    return hf_fail(err, HF_UNAVAILABLE, "silent for %llu ms",
-                   (unsigned long long)((wait_us + HF_US_PER_MS / 2) / HF_US_PER_MS));
-}
-
-static enum hf_status establish(int fd, const struct addrinfo *target, struct hf_patience patience,
-                                struct hf_error *err)
-{
+    int opened = socket(target->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (opened < 0)
+        return hf_fail_errno(err, HF_UNAVAILABLE, "open a socket");
     const int on = 1;
-    if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) != 0 ||
-        (connect(fd, target->ai_addr, target->ai_addrlen) != 0 && errno != EINPROGRESS))
-        return hf_fail_errno(err, HF_UNAVAILABLE, "connect");
-    enum hf_status status = wait_for(fd, POLLOUT, patience, err);
-    if (status != HF_OK)
-        return status;
+    if (setsockopt(opened, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) != 0 ||
+        (connect(opened, target->ai_addr, target->ai_addrlen) != 0 && errno != EINPROGRESS)) {
+        hf_error_set_errno(err, "connect");
+        close(opened);
+        return HF_UNAVAILABLE;
+    }
+    *fd = opened;
+    return HF_OK;
+}
 
+enum hf_status hf_tcp_check_dialled(int fd, struct hf_error *err)
+{
     int failure = 0;
     socklen_t size = sizeof(failure);
     if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size) == 0) {
@@ -57,76 +41,56 @@ static enum hf_status establish(int fd, const struct addrinfo *target, struct hf
     return hf_fail_errno(err, HF_UNAVAILABLE, "connect");
 }
 
-static enum hf_status connect_to(const struct addrinfo *target, struct hf_patience patience,
-                                 int *fd, struct hf_error *err)
+enum hf_status hf_tcp_send(int fd, struct hf_buffer *output, uint64_t *sent, struct hf_error *err)
 {
-    int opened = socket(target->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (opened < 0)
-        return hf_fail_errno(err, HF_UNAVAILABLE, "open a socket");
-    enum hf_status status = establish(opened, target, patience, err);
-    if (status == HF_OK)
-        *fd = opened;
-    else
-        close(opened);
-    return status;
+    ssize_t taken =
+        send(fd, hf_buffer_data(output), hf_buffer_size(output), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (taken < 0)
+        return errno == EAGAIN || errno == EINTR ? HF_OK
+                                                 : hf_fail_errno(err, HF_UNAVAILABLE, "send");
+    hf_buffer_consume(output, (size_t)taken);
+    *sent += (size_t)taken;
+    return HF_OK;
 }
 
-enum hf_status hf_socket_connect(const struct hf_address *address, struct hf_patience patience,
-                                 int *fd, struct hf_error *err)
+enum hf_status hf_tcp_receive(int fd, struct hf_buffer *input, bool may_block, struct hf_error *err)
 {
-    /* Every result counts: "localhost" often gives ::1 before the address that a member has. */
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    struct addrinfo *targets;
-    int failure = getaddrinfo(address->host, address->port, &hints, &targets);
-    if (failure != 0)
-        return hf_fail(err, HF_UNAVAILABLE, "look up the name: %s", gai_strerror(failure));
-
-    enum hf_status status = HF_UNAVAILABLE;
-    for (const struct addrinfo *at = targets; at != NULL && status != HF_OK; at = at->ai_next)
-        status = connect_to(at, patience, fd, err);
-    freeaddrinfo(targets);
-    return status;
+    char *room = hf_buffer_reserve(input, SMALLEST_RECEIVE);
+    ssize_t got = recv(fd, room, input->capacity - input->end, may_block ? 0 : MSG_DONTWAIT);
+    if (got == 0)
+        return hf_fail(err, HF_UNAVAILABLE, "the connection was closed");
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR ? HF_OK
+                                                 : hf_fail_errno(err, HF_UNAVAILABLE, "receive");
+    hf_buffer_commit(input, (size_t)got);
+    return HF_OK;
 }
 
-enum hf_status hf_socket_send(int fd, struct hf_slice bytes, struct hf_patience patience,
-                              struct hf_error *err)
+enum hf_status hf_tcp_make_patient(int fd, uint64_t limit_us, struct hf_error *err)
 {
-    if (hf_patience_left_us(patience) == 0)
-        return hf_fail(err, HF_UNAVAILABLE, "no time was left to send the request");
+    struct timeval limit = {(time_t)(limit_us / US_PER_S), (suseconds_t)(limit_us % US_PER_S)};
+    if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) != 0 ||
+        fcntl(fd, F_SETFL, 0) != 0)
+        return hf_fail_errno(err, HF_UNAVAILABLE, "set up the socket");
+    return HF_OK;
+}
+
+bool hf_tcp_await(int fd, short events, uint64_t until_us)
+{
+    struct pollfd watched = {.fd = fd, .events = events};
     for (;;) {
-        ssize_t sent = send(fd, bytes.data, bytes.size, MSG_NOSIGNAL);
-        if (sent < 0 && errno != EAGAIN && errno != EINTR)
-            return hf_fail_errno(err, HF_UNAVAILABLE, "send");
-        bytes = hf_slice_skip(bytes, sent < 0 ? 0 : (size_t)sent);
-        if (bytes.size == 0)
-            return HF_OK;
-        enum hf_status status = wait_for(fd, POLLOUT, patience, err);
-        if (status != HF_OK)
-            return status;
+        uint64_t now_us = hf_clock_us();
+        uint64_t left_ms = (hf_max(until_us, now_us) - now_us + HF_US_PER_MS - 1) / HF_US_PER_MS;
+        int ready = poll(&watched, 1, (int)hf_min(left_ms, INT32_MAX));
+        if (ready > 0)
+            return true;
+        if (left_ms == 0 || (ready < 0 && errno != EINTR))
+            return false;
     }
 }
 
-enum hf_status hf_socket_receive(int fd, struct hf_buffer *input, struct hf_patience patience,
-                                 struct hf_error *err)
+enum hf_status hf_tcp_silent(uint64_t for_us, struct hf_error *err)
 {
-    for (;;) {
-        enum hf_status status = wait_for(fd, POLLIN, patience, err);
-        if (status != HF_OK)
-            return status;
-        ssize_t got = recv(fd, hf_buffer_reserve(input, RECEIVE_SIZE), RECEIVE_SIZE, 0);
-        if (got > 0) {
-            hf_buffer_commit(input, (size_t)got);
-            return HF_OK;
-        }
-        if (got == 0)
-            return hf_fail(err, HF_UNAVAILABLE, "the connection was closed");
-        if (errno != EAGAIN && errno != EINTR)
-            return hf_fail_errno(err, HF_UNAVAILABLE, "receive");
-    }
-}
-
-bool hf_socket_is_quiet(int fd)
-{
-    struct pollfd watched = {.fd = fd, .events = POLLIN};
-    return poll(&watched, 1, 0) == 0;
+    return hf_fail(err, HF_UNAVAILABLE, "silent for %" PRIu64 " ms",
+                   (for_us + HF_US_PER_MS / 2) / HF_US_PER_MS);
 }

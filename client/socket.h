@@ -1,30 +1,30 @@
-/* TCP with a bound on every wait. A failure of the network or a wait that runs out is
- * HF_UNAVAILABLE. Raises no signal, and carries on after one. Threads: any. */
+/* The system calls under both drivers. None waits unless it says so, and none raises a signal. A
+ * failure of the network is HF_UNAVAILABLE. Threads: any. */
 #pragma once
+
+#include <netdb.h>
 
 #include "base/address.h"
 #include "base/buffer.h"
 
-/* A wait ends at the deadline, or sooner once no byte has moved for `silence_us`. */
-struct hf_patience {
-    uint64_t deadline_us;
-    uint64_t silence_us;
-};
+/* Every result counts: "localhost" often gives ::1 before the address that a member has. */
+#define HF_LOOKUP_HINTS(flags)                                                                     \
+    (&(const struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV | (flags)})
 
-/* How long a wait that starts now may last. */
-uint64_t hf_patience_left_us(struct hf_patience patience);
+/* Starts to connect. On HF_OK the caller closes *fd, which is writable once that has ended. */
+enum hf_status hf_tcp_dial(const struct addrinfo *target, int *fd, struct hf_error *err);
+enum hf_status hf_tcp_check_dialled(int fd, struct hf_error *err);
 
-/* Tries each of the host's addresses. On HF_OK the caller closes *fd. */
-enum hf_status hf_socket_connect(const struct hf_address *address, struct hf_patience patience,
-                                 int *fd, struct hf_error *err);
+/* Consumes as much of `output` as the kernel takes, and adds that to *sent. */
+enum hf_status hf_tcp_send(int fd, struct hf_buffer *output, uint64_t *sent, struct hf_error *err);
 
-/* After a failure, at least the last byte is unsent. */
-enum hf_status hf_socket_send(int fd, struct hf_slice bytes, struct hf_patience patience,
+/* Appends what has arrived, if anything. With `may_block`, a socket that was made patient waits for
+ * that up to its limit. */
+enum hf_status hf_tcp_receive(int fd, struct hf_buffer *input, bool may_block,
                               struct hf_error *err);
+enum hf_status hf_tcp_make_patient(int fd, uint64_t limit_us, struct hf_error *err);
 
-/* Appends at least one byte to `input`. */
-enum hf_status hf_socket_receive(int fd, struct hf_buffer *input, struct hf_patience patience,
-                                 struct hf_error *err);
+/* Whether one of poll()'s `events` came, or an error, by `until_us`. Carries on after a signal. */
+bool hf_tcp_await(int fd, short events, uint64_t until_us);
 
-/* Whether the other side has neither closed nor sent anything. Does not wait. */
-bool hf_socket_is_quiet(int fd);
+enum hf_status hf_tcp_silent(uint64_t for_us, struct hf_error *err);

@@ -1,42 +1,59 @@
-/* A connection to one member, greeted and logged in, with one request on it at a time. Any failure
- * closes it, so a late answer is never taken for the next. Threads: one at a time. */
+/* The protocol of one connection to a member: the greeting, the login, and then requests and their
+ * responses, in order. Its driver moves the bytes. After any failure the driver closes it, so a
+ * late answer is never taken for the next. Threads: one at a time. */
 #pragma once
 
 #include "base/arena.h"
-#include "base/secret.h"
-#include "client/socket.h"
+#include "base/buffer.h"
+#include "client/roster.h"
 #include "proto/client.pb-c.h"
 
-struct hf_login_secrets {
-    struct hf_secret password;
-    struct hf_secret secret;
+enum hf_uplink_stage {
+    HF_UPLINK_CLOSED,
+    HF_UPLINK_GREETING,
+    HF_UPLINK_LOGGING_IN,
+    HF_UPLINK_READY,
 };
 
 /* A zeroed one is closed. */
 struct hf_uplink {
-    bool is_open;
+    enum hf_uplink_stage stage;
     int fd;
-    uint64_t last_id;
-    uint64_t heard_us; /* When the member last answered. */
+    uint64_t member_id;
+    const struct hf_login_secrets *credentials;
+
     struct hf_buffer input;
     struct hf_buffer output;
+    uint64_t sent; /* Bytes that have left `output`. */
+
+    uint64_t last_id;
+    uint64_t answered_id;
+    uint64_t heard_us; /* When the last frame came. */
+    /* The member said that it would take nothing past the requests that it has answered. */
+    bool has_refused_rest;
 };
 
-/* Connects, unless the uplink is open and the member still there. HF_UNAVAILABLE may pass;
- * HF_DENIED, HF_INCOMPATIBLE and HF_CORRUPT will not. */
-enum hf_status hf_uplink_prepare(struct hf_uplink *uplink, const struct hf_address *address,
-                                 const struct hf_login_secrets *credentials,
-                                 struct hf_patience patience, struct hf_error *err);
+struct hf_answer {
+    Hf__Response *response;
+    struct hf_slice frame; /* What it was unpacked from. Borrowed until the uplink is next used. */
+};
 
-/* Gives the request its id, and waits for the answer as long as `answer_patience` allows. On HF_OK,
- * *response lives in `arena` and has any code. After a failure, *delivered tells whether the
- * member may have accepted the request. */
-enum hf_status hf_uplink_exchange(struct hf_uplink *uplink, Hf__Request *request,
-                                  struct hf_patience send_patience,
-                                  struct hf_patience answer_patience, struct hf_arena *arena,
-                                  Hf__Response **response, bool *delivered, struct hf_error *err);
-
+/* Takes `fd`, and puts the preamble in the output. */
+void hf_uplink_open(struct hf_uplink *uplink, int fd, struct hf_member member,
+                    const struct hf_login_secrets *credentials);
 void hf_uplink_close(struct hf_uplink *uplink);
 
-/* Replaces all but printable ASCII in a member's text with '?', and returns it. */
-const char *hf_tame_text(char *text);
+/* Whether an uplink with nothing under way is to `member`, and shows no sign of being dead. */
+bool hf_uplink_is_fit(const struct hf_uplink *uplink, struct hf_member member, uint64_t now_us);
+
+/* Gives the request its id. */
+void hf_uplink_put(struct hf_uplink *uplink, Hf__Request *request);
+
+/* Takes the next response from the input, into `arena`. On the way it shakes hands, which can add
+ * to the output. HF_NOT_FOUND while there is none. HF_UNAVAILABLE may pass; other failures will
+ * not. */
+enum hf_status hf_uplink_take(struct hf_uplink *uplink, struct hf_arena *arena,
+                              struct hf_answer *answer, struct hf_error *err);
+
+/* Gives back the memory that a large message took. */
+void hf_uplink_trim(struct hf_uplink *uplink);

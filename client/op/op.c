@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "client/op/options.h"
+#include "client/resilience/settings.h"
 #include "proto/limits.h"
 
 #define NUMBER_TEXT_SIZE sizeof("-9223372036854775808")
@@ -26,11 +27,12 @@ struct hf_op *hf_op_create(const struct hf_op_type *type, const void *state, siz
         .type = type,
         .state = allocation->state,
         .writes = type->writes,
-        .body = HF__REQUEST__BODY_COMMAND,
     };
     allocation->state_size = state_size;
-    if (state_size > 0)
+    if (state != NULL)
         memcpy(allocation->state, state, state_size);
+    else
+        memset(allocation->state, 0, state_size);
     return &allocation->op;
 }
 
@@ -82,7 +84,7 @@ void hf_op_read_options(struct hf_op *op, const void *given, void *options, size
                         size_t first_size)
 {
     struct hf_error err;
-    hf_op_check(op, hf_options_read(given, options, size, first_size, &err), &err);
+    hf_op_check(op, hf_settings_read(given, options, size, first_size, &err), &err);
     memcpy(&op->options.timeout_ms, (char *)options + offsetof(struct hf_call_options, timeout_ms),
            sizeof(op->options.timeout_ms));
 }
@@ -127,6 +129,17 @@ void hf_op_add_version(struct hf_op *op, struct hf_version version)
     char text[HF_VERSION_TEXT_SIZE];
     hf_version_to_text(version, text);
     hf_op_add_text(op, text);
+}
+
+void hf_op_append(struct hf_op *op, const struct hf_op *other)
+{
+    if (!hf_op_check(op, other->refusal, other->error))
+        return;
+    struct hf_reader words = {.rest = hf_buffer_view(&other->words)};
+    for (size_t i = 0; i < other->word_count; i++)
+        hf_op_add(op, hf_take_sized(&words));
+    hf_buffer_append(&op->changed, hf_buffer_view(&other->changed));
+    op->changes_are_known |= other->changes_are_known;
 }
 
 void hf_op_clear_words(struct hf_op *op)

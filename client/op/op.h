@@ -25,20 +25,33 @@
 #include "base/error.h"
 #include "client/op/values.h"
 
-/* A response whose code is OK. A decoder reads the first three fields and may set the others. */
+/* A response whose code is OK. A decoder reads the first four fields and may set the others. */
 struct hf_reply {
     const Hf__Response *response;
     struct hf_values values;
-    uint64_t age_ms; /* Of a reply from the cache, which is decoded anew for each call. Else 0. */
+    uint64_t age_ms;  /* Of a reply from the cache, which is decoded anew for each call. Else 0. */
+    bool was_retried; /* The call met a failure on its way here. */
 
     /* Holds the response. A result that borrows from it moves it out, and leaves it zeroed. */
     struct hf_arena *arena;
     uint64_t cache_ms; /* For an op with a topic: the age up to which the reply may be served. */
-    bool again; /* The decoder has given the op new words: send them, by the same deadline. */
+    bool again; /* The decoder has given a read new words: send them, by the same deadline. */
+    bool is_second_best; /* Ask the other members too. If none does better, the call succeeds. */
 };
+
+static inline struct hf_arena hf_reply_take_arena(struct hf_reply *reply)
+{
+    struct hf_arena taken = *reply->arena;
+    *reply->arena = (struct hf_arena){0};
+    return taken;
+}
 
 struct hf_op_type {
     bool writes;
+    bool is_about_member; /* The member answers it itself, whether or not it knows a primary. */
+    /* For a request that is not a command, and so is neither tagged nor forwarded: sets its body.
+     * An op with neither this nor words has nothing to ask, and is decoded from no values. */
+    void (*set_body)(struct hf_op *op, Hf__Request *request);
     /* Checks hf_values_end(), and only then fills the caller's results. HF_CORRUPT, for which it
      * need not set *err, means that the reply is malformed. Other statuses are the caller's. */
     enum hf_status (*decode)(struct hf_op *op, struct hf_reply *reply, struct hf_error *err);
@@ -56,7 +69,6 @@ struct hf_op {
     struct hf_call_options options;
     uint64_t wait_ms;
 
-    Hf__Request__BodyCase body;
     struct hf_buffer words; /* Each as hf_put_sized() writes it. */
     size_t word_count;
 
@@ -67,7 +79,7 @@ struct hf_op {
     struct hf_async_call *started; /* Once it is on a loop. */
 };
 
-/* Copies `state`. */
+/* Copies `state`, or zeroes so much room if it is NULL. */
 __attribute__((returns_nonnull)) struct hf_op *hf_op_create(const struct hf_op_type *type,
                                                             const void *state, size_t state_size);
 
@@ -80,7 +92,7 @@ bool hf_op_check(struct hf_op *op, enum hf_status status, const struct hf_error 
 void hf_op_take_options(struct hf_op *op, const struct hf_call_options *given);
 
 /* For any other struct that starts with `size` and `timeout_ms`: fills *options as
- * hf_options_read() does, and takes the timeout. */
+ * hf_settings_read() does, and takes the timeout. */
 void hf_op_read_options(struct hf_op *op, const void *given, void *options, size_t size,
                         size_t first_size);
 
@@ -91,6 +103,9 @@ void hf_op_add_u64(struct hf_op *op, uint64_t number);
 void hf_op_add_i64(struct hf_op *op, int64_t number);
 void hf_op_add_version(struct hf_op *op, struct hf_version version);
 void hf_op_clear_words(struct hf_op *op);
+
+/* Appends the words of another op, and takes on its refusal and what it changes. */
+void hf_op_append(struct hf_op *op, const struct hf_op *other);
 
 /* Borrowed until the words change. */
 struct hf_slice hf_op_word(const struct hf_op *op, size_t index);

@@ -5,12 +5,8 @@
 
 #define HF_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)NULL)->field))
 
-/* Fills *options from `given`, which may be NULL, with 0 in the fields that it lacks.
- * HF_INCOMPATIBLE if it sets a field that this release does not have. `first_size` is the struct's
- * size in the release that introduced it. */
-enum hf_status hf_options_read(const void *given, void *options, size_t size, size_t first_size,
-                               struct hf_error *err);
-
+/* Each fills *options from `given`, which may be NULL, with 0 in the fields that it lacks.
+ * HF_INCOMPATIBLE if it sets a field that this release does not have. */
 enum hf_status hf_client_options_read(const struct hf_client_options *given,
                                       struct hf_client_options *options, struct hf_error *err);
 enum hf_status hf_call_options_read(const struct hf_call_options *given,

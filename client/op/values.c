@@ -82,6 +82,15 @@ void hf_values_skip(struct hf_values *values)
     }
 }
 
+const char *hf_tame_text(char *text)
+{
+    for (char *at = text; *at != '\0'; at++) {
+        if (*at < ' ' || *at > '~')
+            *at = '?';
+    }
+    return text;
+}
+
 bool hf_values_end(const struct hf_values *values)
 {
     return !values->malformed && values->left == 0;

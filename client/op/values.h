@@ -33,5 +33,8 @@ size_t hf_values_take_map(struct hf_values *values);
 /* Passes over one value of any kind, with all that it contains. */
 void hf_values_skip(struct hf_values *values);
 
+/* Replaces all but printable ASCII in a member's text with '?', and returns it. */
+const char *hf_tame_text(char *text);
+
 /* Whether every value was as expected, and none is left. */
 bool hf_values_end(const struct hf_values *values);

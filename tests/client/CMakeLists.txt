@@ -1,11 +1,15 @@
-holdfast_layer(client_mock SOURCES mock.c USES holdfast_client test_support)
+holdfast_layer(client_mock
+  SOURCES driver.c mock.c
+  USES holdfast_calls holdfast_client_sessions holdfast_client test_support)
 
-foreach(name admin answers arguments retries)
+foreach(name admin answers arguments async process retries routing url)
   holdfast_test(test_client_${name} SOURCES test_${name}.c USES client_mock)
 endforeach()
 
-# Needs a running group, so tests/system/test_library.py runs it, not ctest.
+# These need a running group, so tests/system/test_library*.py run them, not ctest.
 add_executable(client_live live.c)
-set_target_properties(client_live PROPERTIES
-                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_link_libraries(client_live PRIVATE holdfast_shared test_support)
+add_executable(client_puppet puppet.c)
+target_link_libraries(client_puppet PRIVATE client_mock)
+set_target_properties(client_live client_puppet PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -319,27 +319,17 @@ static void a_killed_primary_loses_and_repeats_nothing(void **state)
     hf_batch_increment(move, hf_text("from"), -1, NULL);
     hf_batch_increment(move, hf_text("to"), 1, NULL);
 
-    int64_t moved = 0;
-    int64_t in_doubt = 0;
-    for (int i = 0; i < 200; i++) {
-        if (i == 100) {
+    for (int64_t moved = 1; moved <= 200; moved++) {
+        if (moved == 100) {
             assert_true(group->primary_pid > 0);
             assert_int_equal(kill(group->primary_pid, SIGKILL), 0);
         }
         struct hf_batch_results *results;
-        enum hf_status status = hf_batch_run(group->client, move, NULL, &results, &group->err);
-        if (status == HF_OUTCOME_UNKNOWN) {
-            in_doubt++;
-            continue;
-        }
-        assert_ok(status);
-        int64_t sum = results->at[1]->sum;
-        assert_int_equal(results->at[0]->sum, -sum);
-        assert_in_range(sum, moved + 1, moved + 1 + in_doubt);
-        moved = sum;
+        assert_ok(hf_batch_run(group->client, move, NULL, &results, &group->err));
+        assert_int_equal(results->at[0]->sum, -moved);
+        assert_int_equal(results->at[1]->sum, moved);
         hf_batch_results_free(results);
     }
-    assert_in_range(in_doubt, 0, 1);
     hf_batch_free(move);
 }
 

@@ -16,6 +16,13 @@
 #include "proto/frame.h"
 
 #define VALUE_LIMIT 128
+#define CONNECTION_LIMIT 256
+
+struct connection {
+    struct mock *mock;
+    int fd;
+    pthread_t thread;
+};
 
 struct mock {
     struct mock_script script;
@@ -23,6 +30,7 @@ struct mock {
     int listener;
     int stop_signal;
     pthread_t thread;
+    struct connection connections[CONNECTION_LIMIT];
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -116,6 +124,8 @@ static void answer(const struct mock_step *step, int fd, uint64_t id)
     response.code = (Hf__Code)step->code;
     response.message = or_empty(step->message);
     response.primary_address = or_empty(step->primary_address);
+    response.retry_after_ms = step->retry_after_ms;
+    response.time_ms = step->time_ms;
 
     Hf__Value values[VALUE_LIMIT];
     Hf__Value *pointers[VALUE_LIMIT];
@@ -146,6 +156,13 @@ static void answer(const struct mock_step *step, int fd, uint64_t id)
 /* Returns whether the connection goes on. */
 static bool take_step(const struct mock_step *step, int fd, uint64_t id)
 {
+    for (int i = 0; i < step->signs_of_life; i++) {
+        Hf__Response sign = HF__RESPONSE__INIT;
+        sign.id = id;
+        sign.waiting = true;
+        poll(NULL, 0, MOCK_SIGN_INTERVAL_MS);
+        send_message(fd, &sign.base);
+    }
     poll(NULL, 0, step->delay_ms);
     switch (step->act) {
     case MOCK_ANSWER:
@@ -187,7 +204,18 @@ static size_t note_request(struct mock *mock, const Hf__Request *request)
         copy_field(seen->password, sizeof(seen->password) - 1, request->login->password);
         copy_field(seen->proof, sizeof(seen->proof), request->login->secret_proof);
     }
+    if (is_command) {
+        const Hf__Tag *tag = request->command->tag;
+        seen->max_age_ms = request->command->max_age_ms;
+        seen->earlier_tag = seen->tag;
+        seen->tag = (struct mock_tag){0};
+        if (tag != NULL) {
+            seen->tag = (struct mock_tag){.sequence = tag->sequence, .expires_ms = tag->expires_ms};
+            copy_field(seen->tag.lane, sizeof(seen->tag.lane), tag->lane);
+        }
+    }
     size_t earlier = seen->requests++;
+    pthread_cond_broadcast(&mock->changed);
     pthread_mutex_unlock(&mock->lock);
     hf_buffer_free(&words);
     return earlier;
@@ -230,19 +258,32 @@ static void count(struct mock *mock, size_t *counter)
     pthread_mutex_unlock(&mock->lock);
 }
 
+static void *run_connection(void *context)
+{
+    struct connection *connection = context;
+    serve(connection->mock, connection->fd);
+    close(connection->fd);
+    count(connection->mock, &connection->mock->seen.closed);
+    return NULL;
+}
+
 static void *run(void *context)
 {
     struct mock *mock = context;
     enum mock_welcome welcome = mock->script.welcome;
     bool accepts = welcome != MOCK_REFUSES && welcome != MOCK_NEVER_GREETS;
+    size_t accepted = 0;
     while (accepts && wait_readable(mock, mock->listener)) {
-        int fd = accept4(mock->listener, NULL, NULL, SOCK_CLOEXEC);
-        HF_ASSERT(fd >= 0);
+        HF_ASSERT(accepted < CONNECTION_LIMIT);
+        struct connection *connection = &mock->connections[accepted++];
+        connection->mock = mock;
+        connection->fd = accept4(mock->listener, NULL, NULL, SOCK_CLOEXEC);
+        HF_ASSERT(connection->fd >= 0);
         count(mock, &mock->seen.connections);
-        serve(mock, fd);
-        close(fd);
-        count(mock, &mock->seen.closed);
+        HF_ASSERT(pthread_create(&connection->thread, NULL, run_connection, connection) == 0);
     }
+    for (size_t i = 0; i < accepted; i++)
+        pthread_join(mock->connections[i].thread, NULL);
     return NULL;
 }
 
@@ -293,6 +334,14 @@ void mock_wait_closed(struct mock *mock, size_t connections)
 {
     pthread_mutex_lock(&mock->lock);
     while (mock->seen.closed < connections)
+        pthread_cond_wait(&mock->changed, &mock->lock);
+    pthread_mutex_unlock(&mock->lock);
+}
+
+void mock_wait_requests(struct mock *mock, size_t requests)
+{
+    pthread_mutex_lock(&mock->lock);
+    while (mock->seen.requests < requests)
         pthread_cond_wait(&mock->changed, &mock->lock);
     pthread_mutex_unlock(&mock->lock);
 }

@@ -1,5 +1,5 @@
-/* A member that follows a script, on a loopback port and a thread of its own. It serves one
- * connection at a time, and remembers what it was sent. */
+/* A member that follows a script, on a loopback port and threads of its own. It remembers what it
+ * was sent. */
 #pragma once
 
 #include <holdfast/holdfast.h>
@@ -7,6 +7,7 @@
 #include "tests/support/test.h"
 
 #define MOCK_CHALLENGE "a challenge"
+#define MOCK_SIGN_INTERVAL_MS 20
 
 enum mock_welcome {
     MOCK_GREETS,
@@ -29,6 +30,7 @@ enum mock_act {
 /* What to do with one request. */
 struct mock_step {
     enum mock_act act;
+    int signs_of_life; /* "Waiting", so many times, comes first. */
     int delay_ms;
     int code;
     const char *message;
@@ -36,6 +38,8 @@ struct mock_step {
     const char *answered_by; /* With this, the answer has a status. */
     const char *primary;
     const char *primary_address;
+    uint32_t retry_after_ms;
+    uint64_t time_ms;
     struct hf_slice raw;
 };
 
@@ -59,6 +63,12 @@ struct mock_script {
 #define PATIENT ((struct hf_client_options){.timeout_ms = 30000, .silence_ms = 30000})
 #define IMPATIENT ((struct hf_client_options){.timeout_ms = 30000, .silence_ms = 200})
 
+struct mock_tag {
+    char lane[16];
+    uint64_t sequence;
+    uint64_t expires_ms;
+};
+
 struct mock_record {
     size_t connections;
     size_t closed; /* Connections that have ended. */
@@ -66,6 +76,9 @@ struct mock_record {
     char words[256];   /* Of the last request, between spaces. */
     size_t words_size; /* For words that hold a NUL. */
     uint32_t timeout_ms;
+    uint32_t max_age_ms;
+    struct mock_tag tag;
+    struct mock_tag earlier_tag; /* Of the command before. */
     char password[64];
     unsigned char proof[32];
 };
@@ -79,6 +92,7 @@ void mock_stop(struct mock *mock);
 const char *mock_address(const struct mock *mock);
 struct mock_record mock_seen(struct mock *mock);
 void mock_wait_closed(struct mock *mock, size_t connections);
+void mock_wait_requests(struct mock *mock, size_t requests);
 
 /* A client of one mock, or of two. */
 struct hf_client *mock_client(const struct mock *first, const struct mock *second,

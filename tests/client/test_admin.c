@@ -1,10 +1,11 @@
-/* Requests that only the primary serves. */
+/* Requests that only the primary serves. Every test runs through both APIs. */
+#include "tests/client/driver.h"
 #include "tests/client/mock.h"
 
-static void assert_view(struct hf_client *client, const char *answered_by, const char *primary)
+static void assert_view(struct driver *driver, const char *answered_by, const char *primary)
 {
     struct hf_group_report *report;
-    assert_int_equal(hf_group_status(client, NULL, &report, NULL), HF_OK);
+    assert_int_equal(driver_run(driver, hf_group_status_op(NULL, &report), NULL), HF_OK);
     assert_string_equal(report->answered_by, answered_by);
     if (primary == NULL)
         assert_null(report->primary);
@@ -16,18 +17,16 @@ static void assert_view(struct hf_client *client, const char *answered_by, const
 
 static void status_comes_from_the_primary_even_if_it_is_not_listed(void **state)
 {
-    (void)state;
     struct mock *a = MOCK(MOCK_STEPS({.answered_by = "a", .primary = "a"}));
     struct mock *b =
         MOCK(MOCK_STEPS({.answered_by = "b", .primary = "a", .primary_address = mock_address(a)}));
-    struct hf_client *client = mock_client(b, NULL, PATIENT);
-    assert_view(client, "a", "a");
-    mock_finish(client, a, b);
+    driver_open(*state, mock_client(b, NULL, PATIENT));
+    assert_view(*state, "a", "a");
+    driver_finish(*state, a, b);
 }
 
 static void status_falls_back_on_the_members_own_view(void **state)
 {
-    (void)state;
     const struct mock_script primaries[] = {
         {.welcome = MOCK_REFUSES},
         {.welcome = MOCK_NEVER_GREETS},
@@ -38,64 +37,61 @@ static void status_falls_back_on_the_members_own_view(void **state)
         struct mock *a = mock_start(primaries[i]);
         struct mock *b = MOCK(
             MOCK_STEPS({.answered_by = "b", .primary = "a", .primary_address = mock_address(a)}));
-        struct hf_client *client = mock_client(b, NULL, IMPATIENT);
-        assert_view(client, "b", "a");
-        mock_finish(client, a, b);
+        driver_open(*state, mock_client(b, NULL, IMPATIENT));
+        assert_view(*state, "b", "a");
+        driver_finish(*state, a, b);
     }
 }
 
 static void status_says_no_primary_only_if_no_member_knows_one(void **state)
 {
-    (void)state;
     struct mock *a = MOCK(MOCK_STEPS({.answered_by = "a"}));
     struct mock *b =
         MOCK(MOCK_STEPS({.answered_by = "b", .primary = "b"}, {.code = HF_UNAVAILABLE}));
-    struct hf_client *client = mock_client(a, b, PATIENT);
-    assert_view(client, "b", "b");
-    assert_view(client, "a", NULL);
-    mock_finish(client, a, b);
+    driver_open(*state, mock_client(a, b, PATIENT));
+    assert_view(*state, "b", "b");
+    assert_view(*state, "a", NULL);
+    driver_finish(*state, a, b);
 }
 
 static void a_failover_follows_the_primarys_address(void **state)
 {
-    (void)state;
     struct mock *a = MOCK(MOCK_STEPS({.answered_by = "a", .primary = "c"}));
     struct mock *b = MOCK(MOCK_STEPS({.code = HF_UNAVAILABLE},
                                      {.code = HF_UNAVAILABLE, .primary_address = "no address"},
                                      {.code = HF_UNAVAILABLE, .primary_address = mock_address(a)}));
-    struct hf_client *client = mock_client(b, NULL, PATIENT);
+    driver_open(*state, mock_client(b, NULL, PATIENT));
     struct hf_group_report *report;
-    assert_int_equal(hf_failover(client, "c", NULL, &report, NULL), HF_OK);
+    assert_int_equal(driver_run(*state, hf_failover_op("c", NULL, &report), NULL), HF_OK);
     assert_string_equal(report->primary, "c");
     assert_string_equal(mock_seen(a).words, "failover c");
     assert_int_equal(mock_seen(a).requests, 1);
     hf_group_report_free(report);
-    mock_finish(client, a, b);
+    driver_finish(*state, a, b);
 }
 
 static void a_failover_whose_answer_is_lost_is_not_repeated(void **state)
 {
-    (void)state;
     struct mock *a = MOCK(MOCK_STEPS({.act = MOCK_CLOSE}));
     struct mock *b = MOCK(MOCK_STEPS({.code = HF_UNAVAILABLE, .primary_address = mock_address(a)}));
-    struct hf_client *client = mock_client(b, a, PATIENT);
-    assert_int_equal(hf_failover(client, NULL, NULL, NULL, NULL), HF_OUTCOME_UNKNOWN);
+    driver_open(*state, mock_client(b, a, PATIENT));
+    assert_int_equal(driver_run(*state, hf_failover_op(NULL, NULL, NULL), NULL),
+                     HF_OUTCOME_UNKNOWN);
     assert_int_equal(mock_seen(a).requests, 1);
-    mock_finish(client, a, b);
+    driver_finish(*state, a, b);
 }
 
 static void the_primarys_reason_beats_a_secondarys_pointer_to_it(void **state)
 {
-    (void)state;
     struct mock *a = MOCK(MOCK_STEPS({.code = HF_UNAVAILABLE, .message = "c is down"}));
     struct mock *b = MOCK(MOCK_STEPS(
         {.code = HF_UNAVAILABLE, .message = "ask a", .primary_address = mock_address(a)}));
-    struct hf_client *client = mock_client(b, NULL, PATIENT);
+    driver_open(*state, mock_client(b, NULL, PATIENT));
     struct hf_call_options options = {.size = sizeof(options), .timeout_ms = 1000};
     struct hf_error err;
-    assert_int_equal(hf_failover(client, "c", &options, NULL, &err), HF_UNAVAILABLE);
+    assert_int_equal(driver_run(*state, hf_failover_op("c", &options, NULL), &err), HF_UNAVAILABLE);
     assert_string_equal(err.message, "c is down");
-    mock_finish(client, a, b);
+    driver_finish(*state, a, b);
 }
 
 int main(void)
@@ -108,5 +104,5 @@ int main(void)
         cmocka_unit_test(a_failover_whose_answer_is_lost_is_not_repeated),
         cmocka_unit_test(the_primarys_reason_beats_a_secondarys_pointer_to_it),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return DRIVER_RUN_BOTH_WAYS(tests);
 }

@@ -170,9 +170,10 @@ static void a_damaged_answer_gives_a_record_or_a_printable_error(void **state)
 
         struct mock *member = MOCK(MOCK_STEPS({.act = MOCK_SEND_RAW, .raw = {frame, sizeof(frame)}},
                                               {.code = HF_INVALID}));
-        struct hf_client *client = mock_client(member, NULL, PATIENT);
+        /* The damage may make it a sign of life, after which nothing comes. */
+        struct hf_client *client = mock_client(member, NULL, round % 3 == 0 ? PATIENT : IMPATIENT);
         struct hf_record *record;
-        struct hf_error err = {{0}};
+        struct hf_error err = {0};
         enum hf_status status = hf_get(client, KEY, NULL, &record, &err);
         assert_true(status == HF_OK || round % 3 != 0);
         assert_int_equal(status == HF_OK, record != NULL);

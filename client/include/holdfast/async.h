@@ -6,7 +6,7 @@
  *   hf_op_start(async, hf_get_op(key, NULL, &request->record), on_record, request, &err);
  *
  * A constructor copies its inputs and never returns NULL: a bad argument is reported when the op is
- * started. Results arrive through the same pointers as in the blocking call, just before the
+ * started. Results arrive through the same pointers as in the blocking call, at any time up to the
  * callback, so what they point to must last until then.
  *
  * Order. Calls that are under way together have none: a retry can take one past another. A call

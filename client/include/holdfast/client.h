@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include <holdfast/resilience.h>
 #include <holdfast/types.h>
 
 #ifdef __cplusplus
@@ -29,14 +30,36 @@ static inline struct hf_slice hf_text(const char *text)
 
 struct hf_client;
 
+/* A field that is not 0 overrides the URL's parameter, which its comment names. */
 struct hf_client_options {
     uint32_t size;
-    uint32_t timeout_ms; /* For calls that set none of their own. The default is 5000. */
-    /* How long a member may say nothing before the next is tried. It doubles with each round of
-     * the members in one call. The default is 500. */
+    uint32_t timeout_ms; /* "timeout": for calls that set none of their own. The default is 5000. */
+    /* "silence": how long a member may say nothing before the next is tried. It doubles with each
+     * slow round of the members in one call. The default is 500. */
     uint64_t silence_ms;
     struct hf_slice password; /* The client password, which opens the data. */
     struct hf_slice secret;   /* The group's secret, which opens everything. It is never sent. */
+
+    /* "connections": how many blocking calls run at once, up to 4096; more queue. Calls that wait
+     * have as many again, and so have stale reads. The default is 64. */
+    uint32_t connections;
+    uint32_t listed_only; /* "listed_only": if not 0, no address is dialled that is not listed. */
+
+    /* "cache": if not 0, the size of a local cache for hf_get() and hf_session_get(). */
+    uint64_t cache_bytes;
+    /* "cache_lag": how long after another client's write the cache may still give the old value,
+     * whatever becomes of the network. From 20 to 60000; the default is 1000. */
+    uint32_t cache_lag_ms;
+    uint32_t cache_ttl_ms; /* "cache_ttl": how long an entry is kept. The default is 60000. */
+
+    /* Unless NULL, these replace the default retry policy, outermost first: up to 15, and none of
+     * them a cache. The client keeps them alive. A write is never hedged. */
+    struct hf_policy *const *policies;
+    size_t policy_count;
+
+    /* Hears the client's own policies, "retry" and "cache", on the thread of each call. */
+    void (*on_event)(void *context, const struct hf_policy_event *event);
+    void *event_context;
 };
 
 struct hf_call_options {
@@ -47,14 +70,15 @@ struct hf_call_options {
     uint32_t skip_cache; /* Not 0: ask the group, even if the local cache has the answer. */
 };
 
-/* `members` is "HOST:PORT,HOST:PORT,...": any of the group's members, in the order to try them.
- * The first call connects, so an application can start while the group is down. */
-enum hf_status hf_client_open(const char *members, const struct hf_client_options *options,
+/* `url` is "holdfast://[:PASSWORD@]HOST[:PORT],...[?NAME=VALUE&...]" or just "HOST:PORT,...", with
+ * any of the group's members, in the order to try them. The first call connects, so an application
+ * can start while the group is down. */
+enum hf_status hf_client_open(const char *url, const struct hf_client_options *options,
                               struct hf_client **client, struct hf_error *err);
-void hf_client_close(struct hf_client *client);
+void hf_client_close(struct hf_client *client); /* No call on it may be under way. */
 
-/* Writes the address of the member that the client last knew as the primary, and asks nobody.
- * Returns false, and writes "", before any member has answered. */
+/* Writes the address of the member that the client takes for the primary, and asks nobody.
+ * Returns false, and writes "", while it knows of none. */
 #define HF_ADDRESS_TEXT_SIZE 264
 bool hf_client_primary(struct hf_client *client, char address[HF_ADDRESS_TEXT_SIZE]);
 
@@ -239,7 +263,8 @@ enum hf_status hf_group_status(struct hf_client *client, const struct hf_call_op
                                struct hf_group_report **report, struct hf_error *err);
 void hf_group_report_free(struct hf_group_report *report);
 
-/* The next two are writes. `report`, which may be NULL, receives the state that they leave. */
+/* The next two are writes, but have no tag: one whose answer is lost is not sent again. `report`,
+ * which may be NULL, receives the state that they leave. */
 
 /* Makes the member `to` the primary, or with NULL the secondary that is furthest along, and loses
  * nothing. Returns once the new primary serves. */

@@ -1,14 +1,16 @@
 /* libholdfast: the C client of a holdfast group.
  *
  * Deadlines. Every call that takes a client ends within its timeout, which covers connecting,
- * logging in and every retry. Looking up a host name counts against it but cannot be interrupted
- * by it: where the bound is strict, list members by IP address.
+ * logging in and every retry. A blocking call cannot interrupt the lookup of a host name: where the
+ * bound is strict, list members by IP address.
  *
  * Failures. A call returns a status and, unless that is HF_OK, describes it in *err, which may be
- * NULL. It moves on from a member that refuses, is silent or has no primary. Besides the statuses
- * that it names, any call on a client may return:
+ * NULL. It moves on from a member that refuses, is silent or has no primary. A write carries a tag,
+ * so however often the library sends it, it applies once and gives its first answer. Besides the
+ * statuses that it names, any call on a client may return:
  *
  *   HF_UNAVAILABLE      Nothing was applied, and the call is safe to repeat.
+ *   HF_REFUSED          The same, but wait for err->retry_after_ms first.
  *   HF_OUTCOME_UNKNOWN  Writes only: it may have been applied, or may be yet. After any other
  *                       failure nothing has changed.
  *   HF_DENIED, HF_INVALID, HF_TOO_LARGE, HF_INCOMPATIBLE, HF_CORRUPT, HF_IO, or a later addition.
@@ -24,14 +26,19 @@
  * pointer is the caller's, is NULL after a failure, and may outlive its client. Later releases may
  * add fields at its end, so only the library allocates one. Every free and close accepts NULL.
  *
- * Threads. A client or a batch is used by one thread at a time; different ones are independent.
- * The library has no global state, thread or signal handler. After fork(), the child may close an
- * inherited client, which does not disturb the parent's, and must open its own. */
+ * Threads. Any number of threads may share a client. A batch is changed by one thread at a time.
+ * The library has no global state, installs no signal handler and raises no SIGPIPE. A client with
+ * a cache has one thread, in which every signal is blocked.
+ *
+ * Fork. In a child, every call on an inherited client is HF_INVALID, and touches none of the
+ * parent's connections. The child may close that client, and opens its own. It leaves an inherited
+ * hf_async alone. */
 #ifndef HOLDFAST_HOLDFAST_H
 #define HOLDFAST_HOLDFAST_H
 
 #include <holdfast/async.h>
 #include <holdfast/client.h>
+#include <holdfast/resilience.h>
 #include <holdfast/session.h>
 
 #endif

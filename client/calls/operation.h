@@ -2,8 +2,7 @@
  * the reply. Single calls and batches share them. No I/O. Threads: one at a time. */
 #pragma once
 
-#include "base/error.h"
-#include "client/op/values.h"
+#include "client/op/op.h"
 
 #define HF_NO_SUCH_KEY "no such key: it was never set, was deleted or has expired"
 
@@ -16,6 +15,7 @@ enum hf_operation_kind {
     HF_OPERATION_TTL,
     HF_OPERATION_EXPIRE,
     HF_OPERATION_PERSIST,
+    HF_OPERATION_CHECK_LOCK,
 };
 
 struct hf_operation {
@@ -23,23 +23,18 @@ struct hf_operation {
     struct hf_slice key;
     struct hf_slice value;
     int64_t delta;
+    uint64_t token;
     struct hf_write_options options;
-};
-
-/* Points into the operation's key and value, and into itself: do not copy it. */
-struct hf_operation_words {
-    ProtobufCBinaryData at[7];
-    size_t count;
-    char delta[sizeof("-9223372036854775808")];
-    char ttl[sizeof("18446744073709551615")];
-    char version[HF_VERSION_TEXT_SIZE];
 };
 
 bool hf_operation_writes(enum hf_operation_kind kind);
 
-/* Refuses what is past a limit, and options that the operation cannot honour. */
-enum hf_status hf_operation_spell(const struct hf_operation *operation,
-                                  struct hf_operation_words *words, struct hf_error *err);
+/* The topic of its key. */
+uint64_t hf_operation_topic(const struct hf_operation *operation);
+
+/* Adds its words to `op`, and notes what it changes. Refuses what is past a limit, and options that
+ * the operation cannot honour. */
+void hf_operation_spell(const struct hf_operation *operation, struct hf_op *op);
 
 /* Takes the operation's reply from `values`. */
 struct hf_result hf_operation_result(enum hf_operation_kind kind, struct hf_values *values);

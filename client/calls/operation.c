@@ -1,11 +1,10 @@
-#include "client/operation.h"
+#include "client/calls/operation.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "proto/frame.h"
 #include "proto/limits.h"
+#include "proto/session_limits.h"
+#include "proto/topic.h"
 
+#define DATABASE 0
 #define PTTL_OF_MISSING_KEY (-2)
 
 #define CONDITION(name) (1U << (name))
@@ -28,6 +27,7 @@ static const struct row {
     [HF_OPERATION_TTL] = {"PTTL", "a ttl", .writes = false},
     [HF_OPERATION_EXPIRE] = {"PEXPIRE", "an expire", .writes = true, .takes_ttl = true},
     [HF_OPERATION_PERSIST] = {"PERSIST", "a persist", .writes = true},
+    [HF_OPERATION_CHECK_LOCK] = {"LOCK.CHECK", "a check of a lock", .writes = false},
 };
 
 bool hf_operation_writes(enum hf_operation_kind kind)
@@ -35,8 +35,17 @@ bool hf_operation_writes(enum hf_operation_kind kind)
     return rows[kind].writes;
 }
 
+uint64_t hf_operation_topic(const struct hf_operation *operation)
+{
+    return hf_topic_of(DATABASE, operation->key);
+}
+
 static enum hf_status check_sizes(const struct hf_operation *operation, struct hf_error *err)
 {
+    if (operation->kind == HF_OPERATION_CHECK_LOCK && operation->key.size > HF_LOCK_NAME_LIMIT)
+        return hf_fail(err, HF_TOO_LARGE,
+                       "the lock's name has %zu bytes: shorten it to at most %zu",
+                       operation->key.size, (size_t)HF_LOCK_NAME_LIMIT);
     if (operation->key.size > HF_KEY_LIMIT)
         return hf_fail(err, HF_TOO_LARGE, "the key has %zu bytes: shorten it to at most %zu",
                        operation->key.size, HF_KEY_LIMIT);
@@ -80,56 +89,45 @@ static enum hf_status check_condition(const struct hf_operation *operation, stru
     return HF_OK;
 }
 
-static void add(struct hf_operation_words *words, struct hf_slice word)
-{
-    HF_ASSERT(words->count < HF_COUNT_OF(words->at));
-    words->at[words->count++] = hf_field_of(word);
-}
-
-static void add_options(struct hf_operation_words *words, const struct hf_operation *operation)
+static void add_options(const struct hf_operation *operation, struct hf_op *op)
 {
     const struct hf_write_options *options = &operation->options;
     if (options->condition == HF_IF_ABSENT)
-        add(words, HF_LITERAL("NX"));
+        hf_op_add_text(op, "NX");
     if (options->condition == HF_IF_PRESENT)
-        add(words, HF_LITERAL("XX"));
+        hf_op_add_text(op, "XX");
     if (options->condition == HF_IF_VERSION) {
-        hf_version_to_text(options->version, words->version);
-        add(words, HF_LITERAL("IFVERSION"));
-        add(words, hf_text(words->version));
+        hf_op_add_text(op, "IFVERSION");
+        hf_op_add_version(op, options->version);
     }
     if (options->keep_ttl)
-        add(words, HF_LITERAL("KEEPTTL"));
+        hf_op_add_text(op, "KEEPTTL");
     if (options->ttl_ms != 0) {
-        snprintf(words->ttl, sizeof(words->ttl), "%" PRIu64, options->ttl_ms);
         if (operation->kind != HF_OPERATION_EXPIRE)
-            add(words, HF_LITERAL("PX"));
-        add(words, hf_text(words->ttl));
+            hf_op_add_text(op, "PX");
+        hf_op_add_u64(op, options->ttl_ms);
     }
 }
 
-enum hf_status hf_operation_spell(const struct hf_operation *operation,
-                                  struct hf_operation_words *words, struct hf_error *err)
+void hf_operation_spell(const struct hf_operation *operation, struct hf_op *op)
 {
-    enum hf_status status = check_sizes(operation, err);
-    if (status == HF_OK)
-        status = check_ttl(operation, err);
-    if (status == HF_OK)
-        status = check_condition(operation, err);
-    if (status != HF_OK)
-        return status;
+    struct hf_error err;
+    if (!hf_op_check(op, check_sizes(operation, &err), &err) ||
+        !hf_op_check(op, check_ttl(operation, &err), &err) ||
+        !hf_op_check(op, check_condition(operation, &err), &err))
+        return;
 
-    words->count = 0;
-    add(words, hf_text(rows[operation->kind].command));
-    add(words, operation->key);
+    hf_op_add_text(op, rows[operation->kind].command);
+    hf_op_add(op, operation->key);
     if (operation->kind == HF_OPERATION_SET)
-        add(words, operation->value);
-    if (operation->kind == HF_OPERATION_INCREMENT) {
-        snprintf(words->delta, sizeof(words->delta), "%" PRId64, operation->delta);
-        add(words, hf_text(words->delta));
-    }
-    add_options(words, operation);
-    return HF_OK;
+        hf_op_add(op, operation->value);
+    if (operation->kind == HF_OPERATION_INCREMENT)
+        hf_op_add_i64(op, operation->delta);
+    if (operation->kind == HF_OPERATION_CHECK_LOCK)
+        hf_op_add_u64(op, operation->token);
+    add_options(operation, op);
+    if (hf_operation_writes(operation->kind))
+        hf_op_changes(op, hf_operation_topic(operation));
 }
 
 static struct hf_result take_record(struct hf_values *values)
@@ -150,7 +148,8 @@ struct hf_result hf_operation_result(enum hf_operation_kind kind, struct hf_valu
     switch (kind) {
     case HF_OPERATION_GET: result = take_record(values); break;
     case HF_OPERATION_SET: result.version = hf_values_take_version(values); break;
-    case HF_OPERATION_CHECK: hf_values_take_word(values, "OK"); break;
+    case HF_OPERATION_CHECK:
+    case HF_OPERATION_CHECK_LOCK: hf_values_take_word(values, "OK"); break;
     case HF_OPERATION_INCREMENT:
         result.sum = hf_values_take_integer(values, INT64_MIN, INT64_MAX);
         break;

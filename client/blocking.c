@@ -1,0 +1,230 @@
+/* The driver for blocking calls, which do their I/O on the caller's thread. When all is well, that
+ * is one send and one receive. */
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "client/errand.h"
+#include "client/socket.h"
+
+/* How long a receive blocks by itself, which spares a poll. Only a longer wait needs one. */
+#define RECEIVE_LIMIT_US (40 * HF_US_PER_MS)
+
+/* One member being asked. */
+struct exchange {
+    struct hf_errand *errand;
+    struct hf_uplink *uplink;
+    struct hf_arena *arena;
+    bool fell_silent;
+    struct hf_error *err;
+};
+
+static enum hf_status await(struct exchange *exchange, int fd, short events, uint64_t since_us,
+                            uint64_t silence_us)
+{
+    uint64_t until_us = hf_min(exchange->errand->deadline_us, since_us + silence_us);
+    if (hf_tcp_await(fd, events, until_us))
+        return HF_OK;
+    exchange->fell_silent = true;
+    return hf_tcp_silent(hf_max(until_us, since_us) - since_us, exchange->err);
+}
+
+static enum hf_status flush(struct exchange *exchange)
+{
+    struct hf_uplink *uplink = exchange->uplink;
+    enum hf_status status = HF_OK;
+    while (status == HF_OK && hf_buffer_size(&uplink->output) > 0) {
+        status = hf_tcp_send(uplink->fd, &uplink->output, &uplink->sent, exchange->err);
+        if (status == HF_OK && hf_buffer_size(&uplink->output) > 0)
+            status =
+                await(exchange, uplink->fd, POLLOUT, hf_clock_us(), exchange->errand->silence_us);
+    }
+    return status;
+}
+
+/* Adds at least one byte to the input. */
+static enum hf_status receive(struct exchange *exchange, uint64_t silence_us)
+{
+    struct hf_uplink *uplink = exchange->uplink;
+    size_t had = hf_buffer_size(&uplink->input);
+    uint64_t since_us = hf_clock_us();
+    /* The kernel rounds the limit up to its tick. */
+    bool may_block = hf_min(exchange->errand->deadline_us, since_us + silence_us) >=
+                     since_us + 2 * RECEIVE_LIMIT_US;
+    enum hf_status status = hf_tcp_receive(uplink->fd, &uplink->input, may_block, exchange->err);
+    while (status == HF_OK && hf_buffer_size(&uplink->input) == had) {
+        status = await(exchange, uplink->fd, POLLIN, since_us, silence_us);
+        if (status == HF_OK)
+            status = hf_tcp_receive(uplink->fd, &uplink->input, false, exchange->err);
+    }
+    /* However steadily the bytes come. */
+    if (status == HF_OK && since_us >= exchange->errand->deadline_us && had > 0)
+        return hf_fail(exchange->err, HF_UNAVAILABLE, "the answer was still arriving");
+    return status;
+}
+
+static enum hf_status connect_to(struct exchange *exchange, const struct addrinfo *target)
+{
+    const struct hf_errand *errand = exchange->errand;
+    int fd;
+    enum hf_status status = hf_tcp_dial(target, &fd, exchange->err);
+    if (status != HF_OK)
+        return status;
+    status = await(exchange, fd, POLLOUT, hf_clock_us(), errand->silence_us);
+    if (status == HF_OK)
+        status = hf_tcp_check_dialled(fd, exchange->err);
+    if (status == HF_OK)
+        status = hf_tcp_make_patient(fd, RECEIVE_LIMIT_US, exchange->err);
+    if (status == HF_OK)
+        hf_uplink_open(exchange->uplink, fd, errand->member,
+                       &errand->call->client->settings.credentials);
+    else
+        close(fd);
+    return status;
+}
+
+static enum hf_status dial(struct exchange *exchange)
+{
+    const struct hf_errand *errand = exchange->errand;
+    struct hf_address address = hf_roster_address(&errand->call->client->roster, errand->member);
+    struct addrinfo *targets;
+    int failure = getaddrinfo(address.host, address.port, HF_LOOKUP_HINTS(0), &targets);
+    if (failure != 0)
+        return hf_fail(exchange->err, HF_UNAVAILABLE, "look up the name: %s",
+                       gai_strerror(failure));
+
+    enum hf_status status = HF_UNAVAILABLE;
+    for (const struct addrinfo *at = targets; at != NULL && status != HF_OK; at = at->ai_next)
+        status = connect_to(exchange, at);
+    freeaddrinfo(targets);
+    return status;
+}
+
+static enum hf_status open_uplink(struct exchange *exchange)
+{
+    struct hf_uplink *uplink = exchange->uplink;
+    hf_uplink_close(uplink);
+    enum hf_status status = dial(exchange);
+    while (status == HF_OK && uplink->stage != HF_UPLINK_READY) {
+        status = flush(exchange);
+        if (status == HF_OK)
+            status = receive(exchange, exchange->errand->silence_us);
+        struct hf_answer none;
+        if (status == HF_OK)
+            status = hf_uplink_take(uplink, exchange->arena, &none, exchange->err);
+        if (status == HF_NOT_FOUND)
+            status = HF_OK;
+    }
+    if (status == HF_OK && hf_clock_us() >= exchange->errand->deadline_us)
+        return hf_fail(exchange->err, HF_UNAVAILABLE, "no time was left to send the request");
+    return status;
+}
+
+static enum hf_status await_answer(struct exchange *exchange)
+{
+    struct hf_errand *errand = exchange->errand;
+    for (;;) {
+        struct hf_answer answer;
+        enum hf_status status =
+            hf_uplink_take(exchange->uplink, exchange->arena, &answer, exchange->err);
+        if (status == HF_NOT_FOUND) {
+            status = receive(exchange, hf_errand_answer_silence_us(errand));
+        } else if (status == HF_OK) {
+            if (hf_errand_answered(errand, &answer, exchange->arena))
+                return HF_OK;
+            hf_arena_reset(exchange->arena);
+            if (errand->asked_us >= errand->deadline_us)
+                status = hf_fail(exchange->err, HF_UNAVAILABLE, "it was still waiting");
+        }
+        if (status != HF_OK)
+            return status;
+    }
+}
+
+/* A member that refuses a request halfway through says why before it closes the connection. */
+static enum hf_status explain_failed_send(struct exchange *exchange)
+{
+    struct hf_uplink *uplink = exchange->uplink;
+    (void)hf_tcp_receive(uplink->fd, &uplink->input, false, NULL);
+    struct hf_answer answer;
+    struct hf_error reason;
+    enum hf_status status = hf_uplink_take(uplink, exchange->arena, &answer, &reason);
+    if (!uplink->has_refused_rest)
+        return HF_UNAVAILABLE;
+    *exchange->err = reason;
+    return status;
+}
+
+static void ask(struct hf_errand *errand, struct hf_berth *berth)
+{
+    struct hf_error err;
+    struct hf_uplink *uplink = &berth->uplink;
+    struct exchange exchange = {
+        .errand = errand, .uplink = uplink, .arena = &berth->arena, .err = &err};
+    bool reused = !hf_errand_needs_new_connection(errand) &&
+                  hf_uplink_is_fit(uplink, errand->member, errand->asked_us);
+    enum hf_status status = reused ? HF_OK : open_uplink(&exchange);
+
+    /* A member runs no part of a frame that it has not received whole. */
+    bool delivered = false;
+    if (status == HF_OK) {
+        hf_errand_put(errand, uplink, &berth->arena);
+        status = flush(&exchange);
+        delivered = status == HF_OK;
+        if (delivered)
+            status = await_answer(&exchange);
+        else
+            status = explain_failed_send(&exchange);
+    }
+    if (status != HF_OK) {
+        hf_errand_failed(errand, (struct hf_mishap){
+                                     .status = status,
+                                     .err = &err,
+                                     .delivered = delivered && !uplink->has_refused_rest,
+                                     .was_stale = reused && !exchange.fell_silent,
+                                 });
+        hf_uplink_close(uplink);
+    }
+    hf_arena_reset(&berth->arena);
+}
+
+static struct hf_pool *pool_for(const struct hf_client_call *call)
+{
+    if (call->op->wait_ms > 0)
+        return &call->client->pools[HF_POOL_WAITING];
+    return &call->client->pools[call->op->options.max_age_ms != 0 ? HF_POOL_STALE : HF_POOL_PROMPT];
+}
+
+static enum hf_status run_errand(void *context, struct hf_attempt *attempt, void **result,
+                                 struct hf_error *err)
+{
+    struct hf_client_call *call = context;
+    struct hf_errand errand;
+    hf_errand_begin(&errand, call, attempt);
+    struct hf_pool *pool = pool_for(call);
+    struct hf_berth *berth = hf_pool_take(pool, errand.deadline_us);
+    if (berth == NULL)
+        return hf_fail(err, HF_UNAVAILABLE,
+                       "unavailable: every connection stayed busy: check the members, or raise "
+                       "`connections`");
+    while (hf_errand_next(&errand))
+        ask(&errand, berth);
+    hf_pool_give_back(pool, berth);
+    return hf_errand_end(&errand, result, err);
+}
+
+enum hf_status hf_op_run(struct hf_client *client, struct hf_op *op, struct hf_error *err)
+{
+    struct hf_client_call call;
+    enum hf_status status = hf_client_call_begin(&call, client, op, err);
+    if (status != HF_OK)
+        return status;
+    struct hf_work work = hf_client_call_work(&call);
+    work.context = &call;
+    work.run = run_errand;
+
+    void *result;
+    struct hf_error cause;
+    status = hf_pipeline_run(client->pipeline, &work, &result, &cause);
+    return hf_client_call_end(&call, status, result, &cause, err);
+}

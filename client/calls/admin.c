@@ -1,0 +1,245 @@
+/* The calls about the group rather than its data. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "client/op/op.h"
+#include "proto/limits.h"
+
+struct owned_report {
+    struct hf_group_report report;
+    struct hf_arena arena;
+};
+
+struct admin {
+    struct hf_group_report **result; /* May be NULL. */
+    struct hf_group_report *best;    /* So far. */
+
+    Hf__GetStatus get_status;
+    Hf__Failover failover;
+    Hf__SetReplication set_replication;
+    char heir[HF_NAME_SIZE];
+};
+
+static enum hf_status decode_pong(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
+{
+    (void)op, (void)err;
+    hf_values_take_word(&reply->values, "PONG");
+    return hf_values_end(&reply->values) ? HF_OK : HF_CORRUPT;
+}
+
+struct hf_op *hf_ping_op(const struct hf_call_options *options)
+{
+    static const struct hf_op_type type = {.is_about_member = true, .decode = decode_pong};
+    struct hf_op *op = hf_op_create(&type, NULL, 0);
+    hf_op_take_options(op, options);
+    hf_op_add_text(op, "PING");
+    return op;
+}
+
+enum hf_status hf_ping(struct hf_client *client, const struct hf_call_options *options,
+                       struct hf_error *err)
+{
+    return hf_op_run(client, hf_ping_op(options), err);
+}
+
+static enum hf_member_role role_of(Hf__MemberStatus__Role role)
+{
+    switch (role) {
+    case HF__MEMBER_STATUS__ROLE__ROLE_PRIMARY: return HF_MEMBER_PRIMARY;
+    case HF__MEMBER_STATUS__ROLE__ROLE_SECONDARY: return HF_MEMBER_SECONDARY;
+    case HF__MEMBER_STATUS__ROLE__ROLE_JOINING: return HF_MEMBER_JOINING;
+    case HF__MEMBER_STATUS__ROLE__ROLE_DOWN: return HF_MEMBER_DOWN;
+    default: return HF_MEMBER_UNKNOWN;
+    }
+}
+
+static enum hf_replication replication_of(Hf__Replication replication)
+{
+    switch (replication) {
+    case HF__REPLICATION__REPLICATION_SYNC: return HF_REPLICATION_SYNC;
+    case HF__REPLICATION__REPLICATION_ASYNC: return HF_REPLICATION_ASYNC;
+    default: return HF_REPLICATION_UNKNOWN;
+    }
+}
+
+static bool names_primary(const Hf__Status *view)
+{
+    return view->primary[0] != '\0';
+}
+
+static bool is_from_primary(const Hf__Status *view)
+{
+    return names_primary(view) && strcmp(view->primary, view->answered_by) == 0;
+}
+
+static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *arena)
+{
+    struct hf_member_report *each = hf_arena_alloc(arena, view->n_members * sizeof(*each));
+    const struct hf_member_report **members =
+        hf_arena_alloc(arena, view->n_members * sizeof(void *));
+    for (size_t i = 0; i < view->n_members; i++) {
+        const Hf__MemberStatus *member = view->members[i];
+        each[i] = (struct hf_member_report){
+            .id = hf_tame_text(member->id),
+            .address = hf_tame_text(member->address),
+            .role = role_of(member->role),
+            .lag_ms = member->lag_ms,
+        };
+        members[i] = &each[i];
+    }
+    bool from_primary = is_from_primary(view);
+    return (struct hf_group_report){
+        .group = hf_tame_text(view->group),
+        .answered_by = hf_tame_text(view->answered_by),
+        .primary = names_primary(view) ? hf_tame_text(view->primary) : NULL,
+        .from_primary = from_primary,
+        .replication = replication_of(view->replication),
+        .epoch = view->epoch,
+        .commit_index = view->commit_index,
+        .members = members,
+        .member_count = view->n_members,
+    };
+}
+
+void hf_group_report_free(struct hf_group_report *report)
+{
+    if (report == NULL)
+        return;
+    struct owned_report *owned = HF_CONTAINER_OF(report, struct owned_report, report);
+    hf_arena_free(&owned->arena);
+    free(owned);
+}
+
+static enum hf_status decode_report(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
+{
+    (void)err;
+    struct admin *admin = op->state;
+    const Hf__Status *view = reply->response->status;
+    if (view == NULL)
+        return HF_CORRUPT;
+
+    /* A member that is cut off, or has just started, knows of no primary though the others do. */
+    reply->is_second_best = !op->writes && !is_from_primary(view);
+    if (admin->best == NULL || is_from_primary(view) ||
+        (admin->best->primary == NULL && names_primary(view))) {
+        struct owned_report *owned = hf_alloc(sizeof(*owned));
+        owned->report = describe(view, reply->arena);
+        owned->arena = hf_reply_take_arena(reply);
+        hf_group_report_free(admin->best);
+        admin->best = &owned->report;
+    }
+    return HF_OK;
+}
+
+static void deliver_report(struct hf_op *op, enum hf_status status)
+{
+    struct admin *admin = op->state;
+    if (status == HF_OK && admin->result != NULL)
+        *admin->result = admin->best;
+    else
+        hf_group_report_free(admin->best);
+}
+
+static struct hf_op *create(const struct hf_op_type *type, const struct hf_call_options *options,
+                            struct hf_group_report **report)
+{
+    if (report != NULL)
+        *report = NULL;
+    struct admin admin = {
+        .result = report,
+        .get_status = HF__GET_STATUS__INIT,
+        .failover = HF__FAILOVER__INIT,
+        .set_replication = HF__SET_REPLICATION__INIT,
+    };
+    struct hf_op *op = hf_op_create(type, &admin, sizeof(admin));
+    hf_op_take_options(op, options);
+    hf_op_changes_nothing_cached(op);
+    return op;
+}
+
+static void ask_for_status(struct hf_op *op, Hf__Request *request)
+{
+    struct admin *admin = op->state;
+    request->body_case = HF__REQUEST__BODY_GET_STATUS;
+    request->get_status = &admin->get_status;
+}
+
+struct hf_op *hf_group_status_op(const struct hf_call_options *options,
+                                 struct hf_group_report **report)
+{
+    static const struct hf_op_type type = {.is_about_member = true,
+                                           .set_body = ask_for_status,
+                                           .decode = decode_report,
+                                           .conclude = deliver_report};
+    return create(&type, options, report);
+}
+
+enum hf_status hf_group_status(struct hf_client *client, const struct hf_call_options *options,
+                               struct hf_group_report **report, struct hf_error *err)
+{
+    return hf_op_run(client, hf_group_status_op(options, report), err);
+}
+
+static void ask_for_failover(struct hf_op *op, Hf__Request *request)
+{
+    struct admin *admin = op->state;
+    admin->failover.to = admin->heir;
+    request->body_case = HF__REQUEST__BODY_FAILOVER;
+    request->failover = &admin->failover;
+}
+
+struct hf_op *hf_failover_op(const char *to, const struct hf_call_options *options,
+                             struct hf_group_report **report)
+{
+    static const struct hf_op_type type = {.writes = true,
+                                           .set_body = ask_for_failover,
+                                           .decode = decode_report,
+                                           .conclude = deliver_report};
+    struct hf_op *op = create(&type, options, report);
+    struct admin *admin = op->state;
+    if (to != NULL && (to[0] == '\0' || strlen(to) >= HF_NAME_SIZE))
+        hf_op_refuse(op, HF_INVALID, "a member's id has 1 to %d bytes: check it", HF_NAME_SIZE - 1);
+    else if (to != NULL)
+        memcpy(admin->heir, to, strlen(to) + 1);
+    return op;
+}
+
+enum hf_status hf_failover(struct hf_client *client, const char *to,
+                           const struct hf_call_options *options, struct hf_group_report **report,
+                           struct hf_error *err)
+{
+    return hf_op_run(client, hf_failover_op(to, options, report), err);
+}
+
+static void ask_for_replication(struct hf_op *op, Hf__Request *request)
+{
+    struct admin *admin = op->state;
+    request->body_case = HF__REQUEST__BODY_SET_REPLICATION;
+    request->set_replication = &admin->set_replication;
+}
+
+struct hf_op *hf_set_replication_op(enum hf_replication replication,
+                                    const struct hf_call_options *options,
+                                    struct hf_group_report **report)
+{
+    static const struct hf_op_type type = {.writes = true,
+                                           .set_body = ask_for_replication,
+                                           .decode = decode_report,
+                                           .conclude = deliver_report};
+    struct hf_op *op = create(&type, options, report);
+    struct admin *admin = op->state;
+    if (replication == HF_REPLICATION_SYNC)
+        admin->set_replication.replication = HF__REPLICATION__REPLICATION_SYNC;
+    else if (replication == HF_REPLICATION_ASYNC)
+        admin->set_replication.replication = HF__REPLICATION__REPLICATION_ASYNC;
+    else
+        hf_op_refuse(op, HF_INVALID, "no such replication mode: choose sync or async");
+    return op;
+}
+
+enum hf_status hf_set_replication(struct hf_client *client, enum hf_replication replication,
+                                  const struct hf_call_options *options,
+                                  struct hf_group_report **report, struct hf_error *err)
+{
+    return hf_op_run(client, hf_set_replication_op(replication, options, report), err);
+}
