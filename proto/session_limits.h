@@ -14,6 +14,7 @@
 
 enum {
     HF_FIELD_COUNT_LIMIT = 1024,
+    HF_EDIT_COUNT_LIMIT = 4096, /* In one request. */
     HF_USER_SESSION_LIMIT = 1024,
     HF_EVENT_PAGE_LIMIT = 1000,
 };

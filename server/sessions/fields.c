@@ -129,6 +129,9 @@ enum hf_status hf_fields_edit(struct hf_fields fields, struct hf_field_edits edi
                               struct hf_buffer *room, struct hf_fields *edited,
                               struct hf_error *err)
 {
+    if (edits.count > HF_EDIT_COUNT_LIMIT)
+        return hf_fail(err, HF_TOO_LARGE, "the request makes %zu edits; the limit is %d",
+                       edits.count, HF_EDIT_COUNT_LIMIT);
     struct hf_field_edit **sorted = hf_alloc(edits.count * sizeof(struct hf_field_edit *));
     for (size_t i = 0; i < edits.count; i++)
         sorted[i] = &edits.at[i];

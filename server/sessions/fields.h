@@ -50,8 +50,8 @@ struct hf_field_edits {
 };
 
 /* Makes the edits, as if in order, in one pass over the fields. *edited is kept in `room`, which
- * starts empty and which the caller frees, after a failure too. The limits on count and size are
- * for the end result: HF_TOO_LARGE. An increment that cannot be made is HF_INVALID. */
+ * starts empty and which the caller frees, after a failure too. The limits on a session's fields
+ * are for the end result. Past a limit is HF_TOO_LARGE; an impossible increment, HF_INVALID. */
 enum hf_status hf_fields_edit(struct hf_fields fields, struct hf_field_edits edits,
                               struct hf_buffer *room, struct hf_fields *edited,
                               struct hf_error *err);

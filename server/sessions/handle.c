@@ -1,5 +1,6 @@
 #include "server/sessions/handle.h"
 
+#define OPENSSL_API_COMPAT 10101 /* For speed, as in proto/session_id.c. */
 #include <openssl/sha.h>
 
 #include "base/bytes.h"
@@ -13,8 +14,10 @@ struct hf_handle hf_handle_derive(const struct hf_digest *digest, struct hf_posi
     hf_store_u64(input + HF_DIGEST_SIZE + sizeof(uint64_t), position.index);
 
     unsigned char sum[SHA256_DIGEST_LENGTH];
-    const unsigned char *summed = SHA256(input, sizeof(input), sum);
-    HF_ASSERT(summed != NULL);
+    SHA256_CTX context;
+    SHA256_Init(&context);
+    SHA256_Update(&context, input, sizeof(input));
+    SHA256_Final(sum, &context);
     struct hf_handle handle;
     memcpy(handle.bytes, sum, sizeof(handle.bytes));
     return handle;

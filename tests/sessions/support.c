@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "server/sessions/sessions.h"
@@ -66,6 +67,18 @@ void sweep(struct fixture *fixture)
         struct hf_txn *txn = fixture_begin(fixture);
         wrapped = hf_txn_sweep(txn, hf_session_on_due).wrapped;
         fixture_commit(fixture, txn);
+    }
+}
+
+void checkpoint(struct fixture *fixture)
+{
+    /* Each poll is an hour after the last, so the store takes itself for quiet. */
+    static const uint64_t hour_us = UINT64_C(3600000000);
+    for (uint64_t now_us = hour_us;
+         hf_store_checkpoint(fixture->store)->position.index < fixture->last.index;
+         now_us += hour_us) {
+        assert_int_equal(hf_store_poll(fixture->store, fixture->last.index, now_us, NULL), HF_OK);
+        usleep(1000);
     }
 }
 

@@ -36,6 +36,9 @@ const char *events_in_brief(struct fixture *fixture);
 /* One whole round, as the primary makes them. */
 void sweep(struct fixture *fixture);
 
+/* Moves all the data from the overlay into LMDB. */
+void checkpoint(struct fixture *fixture);
+
 uint64_t shelf_count(struct fixture *fixture, enum hf_shelf shelf);
 
 /* No record is left of any session, user, former id or lock. */

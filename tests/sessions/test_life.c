@@ -132,6 +132,7 @@ static void the_sweep_ends_a_session_with_all_that_it_has(void **state)
     run_with_filler(f, "SESSION.CREATE USER ann IDLE 1000 FIELDS big", 5000, A);
     expect(f, "SESSION.ROTATE" A "GRACE 500" B, "+OK");
     expect(f, "SESSION.LOCK" B "60000", ":206158430208");
+    checkpoint(f);
     pass_time(f, 1100);
     sweep(f);
     assert_int_equal(shelf_count(f, HF_SHELF_FIELDS), 1);

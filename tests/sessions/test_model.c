@@ -323,6 +323,8 @@ static void run_seed(struct fixture *f, uint64_t seed)
     m->position = value_of(run(f, "SESSION.EVENTS FROM now"), "next");
     for (; m->step < STEP_COUNT; m->step++) {
         steps[pick(m, 0, HF_COUNT_OF(steps) - 1)](m);
+        if (pick(m, 0, 299) == 0)
+            checkpoint(f);
         if (pick(m, 0, 99) == 0)
             check_agreement(m);
     }

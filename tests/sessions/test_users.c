@@ -128,6 +128,7 @@ static void sessions_that_expire_together_rewrite_their_users_list_once(void **s
 {
     struct fixture *f = *state;
     create_the_most(f, "IDLE 10");
+    checkpoint(f);
     uint64_t index = f->last.index;
     pass_time(f, 12);
     sweep(f);

@@ -180,10 +180,11 @@ def test_a_limit_is_refused_by_name_and_loses_nothing(group):
     app = App(group.secondaries()[0])
     session_id = app.create("FIELDS", "cart", "apples")
     before = app.get(session_id)
-    many = [word for number in range(100_000) for word in (number, "")]
+    many = [word for number in range(4097) for word in (number, "")]
     for words, cause in [
             (("SESSION.SET", session_id, "big", "x" * 256 * 1024), "bytes .* the limit is 262144"),
-            (("SESSION.SET", session_id, *many), "100001 fields; the limit is 1024"),
+            (("SESSION.SET", session_id, *many), "4097 edits; the limit is 4096"),
+            (("SESSION.SET", session_id, *many[2:]), "4097 fields; the limit is 1024"),
             (("SESSION.SET", session_id, "n" * 1025, ""), "name has 1025 bytes; the limit is 1024"),
             (("SESSION.ROTATE", session_id, "USER", "u" * 257), "257 bytes; the limit is 256"),
             (("SESSION.CREATE", "IDLE", "30m"), "IDLE, in milliseconds, must be")]:
