@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(holdfast VERSION 0.1.0 LANGUAGES C)
 
 option(HOLDFAST_TESTS "Build the tests and the benchmark's load generator" ON)
+option(HOLDFAST_EXAMPLES "Build the example shop, which its system tests need" OFF)
 option(HOLDFAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HOLDFAST_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -53,12 +54,18 @@ add_subdirectory(replication/wal)
 add_subdirectory(replication/links)
 add_subdirectory(server/config)
 add_subdirectory(server/storage)
+add_subdirectory(server/sessions)
 add_subdirectory(server/commands)
 add_subdirectory(server/resp)
 add_subdirectory(server/member)
 add_subdirectory(server/front)
 add_subdirectory(server)
 add_subdirectory(packaging)
+
+if(HOLDFAST_EXAMPLES)
+  add_library(holdfast::holdfast ALIAS holdfast_shared) # Its name once it is installed.
+  add_subdirectory(examples/shop)
+endif()
 
 if(HOLDFAST_TESTS)
   enable_testing()
