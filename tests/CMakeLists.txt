@@ -11,6 +11,6 @@ function(holdfast_test name)
 endfunction()
 
 foreach(folder support base proto wal storage commands sessions resp config front resilience
-               client sim)
+               client client_sessions sim)
   add_subdirectory(${folder})
 endforeach()

@@ -1,5 +1,6 @@
 /* The calls that change a session's fields. Each is one SESSION.UPDATE. */
 #include "client/sessions/request.h"
+#include "proto/session_limits.h"
 
 _Static_assert(sizeof(struct hf_update_options) == 32, "no padding");
 
@@ -89,6 +90,9 @@ struct hf_op *hf_session_update_op(struct hf_slice id, const struct hf_edit *edi
 {
     struct hf_op *op =
         begin_update(id, NULL, options, (struct update){.version = version, .sums = sums});
+    if (edit_count > HF_EDIT_COUNT_LIMIT)
+        hf_op_refuse(op, HF_TOO_LARGE, "there are %zu edits: give at most %d", edit_count,
+                     HF_EDIT_COUNT_LIMIT);
     for (size_t i = 0; i < edit_count && op->refusal == HF_OK; i++)
         add_edit(op, &edits[i]);
     return op;

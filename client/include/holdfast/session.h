@@ -6,8 +6,9 @@
  * in no message.
  *
  * Limits, past which a call is HF_TOO_LARGE: 1,024 fields and 256 KiB of names and values in a
- * session, 1,024 sessions for a user, 256 bytes in a user's name, 1 KiB in a field's or a lock's,
- * timeouts of ten years, a lease of a day, and a grace period or a wait of an hour. */
+ * session, 4,096 edits in a call, 1,024 sessions for a user, 256 bytes in a user's name, 1 KiB in a
+ * field's or a lock's, timeouts of ten years, a lease of a day, and a grace period or a wait of an
+ * hour. */
 #ifndef HOLDFAST_SESSION_H
 #define HOLDFAST_SESSION_H
 
@@ -64,7 +65,8 @@ enum hf_status hf_session_create(struct hf_client *client, const struct hf_field
                                  struct hf_session_id *id, struct hf_error *err);
 
 /* A page view: reads the session and renews its idle timeout. A client's local cache may answer,
- * but only for as long as no renewal is due. */
+ * but only for as long as no renewal is due. To the cache, a write through an old id in its grace
+ * period is like another client's. */
 enum hf_status hf_session_get(struct hf_client *client, struct hf_slice id,
                               const struct hf_call_options *options, struct hf_session **session,
                               struct hf_error *err);
