@@ -2,9 +2,9 @@
  * that a later option could make ambiguous. */
 #include "client/cli/tool.h"
 
-/* The command, its operands, and one more to tell that there are too many. */
+/* The command and its operands, gathered at the front of argv. */
 struct positionals {
-    const char *at[1 + OPERAND_LIMIT + 1];
+    char **at;
     size_t count;
 };
 
@@ -56,8 +56,7 @@ static enum hf_status sort_arguments(char **rest, struct invocation *invocation,
 {
     for (bool options_ended = false; *rest != NULL; rest++) {
         if (options_ended || !is_option(*rest)) {
-            if (positionals->count < HF_COUNT_OF(positionals->at))
-                positionals->at[positionals->count++] = *rest;
+            positionals->at[positionals->count++] = *rest;
         } else if (strcmp(*rest, "--") == 0) {
             options_ended = true;
         } else if (take_option(&rest, invocation, err) != HF_OK) {
@@ -67,30 +66,75 @@ static enum hf_status sort_arguments(char **rest, struct invocation *invocation,
     return HF_OK;
 }
 
-static enum hf_status find_command(const char *name, const struct command **found,
-                                   struct hf_error *err)
+static const char *take_positional(struct positionals *positionals)
 {
-    for (const struct command *command = commands; command->name != NULL; command++) {
-        if (hf_slice_is_word(hf_text(name), command->name)) {
-            *found = command;
-            return HF_OK;
-        }
-    }
-    return hf_fail(err, HF_INVALID, "unknown command '%.64s': see `holdfast --help`", name);
+    if (positionals->count == 0)
+        return NULL;
+    positionals->count--;
+    return *positionals->at++;
 }
 
-static enum hf_status check_against_command(const struct invocation *invocation,
-                                            size_t operand_count, struct hf_error *err)
+static const struct command *find_command(const struct command *table, const char *word)
+{
+    for (const struct command *command = table; command->name != NULL; command++) {
+        const char *space = strchr(command->name, ' ');
+        if (hf_slice_is_word(hf_text(word), space == NULL ? command->name : space + 1))
+            return command;
+    }
+    return NULL;
+}
+
+/* Takes as much of a command's name as there is: nothing, a family's, or all of it. */
+static enum hf_status take_command(struct positionals *positionals, const struct command **found,
+                                   struct hf_error *err)
+{
+    const char *word = take_positional(positionals);
+    if (word == NULL)
+        return HF_OK;
+    const struct command *first = *found = find_command(commands, word);
+    if (first == NULL)
+        return hf_fail(err, HF_INVALID, "unknown command '%.64s': see `holdfast --help`", word);
+
+    word = first->family == NULL ? NULL : take_positional(positionals);
+    if (word == NULL)
+        return HF_OK;
+    *found = find_command(first->family, word);
+    if (*found == NULL)
+        return hf_fail(err, HF_INVALID, "unknown command '%s %.64s': see `holdfast %s --help`",
+                       first->name, word, first->name);
+    return HF_OK;
+}
+
+static enum hf_status check_options(const struct invocation *invocation, struct hf_error *err)
 {
     const struct command *command = invocation->command;
     for (enum option_id id = GLOBAL_OPTION_COUNT; id < OPTION_COUNT; id++) {
+        const struct tool_option *option = &tool_options[id];
         if (invocation->options[id] != NULL && (command->options & TAKES(id)) == 0)
             return hf_fail(err, HF_INVALID, "%s does not take %s: see `holdfast help %s`",
-                           command->name, tool_options[id].name, command->name);
+                           command->name, option->name, command->name);
+        if (invocation->options[id] == NULL && (command->required & TAKES(id)) != 0)
+            return hf_fail(err, HF_INVALID, "%s needs %s: write `holdfast %s %s`", command->name,
+                           option->name, command->name, command->operands);
     }
-    if (operand_count < command->fewest_operands || operand_count > command->most_operands)
+    return HF_OK;
+}
+
+static enum hf_status check_against_command(const struct invocation *invocation,
+                                            struct hf_error *err)
+{
+    const struct command *command = invocation->command;
+    size_t count = invocation->operand_count;
+    if (command == NULL)
+        return hf_fail(err, HF_INVALID, "no command is given: see `holdfast --help`");
+    if (command->family != NULL)
+        return hf_fail(err, HF_INVALID, "%s needs a command: see `holdfast %s --help`",
+                       command->name, command->name);
+    if (check_options(invocation, err) != HF_OK)
+        return HF_INVALID;
+    if (count < command->fewest_operands || count > command->most_operands)
         return hf_fail(err, HF_INVALID, "too %s arguments: write `holdfast %s%s%s`",
-                       operand_count < command->fewest_operands ? "few" : "many", command->name,
+                       count < command->fewest_operands ? "few" : "many", command->name,
                        command->operands[0] == '\0' ? "" : " ", command->operands);
     return HF_OK;
 }
@@ -99,25 +143,20 @@ enum hf_status parse_arguments(int argc, char **argv, struct invocation *invocat
                                struct hf_error *err)
 {
     *invocation = (struct invocation){0};
-    struct positionals positionals = {0};
+    struct positionals positionals = {.at = argv + 1};
     if (argc > 0 && sort_arguments(argv + 1, invocation, &positionals, err) != HF_OK)
         return HF_INVALID;
 
-    const char *name = positionals.at[0];
-    if (name != NULL && hf_slice_is_word(hf_text(name), "help")) {
+    if (positionals.count > 0 && hf_slice_is_word(hf_text(positionals.at[0]), "help")) {
         invocation->options[OPTION_HELP] = "";
-        name = positionals.at[1];
+        take_positional(&positionals);
     }
-    if (name != NULL && find_command(name, &invocation->command, err) != HF_OK)
+    if (take_command(&positionals, &invocation->command, err) != HF_OK)
         return HF_INVALID;
     if (invocation->options[OPTION_HELP] != NULL || invocation->options[OPTION_VERSION] != NULL)
         return HF_OK;
-    if (name == NULL)
-        return hf_fail(err, HF_INVALID, "no command is given: see `holdfast --help`");
 
-    if (check_against_command(invocation, positionals.count - 1, err) != HF_OK)
-        return HF_INVALID;
-    invocation->operand_count = positionals.count - 1;
-    memcpy(invocation->operands, positionals.at + 1, sizeof(invocation->operands));
-    return HF_OK;
+    invocation->operands = positionals.at;
+    invocation->operand_count = positionals.count;
+    return check_against_command(invocation, err);
 }

@@ -4,14 +4,10 @@
 
 #include "base/parse.h"
 #include "client/cli/encoding.h"
+#include "client/cli/readers.h"
 #include "proto/limits.h"
 
 #define KEYS_PER_PAGE 1000
-
-static bool has(const struct job *job, enum option_id option)
-{
-    return job->invocation->options[option] != NULL;
-}
 
 static enum hf_status read_ttl(struct job *job, struct hf_error *err)
 {
@@ -41,13 +37,8 @@ static enum hf_status read_condition(struct job *job, struct hf_error *err)
     if (!has(job, OPTION_IF_VERSION))
         return HF_OK;
 
-    const char *version = job->invocation->options[OPTION_IF_VERSION];
     job->write.condition = HF_IF_VERSION;
-    if (!hf_version_from_text(hf_slice_trim(hf_text(version)), &job->write.version))
-        return hf_fail(err, HF_INVALID,
-                       "'%.64s' is not a version: give one from `get --json`, like 3.1042",
-                       version);
-    return HF_OK;
+    return read_version(job->invocation->options[OPTION_IF_VERSION], &job->write.version, err);
 }
 
 enum hf_status prepare_key(struct job *job, struct hf_error *err)
@@ -66,9 +57,8 @@ enum hf_status prepare_key(struct job *job, struct hf_error *err)
 
 enum hf_status prepare_get(struct job *job, struct hf_error *err)
 {
-    if (job->json && has(job, OPTION_RAW))
-        return hf_fail(err, HF_INVALID, "--raw and --json exclude each other: give only one");
-    return prepare_key(job, err);
+    enum hf_status status = check_raw(job, err);
+    return status == HF_OK ? prepare_key(job, err) : status;
 }
 
 static enum hf_status read_standard_input(struct hf_buffer *value, struct hf_error *err)
@@ -104,13 +94,8 @@ enum hf_status prepare_set(struct job *job, struct hf_error *err)
 enum hf_status prepare_incr(struct job *job, struct hf_error *err)
 {
     const char *delta = job->invocation->operand_count == 2 ? job->invocation->operands[1] : "1";
-    struct hf_slice digits = hf_slice_trim(hf_text(delta));
-    if (digits.size > 1 && digits.data[0] == '+' && digits.data[1] != '-')
-        digits = hf_slice_skip(digits, 1);
-    if (!hf_parse_i64(digits, &job->delta))
-        return hf_fail(err, HF_INVALID, "'%.64s' is not a 64-bit integer: write it like 5 or -5",
-                       delta);
-    return prepare_key(job, err);
+    enum hf_status status = read_delta(delta, &job->delta, err);
+    return status == HF_OK ? prepare_key(job, err) : status;
 }
 
 static json_t *object_for_key(struct hf_slice key)
@@ -125,13 +110,6 @@ static void print_key_with(const struct job *job, const char *name, json_t *valu
     json_t *object = object_for_key(hf_buffer_view(&job->key));
     json_object_set_new(object, name, value);
     print_json(object, "\n");
-}
-
-static json_t *json_of_version(struct hf_version version)
-{
-    char text[HF_VERSION_TEXT_SIZE];
-    hf_version_to_text(version, text);
-    return json_string(text);
 }
 
 static json_t *json_of_ttl(int64_t ttl_ms)
@@ -152,9 +130,7 @@ enum hf_status run_get(struct hf_client *client, const struct job *job, struct h
         json_object_set_new(object, "ttl_ms", json_of_ttl(record->ttl_ms));
         print_json(object, "\n");
     } else {
-        fwrite(record->value.data, 1, record->value.size, stdout);
-        if (!has(job, OPTION_RAW))
-            putchar('\n');
+        print_value(record->value, has(job, OPTION_RAW));
     }
     hf_record_free(record);
     return HF_OK;

@@ -1,7 +1,10 @@
 #include "client/cli/encoding.h"
 
+#include <inttypes.h>
+#include <openssl/asn1.h>
 #include <openssl/evp.h>
 #include <stdio.h>
+#include <time.h>
 
 static void encode_base64(struct hf_slice bytes, struct hf_buffer *out)
 {
@@ -31,62 +34,148 @@ bool decode_base64(struct hf_slice text, struct hf_buffer *out)
     return valid;
 }
 
-void set_bytes(json_t *object, const char *name, struct hf_slice bytes)
+json_t *json_of_text(struct hf_slice bytes)
 {
     if (bytes.size == 0)
-        bytes = HF_LITERAL("");
+        return json_string("");
     /* Many parsers, Jansson's among them, refuse or cut a string with a NUL. */
     bool has_nul = memchr(bytes.data, '\0', bytes.size) != NULL;
-    json_t *text = has_nul ? NULL : json_stringn(bytes.data, bytes.size);
+    return has_nul ? NULL : json_stringn(bytes.data, bytes.size);
+}
+
+json_t *json_of_base64(struct hf_slice bytes)
+{
+    struct hf_buffer encoded = {0};
+    encode_base64(bytes, &encoded);
+    json_t *text = json_stringn(hf_buffer_data(&encoded), hf_buffer_size(&encoded));
+    hf_buffer_free(&encoded);
+    return text;
+}
+
+void set_bytes(json_t *object, const char *name, struct hf_slice bytes)
+{
+    json_t *text = json_of_text(bytes);
     if (text != NULL) {
         json_object_set_new(object, name, text);
         return;
     }
     char encoded_name[32];
     snprintf(encoded_name, sizeof(encoded_name), "%s_base64", name);
-    struct hf_buffer encoded = {0};
-    encode_base64(bytes, &encoded);
-    json_object_set_new(object, encoded_name,
-                        json_stringn(hf_buffer_data(&encoded), hf_buffer_size(&encoded)));
-    hf_buffer_free(&encoded);
+    json_object_set_new(object, encoded_name, json_of_base64(bytes));
+}
+
+json_t *json_of_version(struct hf_version version)
+{
+    char text[HF_VERSION_TEXT_SIZE];
+    hf_version_to_text(version, text);
+    return json_string(text);
 }
 
 void print_json(json_t *value, const char *end)
 {
     HF_ASSERT(value != NULL);
     /* A failed write shows in ferror(stdout), which main checks. */
-    (void)json_dumpf(value, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+    (void)json_dumpf(value, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
     fputs(end, stdout);
     json_decref(value);
 }
 
-static bool is_printable_ascii(char c)
+/* How many bytes at the start of `text` are one character that is safe to show; 0 if none are. */
+typedef size_t measure_fn(struct hf_slice text);
+
+static size_t measure_ascii(struct hf_slice text)
 {
-    return c >= ' ' && c <= '~';
+    return text.data[0] >= ' ' && text.data[0] <= '~';
 }
 
-static bool is_plain(struct hf_slice key)
+/* Leaves out the controls, and the characters that hide, break a line or turn text around. */
+static size_t measure_utf8(struct hf_slice text)
 {
-    for (size_t i = 0; i < key.size; i++) {
-        if (!is_printable_ascii(key.data[i]))
-            return false;
+    static const struct {
+        unsigned long first, last;
+    } unseen[] = {{0, 0x1f},        {0x7f, 0xa0},     {0xad, 0xad},     {0x61c, 0x61c},
+                  {0x2000, 0x200f}, {0x2028, 0x202f}, {0x205f, 0x206f}, {0xfeff, 0xfeff}};
+    unsigned long code;
+    int size = UTF8_getc((const unsigned char *)text.data, (int)hf_min(text.size, 4), &code);
+    if (size <= 0 || code > 0x10ffff)
+        return 0;
+    for (size_t i = 0; i < HF_COUNT_OF(unseen); i++) {
+        if (code >= unseen[i].first && code <= unseen[i].last)
+            return 0;
     }
-    return key.size > 0 && key.data[0] != '"' && hf_slice_trim(key).size == key.size;
+    return (size_t)size;
+}
+
+static bool is_plain(struct hf_slice text, measure_fn *measure)
+{
+    if (text.size == 0 || text.data[0] == '"')
+        return false;
+    while (text.size > 0 && measure(text) > 0)
+        text = hf_slice_skip(text, measure(text));
+    return text.size == 0;
+}
+
+static void print_quoted(struct hf_slice text, measure_fn *measure)
+{
+    putchar('"');
+    while (text.size > 0) {
+        size_t size = text.data[0] == '"' || text.data[0] == '\\' ? 0 : measure(text);
+        if (size == 0)
+            printf("\\x%02x", (unsigned char)text.data[0]);
+        else
+            fwrite(text.data, 1, size, stdout);
+        text = hf_slice_skip(text, hf_max(size, 1));
+    }
+    putchar('"');
 }
 
 void print_key_line(struct hf_slice key)
 {
-    if (is_plain(key)) {
-        printf("%.*s\n", (int)key.size, key.data);
-        return;
+    if (is_plain(key, measure_ascii) && hf_slice_trim(key).size == key.size)
+        print_value(key, true);
+    else
+        print_quoted(key, measure_ascii);
+    putchar('\n');
+}
+
+void print_word(struct hf_slice text)
+{
+    if (is_plain(text, measure_utf8) && memchr(text.data, ' ', text.size) == NULL &&
+        memchr(text.data, '=', text.size) == NULL && !hf_slice_equal(text, HF_LITERAL("-")))
+        print_value(text, true);
+    else
+        print_quoted(text, measure_utf8);
+}
+
+void print_value(struct hf_slice value, bool raw)
+{
+    fwrite(value.data, 1, value.size, stdout);
+    if (!raw)
+        putchar('\n');
+}
+
+void print_time(uint64_t time_ms)
+{
+    time_t seconds = (time_t)(time_ms / 1000);
+    struct tm utc = {0};
+    char text[64];
+    gmtime_r(&seconds, &utc);
+    strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", &utc);
+    printf("%s.%03uZ", text, (unsigned)(time_ms % 1000));
+}
+
+void print_duration(uint64_t duration_ms)
+{
+    static const struct {
+        uint64_t seconds;
+        char name;
+    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
+    uint64_t left = duration_ms / 1000 + (duration_ms % 1000 != 0);
+    if (left == 0)
+        fputs("0s", stdout);
+    for (size_t i = 0; i < HF_COUNT_OF(units); i++) {
+        if (left >= units[i].seconds)
+            printf("%" PRIu64 "%c", left / units[i].seconds, units[i].name);
+        left %= units[i].seconds;
     }
-    putchar('"');
-    for (size_t i = 0; i < key.size; i++) {
-        char c = key.data[i];
-        if (is_printable_ascii(c) && c != '"' && c != '\\')
-            putchar(c);
-        else
-            printf("\\x%02x", (unsigned char)c);
-    }
-    puts("\"");
 }

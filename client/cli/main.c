@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "base/secret.h"
 #include "client/cli/encoding.h"
 #include "client/cli/tool.h"
+#include "proto/session_id.h"
 
 static enum hf_status read_timeout(const char *text, uint32_t *timeout_ms, struct hf_error *err)
 {
@@ -66,6 +68,19 @@ static enum exit_status exit_status_of(enum hf_status status)
     return status == HF_NOT_FOUND || status == HF_CONFLICT ? EXIT_NO : EXIT_FAILED;
 }
 
+static void explain(enum hf_status status, struct hf_error *err)
+{
+    if (status == HF_DENIED)
+        hf_error_wrap(err, "denied (check --secret-file or --password-file)");
+    if (status == HF_CONFLICT)
+        hf_error_wrap(err, "the condition is false, so nothing changed");
+    if (status == HF_REFUSED && err->retry_after_ms == 0)
+        hf_error_wrap(err, "refused, so nothing changed (try again later)");
+    else if (status == HF_REFUSED)
+        hf_error_wrap(err, "refused, so nothing changed (try again in %" PRIu32 "ms)",
+                      err->retry_after_ms);
+}
+
 static enum exit_status run_command(const struct invocation *invocation, struct hf_error *err)
 {
     const struct command *command = invocation->command;
@@ -78,13 +93,11 @@ static enum exit_status run_command(const struct invocation *invocation, struct 
     bool misused = status == HF_INVALID;
     if (status == HF_OK)
         status = command->run(client, &job, err);
-    if (status == HF_DENIED)
-        hf_error_wrap(err, "denied (check --secret-file or --password-file)");
-    if (status == HF_CONFLICT)
-        hf_error_wrap(err, "the condition is false, so nothing changed");
+    explain(status, err);
     hf_client_close(client);
     hf_buffer_free(&job.key);
     hf_buffer_free(&job.value);
+    free(job.fields);
     return misused ? EXIT_USAGE : exit_status_of(status);
 }
 
@@ -100,6 +113,21 @@ static enum exit_status run(int argc, char **argv, struct hf_error *err)
     else
         return run_command(&invocation, err);
     return EXIT_DONE;
+}
+
+/* A message may quote any argument, and an id may have been put in the place of any. Half an id
+ * counts too, since a quotation may be cut short. */
+static void hide_ids(char *message)
+{
+    while (*message != '\0') {
+        size_t digits = strspn(message, "0123456789abcdefABCDEF");
+        if (digits >= HF_SESSION_ID_LENGTH / 2) {
+            memset(message, '*', 3);
+            memmove(message + 3, message + digits, strlen(message + digits) + 1);
+            digits = 3;
+        }
+        message += hf_max(digits, 1);
+    }
 }
 
 /* If one is closed, a socket would take its number and receive our output. Each is opened the
@@ -118,7 +146,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     json_set_alloc_funcs(hf_alloc, free); /* So that no field is ever silently left out. */
 
-    struct hf_error err = {{0}};
+    struct hf_error err = {0};
     enum exit_status status = run(argc, argv, &err);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         if (errno == EPIPE) /* The reader left on purpose, as `head` does. */
@@ -127,6 +155,7 @@ int main(int argc, char **argv)
                                "the command ran, but its output is lost: write standard output");
     }
     if (status != EXIT_DONE) {
+        hide_ids(err.message);
         hf_make_printable(err.message);
         fprintf(stderr, "holdfast: %s\n", err.message);
     }

@@ -1,11 +1,11 @@
-/* Every option and command. Parsing and help both come from here. */
+/* Every option, and every command or family of commands. Parsing and help both come from here. */
 #include "base/address.h"
 #include "client/cli/data.h"
 #include "client/cli/group.h"
 
 const struct tool_option tool_options[OPTION_COUNT] = {
     [OPTION_SERVER] = {"--server", "HOST:PORT,...",
-                       "the members to try (default " HF_DEFAULT_ADDRESS ")"},
+                       "the members, or a URL (default " HF_DEFAULT_ADDRESS ")"},
     [OPTION_SECRET_FILE] = {"--secret-file", "FILE", "the group's secret, which opens everything"},
     [OPTION_PASSWORD_FILE] = {"--password-file", "FILE",
                               "the client password, which opens the data"},
@@ -22,6 +22,20 @@ const struct tool_option tool_options[OPTION_COUNT] = {
     [OPTION_RAW] = {"--raw", NULL, "add no newline to the value"},
     [OPTION_KEY_BASE64] = {"--key-base64", NULL, "the key or prefix is given in base64"},
     [OPTION_TO] = {"--to", "ID", "the member that takes over"},
+    [OPTION_USER] = {"--user", "U", "the user's name"},
+    [OPTION_IDLE] = {"--idle", "DURATION", "expire when unused for this long (default 30m)"},
+    [OPTION_ABSOLUTE] = {"--absolute", "DURATION",
+                         "expire after this long, used or not (default 12h)"},
+    [OPTION_GRACE] = {"--grace", "DURATION", "how long the old id still works (default 0)"},
+    [OPTION_CAP] = {"--cap", "N", "end the user's oldest sessions, leaving at most N"},
+    [OPTION_REFUSE_AT_CAP] = {"--refuse-at-cap", NULL, "with --cap: end none, and exit 1 instead"},
+    [OPTION_NO_TOUCH] = {"--no-touch", NULL, "do not renew the idle timeout"},
+    [OPTION_FENCE] = {"--fence", "TOKEN", "only while this token holds the session's lock"},
+    [OPTION_EXCEPT] = {"--except", "ID", "spare this session"},
+    [OPTION_FROM] = {"--from", "POSITION", "start after this event, or `now`"},
+    [OPTION_FOLLOW] = {"--follow", NULL, "go on printing events as they happen"},
+    [OPTION_LEASE] = {"--lease", "DURATION", "the lock lapses after this long (default 30s)"},
+    [OPTION_WAIT] = {"--wait", "DURATION", "wait this long for the lock (default 0)"},
 };
 
 const struct command commands[] = {
@@ -95,6 +109,20 @@ const struct command commands[] = {
                    "\\xHH for its other bytes. --timeout applies to each page of keys.",
         .prepare = prepare_key,
         .run = run_scan,
+    },
+    {
+        .name = "session",
+        .operands = "COMMAND",
+        .summary = "Create, read, change, list and end sessions",
+        .details = "An id that is unknown, malformed, ended or expired gives exit status 1.",
+        .family = session_commands,
+    },
+    {
+        .name = "lock",
+        .operands = "COMMAND",
+        .summary = "Acquire, extend and release locks",
+        .details = "A lock outlives the tool: it is held until it is released or its lease ends.",
+        .family = lock_commands,
     },
     {
         .name = "status",

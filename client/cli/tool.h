@@ -34,10 +34,23 @@ enum option_id {
     OPTION_RAW,
     OPTION_KEY_BASE64,
     OPTION_TO,
+    OPTION_USER,
+    OPTION_IDLE,
+    OPTION_ABSOLUTE,
+    OPTION_GRACE,
+    OPTION_CAP,
+    OPTION_REFUSE_AT_CAP,
+    OPTION_NO_TOUCH,
+    OPTION_FENCE,
+    OPTION_EXCEPT,
+    OPTION_FROM,
+    OPTION_FOLLOW,
+    OPTION_LEASE,
+    OPTION_WAIT,
     OPTION_COUNT
 };
 
-#define TAKES(option) (1U << (option))
+#define TAKES(option) (UINT64_C(1) << (option))
 
 struct tool_option {
     const char *name;     /* With its dashes. */
@@ -45,14 +58,10 @@ struct tool_option {
     const char *summary;
 };
 
-enum {
-    OPERAND_LIMIT = 2
-};
-
 /* A command line, sorted but not yet understood. The strings are argv's. */
 struct invocation {
     const struct command *command; /* NULL if none is named. */
-    const char *operands[OPERAND_LIMIT];
+    char *const *operands;
     size_t operand_count;
     const char *options[OPTION_COUNT]; /* NULL if it is absent, and "" for a flag. */
 };
@@ -66,25 +75,41 @@ struct job {
     int64_t delta;
     struct hf_write_options write;
     enum hf_replication replication;
+
+    struct hf_slice id; /* Of a session. */
+    struct hf_slice position;
+    struct hf_field *fields;
+    size_t field_count;
+    struct hf_session_options session;
+    struct hf_update_options update;
+    struct hf_wait_options wait;
+    uint64_t lease_ms;
+    uint64_t token;
 };
 
 struct command {
-    const char *name;
+    const char *name;     /* In a family, with the family's name before it. */
     const char *operands; /* As the help shows them. */
     size_t fewest_operands;
     size_t most_operands;
-    unsigned options; /* TAKES() of each, besides the global ones. */
+    uint64_t options;  /* TAKES() of each, besides the global ones. */
+    uint64_t required; /* Those of them that must be given. */
     const char *summary;
     const char *details;
     /* May be NULL. HF_INVALID from it is wrong usage. */
     enum hf_status (*prepare)(struct job *job, struct hf_error *err);
     enum hf_status (*run)(struct hf_client *client, const struct job *job, struct hf_error *err);
+    const struct command *family; /* In place of `run`: the commands that the next word names. */
 };
 
 extern const struct tool_option tool_options[OPTION_COUNT];
-extern const struct command commands[]; /* Ends with a row that has no name. */
 
-/* `help [COMMAND]` comes out as OPTION_HELP. Every failure is wrong usage. */
+/* Each ends with a row that has no name. */
+extern const struct command commands[];
+extern const struct command session_commands[];
+extern const struct command lock_commands[];
+
+/* `help [COMMAND]` comes out as OPTION_HELP. Every failure is wrong usage. Reorders `argv`. */
 enum hf_status parse_arguments(int argc, char **argv, struct invocation *invocation,
                                struct hf_error *err);
 

@@ -7,8 +7,14 @@ import pytest
 
 from harness import ROOT, Port, program, run_program
 
-COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "status", "failover", "replication",
-            "member"]
+COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "status", "failover",
+            "replication", "member"]
+FAMILIES = {
+    "session": ["create", "get", "set", "del", "incr", "save", "touch", "rotate", "end", "list",
+                "revoke", "end-all", "events", "lock", "extend-lock", "unlock"],
+    "lock": ["acquire", "extend", "release", "check"],
+}
+ID = "0123456789abcdef" * 3
 
 
 @pytest.fixture
@@ -23,19 +29,28 @@ def tool():
 def assert_fails(result, status, cause):
     assert (result.returncode, result.stdout) == (status, "")
     assert re.fullmatch(r"holdfast: .+\n", result.stderr) and cause in result.stderr
+    assert ID[:24] not in result.stderr
+
+
+def commands_in(help_text):
+    listed = help_text.split("Commands:\n")[1].split("\n\n")[0]
+    return re.findall(r"^  ([\w-]+)", listed, re.MULTILINE)
 
 
 def test_every_command_has_help_and_the_manual_has_every_option(tool):
     overview = tool("--help")
     assert (overview.returncode, overview.stdout) == (0, tool("help").stdout)
-    listed = overview.stdout.split("Commands:\n")[1].split("\n\n")[0]
-    assert re.findall(r"^  (\w+)", listed, re.MULTILINE) == [*COMMANDS, "help"]
+    assert commands_in(overview.stdout) == [*COMMANDS, "help"]
 
     manual = (ROOT / "docs/tool.md").read_text()
-    for command in COMMANDS:
-        result = tool(command, "--help")
-        assert (result.returncode, result.stdout) == (0, tool("help", command).stdout)
-        assert result.stdout.startswith(f"Usage: holdfast {command} ")
+    commands = list(COMMANDS)
+    for family, members in FAMILIES.items():
+        assert commands_in(tool(family, "--help").stdout) == members
+        commands += [f"{family} {member}" for member in members]
+    for command in commands:
+        result = tool(*command.split(), "--help")
+        assert (result.returncode, result.stdout) == (0, tool("help", *command.split()).stdout)
+        assert result.stdout.startswith(f"Usage: holdfast {command} ") and f"`{command}" in manual
         for option in re.findall(r"^  (--[\w-]+)", result.stdout, re.MULTILINE):
             assert option in manual
 
@@ -76,14 +91,63 @@ def test_the_version_is_the_servers(tool):
     (["failover", "--to", ""], "--to is empty"),
     (["replication", "fast"], "sync or async"),
     (["member", "show"], "member list"),
+    (["session"], "holdfast session --help"),
+    (["session", "fetch"], "unknown command 'session fetch'"),
+    (["session", "get"], "holdfast session get ID [FIELD]"),
+    (["session", "get", ID, "--raw"], "needs a field"),
+    (["session", "get", ID, "--user", "u"], "session get does not take --user"),
+    (["session", "set", ID], "too few"),
+    (["session", "set", ID, "a=1", "b"], "field 2 has no '='"),
+    (["session", "set", ID, "=1"], "field 1 has no name"),
+    (["session", "set", ID, "a=1", "--if-version", "0.0"], "version 0.0"),
+    (["session", "set", ID, "a=1", "--fence", "0"], "not a token"),
+    (["session", "save", ID, "a=1"], "not a version"),
+    (["session", "incr", ID, "n", "one"], "integer"),
+    (["session", "create", "--user", ""], "--user is empty"),
+    (["session", "create", "--idle", "0"], "--idle is out of range: give 1ms to 3653d"),
+    (["session", "create", "--absolute", "12"], "--absolute: '12' is not a duration"),
+    (["session", "create", "--cap", "1"], "--cap needs --user"),
+    (["session", "create", "--user", "u", "--cap", "1025"], "1 to 1024"),
+    (["session", "create", "--user", "u", "--refuse-at-cap"], "needs --cap"),
+    (["session", "rotate", ID, "--grace", "61m"], "0ms to 1h"),
+    (["session", "rotate", ID, "--grace", "1s", "--user", "u"], "exclude"),
+    (["session", "list"], "session list needs --user"),
+    (["session", "end-all", "--user", "u", "--except", " "], "--except is empty"),
+    (["session", "events", "--from", ""], "--from is empty"),
+    (["lock", "acquire", "n", "--lease", "25h"], "1ms to 24h"),
+    (["lock", "acquire", "n", "--wait", "2h"], "--wait"),
+    (["lock", "release", "n", str(2 ** 63)], "not a token"),
+    # An id in the wrong place is not repeated.
+    ([ID], "unknown command '***'"),
+    (["session", ID, "get"], "unknown command 'session ***'"),
+    (["session", "x" * 30 + ID], "unknown command"),
+    (["session", "end", "--" + ID], "unknown option"),
+    (["session", "rotate", "--grace", ID, ID], "not a duration"),
+    (["session", "unlock", "7", ID], "not a token"),
+    (["session", "end", ID, "--secret-file", ID], "--secret-file"),
 ])
 def test_wrong_usage_is_one_line_and_status_2(tool, words, cause):
     assert_fails(tool(*words), 2, cause)
 
 
-@pytest.mark.parametrize("words", [["get", "k"], ["del", "k"], ["scan", "--json"], ["status"]])
+@pytest.mark.parametrize("words", [
+    ["get", "k"], ["del", "k"], ["scan", "--json"], ["status"], ["session", "create"],
+    ["session", "get", ID], ["session", "get", "malformed"], ["session", "rotate", ID],
+    ["session", "end", ID], ["session", "list", "--user", "u", "--json"],
+    ["session", "events", "--json"], ["lock", "acquire", "n"]])
 def test_an_outage_is_a_failure_and_never_not_found(tool, words):
     assert_fails(tool(*words), 3, "Connection refused")
+
+
+@pytest.mark.parametrize("words, limit", [
+    (["session", "create", "--user", "u" * 257], "256"),
+    (["session", "create", *(f"f{i}=" for i in range(1025))], "1024"),
+    (["session", "create", *(f"f{i}={'v' * 100_000}" for i in range(3))], "262144"),
+    (["session", "set", ID, "f" * 1025 + "=v"], "1024"),
+    (["lock", "acquire", "n" * 1025], "1024"),
+])
+def test_what_is_past_a_limit_is_refused_without_a_member(tool, words, limit):
+    assert_fails(tool(*words), 3, f"at most {limit}")
 
 
 def test_endless_input_is_refused(tool):

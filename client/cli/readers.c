@@ -1,0 +1,86 @@
+#include "client/cli/readers.h"
+
+#include <inttypes.h>
+
+#include "base/parse.h"
+
+#define HOUR_MS UINT64_C(3600000)
+
+enum hf_status check_raw(const struct job *job, struct hf_error *err)
+{
+    if (job->json && has(job, OPTION_RAW))
+        return hf_fail(err, HF_INVALID, "--raw and --json exclude each other: give only one");
+    return HF_OK;
+}
+
+enum hf_status read_duration(const struct job *job, enum option_id option, uint64_t least_ms,
+                             uint64_t most_ms, uint64_t *duration_ms, struct hf_error *err)
+{
+    const char *name = tool_options[option].name;
+    if (!has(job, option))
+        return HF_OK;
+    if (hf_parse_duration(job->invocation->options[option], duration_ms, err) != HF_OK) {
+        hf_error_wrap(err, "%s", name);
+        return HF_INVALID;
+    }
+    if (*duration_ms >= least_ms && *duration_ms <= most_ms)
+        return HF_OK;
+    uint64_t hours = most_ms / HOUR_MS;
+    return hf_fail(err, HF_INVALID, "%s is out of range: give %" PRIu64 "ms to %" PRIu64 "%c", name,
+                   least_ms, hours > 24 ? hours / 24 : hours, hours > 24 ? 'd' : 'h');
+}
+
+static enum hf_status refuse_empty(enum option_id id, struct hf_slice text, struct hf_error *err)
+{
+    const struct tool_option *option = &tool_options[id];
+    if (text.size == 0)
+        return hf_fail(err, HF_INVALID, "%s is empty: write %s %s", option->name, option->name,
+                       option->argument);
+    return HF_OK;
+}
+
+enum hf_status read_text(const struct job *job, enum option_id option, struct hf_slice *text,
+                         struct hf_error *err)
+{
+    if (!has(job, option))
+        return HF_OK;
+    *text = hf_text(job->invocation->options[option]);
+    return refuse_empty(option, *text, err);
+}
+
+enum hf_status read_word(const struct job *job, enum option_id option, struct hf_slice *word,
+                         struct hf_error *err)
+{
+    if (!has(job, option))
+        return HF_OK;
+    *word = hf_slice_trim(hf_text(job->invocation->options[option]));
+    return refuse_empty(option, *word, err);
+}
+
+enum hf_status read_version(const char *text, struct hf_version *version, struct hf_error *err)
+{
+    if (!hf_version_from_text(hf_slice_trim(hf_text(text)), version))
+        return hf_fail(err, HF_INVALID,
+                       "'%.64s' is not a version: give one from `get --json`, like 3.1042", text);
+    return HF_OK;
+}
+
+enum hf_status read_delta(const char *text, int64_t *delta, struct hf_error *err)
+{
+    struct hf_slice digits = hf_slice_trim(hf_text(text));
+    if (digits.size > 1 && digits.data[0] == '+' && digits.data[1] != '-')
+        digits = hf_slice_skip(digits, 1);
+    if (!hf_parse_i64(digits, delta))
+        return hf_fail(err, HF_INVALID, "'%.64s' is not a 64-bit integer: write it like 5 or -5",
+                       text);
+    return HF_OK;
+}
+
+enum hf_status read_token(const char *text, uint64_t *token, struct hf_error *err)
+{
+    if (!hf_parse_u64(hf_slice_trim(hf_text(text)), token) || *token == 0 || *token > INT64_MAX)
+        return hf_fail(err, HF_INVALID,
+                       "'%.64s' is not a token: give the number that taking the lock printed",
+                       text);
+    return HF_OK;
+}

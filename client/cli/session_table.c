@@ -1,0 +1,241 @@
+/* The families `session` and `lock`. */
+#include "client/cli/events.h"
+#include "client/cli/locks.h"
+#include "client/cli/sessions.h"
+#include "client/cli/users.h"
+
+#define USER_OPTIONS (TAKES(OPTION_USER) | TAKES(OPTION_CAP) | TAKES(OPTION_REFUSE_AT_CAP))
+#define CONDITIONS (TAKES(OPTION_IF_VERSION) | TAKES(OPTION_FENCE))
+
+const struct command session_commands[] = {
+    {
+        .name = "session create",
+        .operands = "[FIELD=VALUE...]",
+        .most_operands = SIZE_MAX,
+        .options = USER_OPTIONS | TAKES(OPTION_IDLE) | TAKES(OPTION_ABSOLUTE),
+        .summary = "Create a session and print its id",
+        .details = "Without --user it is anonymous. The id is a secret, and is never shown again.",
+        .prepare = prepare_session_create,
+        .run = run_session_create,
+    },
+    {
+        .name = "session get",
+        .operands = "ID [FIELD]",
+        .fewest_operands = 1,
+        .most_operands = 2,
+        .options = TAKES(OPTION_RAW) | TAKES(OPTION_NO_TOUCH),
+        .summary = "Print a session, or one field's value",
+        .details = "Renews the idle timeout, as a page view does. Exits 1 if there is no such\n"
+                   "session or field.",
+        .prepare = prepare_session_get,
+        .run = run_session_get,
+    },
+    {
+        .name = "session set",
+        .operands = "ID FIELD=VALUE...",
+        .fewest_operands = 2,
+        .most_operands = SIZE_MAX,
+        .options = CONDITIONS,
+        .summary = "Set fields",
+        .details =
+            "Sets all or none, and leaves the other fields alone. Exits 1 if a condition is\n"
+            "false.",
+        .prepare = prepare_session_set,
+        .run = run_session_set,
+    },
+    {
+        .name = "session del",
+        .operands = "ID FIELD...",
+        .fewest_operands = 2,
+        .most_operands = SIZE_MAX,
+        .options = CONDITIONS,
+        .summary = "Delete fields",
+        .details = "A field that is missing is no failure. Exits 1 if a condition is false.",
+        .prepare = prepare_session_del,
+        .run = run_session_del,
+    },
+    {
+        .name = "session incr",
+        .operands = "ID FIELD [DELTA]",
+        .fewest_operands = 2,
+        .most_operands = 3,
+        .options = CONDITIONS,
+        .summary = "Add to a field and print the sum",
+        .details = "DELTA is 1 unless given, and may be negative. A missing field counts as 0.",
+        .prepare = prepare_session_incr,
+        .run = run_session_incr,
+    },
+    {
+        .name = "session save",
+        .operands = "ID VERSION [FIELD=VALUE...]",
+        .fewest_operands = 2,
+        .most_operands = SIZE_MAX,
+        .options = TAKES(OPTION_FENCE),
+        .summary = "Replace every field",
+        .details = "Exits 1 unless the session still has VERSION, which `session get` prints.",
+        .prepare = prepare_session_save,
+        .run = run_session_save,
+    },
+    {
+        .name = "session touch",
+        .operands = "ID",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .summary = "Renew the idle timeout",
+        .details = "The absolute timeout is never extended.",
+        .prepare = prepare_id,
+        .run = run_session_touch,
+    },
+    {
+        .name = "session rotate",
+        .operands = "ID",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .options = USER_OPTIONS | TAKES(OPTION_GRACE),
+        .summary = "Give a session a new id and print it",
+        .details = "--user signs an anonymous session in, and excludes --grace. Of several racing\n"
+                   "rotations one succeeds, and the others exit 1.",
+        .prepare = prepare_session_rotate,
+        .run = run_session_rotate,
+    },
+    {
+        .name = "session end",
+        .operands = "ID",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .summary = "End a session",
+        .details = "It can never be read or written again.",
+        .prepare = prepare_id,
+        .run = run_session_end,
+    },
+    {
+        .name = "session list",
+        .operands = "--user U [FIELD...]",
+        .most_operands = SIZE_MAX,
+        .options = TAKES(OPTION_USER),
+        .required = TAKES(OPTION_USER),
+        .summary = "List a user's sessions",
+        .details =
+            "Prints a line for each, oldest first: its handle, when it was created, the time\n"
+            "left if it is unused, and the fields named. Renews nothing, and shows no id.",
+        .prepare = prepare_user,
+        .run = run_session_list,
+    },
+    {
+        .name = "session revoke",
+        .operands = "--user U HANDLE",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .options = TAKES(OPTION_USER),
+        .required = TAKES(OPTION_USER),
+        .summary = "End one of a user's sessions",
+        .details = "HANDLE is from `session list`. Exits 1 if the user has no such session.",
+        .prepare = prepare_user,
+        .run = run_session_revoke,
+    },
+    {
+        .name = "session end-all",
+        .operands = "--user U",
+        .options = TAKES(OPTION_USER) | TAKES(OPTION_EXCEPT),
+        .required = TAKES(OPTION_USER),
+        .summary = "End a user's sessions and print how many",
+        .details = "Ends them in one step. It is no failure if there are none.",
+        .prepare = prepare_user,
+        .run = run_session_end_all,
+    },
+    {
+        .name = "session events",
+        .operands = "",
+        .options = TAKES(OPTION_FROM) | TAKES(OPTION_FOLLOW),
+        .summary = "Print what was created, ended and expired",
+        .details =
+            "Prints a line for each event: its position, time, kind, reason, handle and user.\n"
+            "Without --from it starts at the oldest that is kept. A line that starts with\n"
+            "`gap:` stands for events that are no longer kept.",
+        .prepare = prepare_session_events,
+        .run = run_session_events,
+    },
+    {
+        .name = "session lock",
+        .operands = "ID",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .options = TAKES(OPTION_LEASE) | TAKES(OPTION_WAIT),
+        .summary = "Acquire a session's lock",
+        .details =
+            "Prints the fencing token. Exits 1 if somebody else still holds the lock when the\n"
+            "wait ends. The wait is added to --timeout.",
+        .prepare = prepare_lock,
+        .run = run_session_lock,
+    },
+    {
+        .name = "session extend-lock",
+        .operands = "ID TOKEN",
+        .fewest_operands = 2,
+        .most_operands = 2,
+        .options = TAKES(OPTION_LEASE),
+        .summary = "Give a session's lock a new lease",
+        .details = "The new lease runs from now. Exits 1 unless the token holds the lock.",
+        .prepare = prepare_lock,
+        .run = run_session_extend_lock,
+    },
+    {
+        .name = "session unlock",
+        .operands = "ID TOKEN",
+        .fewest_operands = 2,
+        .most_operands = 2,
+        .summary = "Release a session's lock",
+        .details = "Exits 1 unless the token holds the lock.",
+        .prepare = prepare_lock,
+        .run = run_session_unlock,
+    },
+    {0},
+};
+
+const struct command lock_commands[] = {
+    {
+        .name = "lock acquire",
+        .operands = "NAME",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .options = TAKES(OPTION_LEASE) | TAKES(OPTION_WAIT),
+        .summary = "Acquire a lock",
+        .details =
+            "Prints the fencing token. Exits 1 if somebody else still holds the lock when the\n"
+            "wait ends. The wait is added to --timeout.",
+        .prepare = prepare_lock,
+        .run = run_lock_acquire,
+    },
+    {
+        .name = "lock extend",
+        .operands = "NAME TOKEN",
+        .fewest_operands = 2,
+        .most_operands = 2,
+        .options = TAKES(OPTION_LEASE),
+        .summary = "Give a lock a new lease",
+        .details = "The new lease runs from now. Exits 1 unless the token holds the lock.",
+        .prepare = prepare_lock,
+        .run = run_lock_extend,
+    },
+    {
+        .name = "lock release",
+        .operands = "NAME TOKEN",
+        .fewest_operands = 2,
+        .most_operands = 2,
+        .summary = "Release a lock",
+        .details = "Exits 1 unless the token holds the lock.",
+        .prepare = prepare_lock,
+        .run = run_lock_release,
+    },
+    {
+        .name = "lock check",
+        .operands = "NAME TOKEN",
+        .fewest_operands = 2,
+        .most_operands = 2,
+        .summary = "Check that a token holds a lock",
+        .details = "Exits 1 if it does not.",
+        .prepare = prepare_lock,
+        .run = run_lock_check,
+    },
+    {0},
+};
