@@ -7,6 +7,7 @@
 #include "server/commands/changes.h"
 #include "server/front/answers.h"
 
+#define SWEEP_ROUND_US UINT64_C(3000000)
 #define SWEEP_PAUSE_US UINT64_C(100000)
 #define HURRIED_SWEEP_PAUSE_US UINT64_C(2000)
 
@@ -248,6 +249,17 @@ struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct h
     };
 }
 
+/* Paced so that an expiry is logged within seconds, however many other keys there are. */
+static uint64_t pause_after(struct hf_sweep sweep)
+{
+    if (sweep.wrapped)
+        return SWEEP_PAUSE_US;
+    if (sweep.expired * HURRY_IF_ONE_IN > sweep.examined)
+        return HURRIED_SWEEP_PAUSE_US;
+    uint64_t share_us = SWEEP_ROUND_US * sweep.examined / (sweep.round_size + 1);
+    return hf_min(hf_max(share_us, HURRIED_SWEEP_PAUSE_US), SWEEP_PAUSE_US);
+}
+
 uint64_t hf_executor_sweep(struct hf_executor *executor)
 {
     struct hf_member *member = executor->member;
@@ -260,8 +272,6 @@ uint64_t hf_executor_sweep(struct hf_executor *executor)
     struct hf_txn *txn = begin_in_office(executor);
     struct hf_sweep sweep = hf_txn_sweep(txn, hf_session_on_due);
     log_any_effects(member, txn);
-
-    bool hurry = !sweep.wrapped && sweep.expired * HURRY_IF_ONE_IN > sweep.examined;
-    executor->sweep_at_us = now_us + (hurry ? HURRIED_SWEEP_PAUSE_US : SWEEP_PAUSE_US);
+    executor->sweep_at_us = now_us + pause_after(sweep);
     return executor->sweep_at_us;
 }

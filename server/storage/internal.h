@@ -44,6 +44,7 @@ struct hf_txn {
  * only that way, so none is missed. */
 struct hf_sweep_place {
     bool begun;
+    uint64_t round;
     uint64_t layer_base_index; /* Names the layer that `row` counts in. */
     size_t row;
     uint64_t last_base_index; /* The round's last layer, and the rows that it had. */

@@ -5,7 +5,8 @@
 
 enum {
     SLICE_US = 1000,
-    KEYS_BETWEEN_CLOCK_READINGS = 128
+    KEYS_BETWEEN_CLOCK_READINGS = 128,
+    ROUNDS_BETWEEN_THOROUGH = 256,
 };
 
 struct sweeper {
@@ -89,6 +90,15 @@ static void expire_on_disk(struct sweeper *sweeper, unsigned database, const str
     expire_if_due(sweeper, database, walk->stored, key);
 }
 
+/* These shelves are as large as that of the sessions. Their keys last for days or have no deadline,
+ * and nobody waits to hear of their end. */
+static bool is_passed_over(const struct sweeper *sweeper, unsigned database)
+{
+    return sweeper->place->round % ROUNDS_BETWEEN_THOROUGH != 0 &&
+           (database == HF_SHELF_USERS || database == HF_SHELF_EVENTS ||
+            database == HF_SHELF_FIELDS);
+}
+
 /* Returns true if it reached the end. */
 static bool sweep_disk(struct sweeper *sweeper)
 {
@@ -97,22 +107,36 @@ static bool sweep_disk(struct sweeper *sweeper)
     struct hf_walk walk;
     hf_view_resume(view);
     hf_walk_open(&walk, view, hf_stored_key_view(next));
+    uint64_t generation = UINT64_MAX;
+    unsigned database = 0;
     while (walk.valid && goes_on(sweeper)) {
-        unsigned database;
         count_key(sweeper);
-        if (!hf_txn_has_passed(sweeper->txn, hf_key_record_deadline_hint(walk.record))) {
-            hf_walk_next(&walk);
-        } else if (find_database(sweeper, walk.stored, &database)) {
-            expire_on_disk(sweeper, database, &walk);
-            hf_walk_next(&walk);
-        } else {
-            hf_walk_skip_generation(&walk);
+        if (hf_stored_key_generation(walk.stored) != generation) {
+            generation = hf_stored_key_generation(walk.stored);
+            if (!find_database(sweeper, walk.stored, &database) ||
+                is_passed_over(sweeper, database)) {
+                hf_walk_skip_generation(&walk);
+                continue;
+            }
         }
+        if (hf_txn_has_passed(sweeper->txn, hf_key_record_deadline_hint(walk.record)))
+            expire_on_disk(sweeper, database, &walk);
+        hf_walk_next(&walk);
     }
     if (walk.valid)
         hf_stored_key_copy(next, walk.stored);
     hf_walk_close(&walk);
     return !walk.valid;
+}
+
+static uint64_t count_round(const struct sweeper *sweeper)
+{
+    const struct hf_store *store = sweeper->txn->store;
+    uint64_t count =
+        store->active->table.count + (store->frozen != NULL ? store->frozen->table.count : 0);
+    for (unsigned i = 0; i < HF_SHELF_END; i++)
+        count += is_passed_over(sweeper, i) ? 0 : store->durable.databases[i].count;
+    return count;
 }
 
 struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
@@ -124,9 +148,11 @@ struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
     if (!store->sweep.begun)
         store->sweep = (struct hf_sweep_place){
             .begun = true,
+            .round = store->sweep.round + 1,
             .last_base_index = store->active->base_index,
             .last_row_count = store->active->table.count,
         };
+    sweeper.result.round_size = count_round(&sweeper);
     sweep_layer(&sweeper, store->frozen);
     sweep_layer(&sweeper, store->active);
     if (goes_on(&sweeper) && sweep_disk(&sweeper)) {

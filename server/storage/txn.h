@@ -89,7 +89,8 @@ bool hf_txn_scan(struct hf_txn *txn, struct hf_scan *scan);
 struct hf_sweep {
     size_t examined;
     size_t expired;
-    bool wrapped; /* It has been through every key, and starts again next time. */
+    uint64_t round_size; /* About how many keys it examines before it wraps. */
+    bool wrapped;        /* It has been through every key, and starts again next time. */
 };
 struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
                              void (*on_due)(struct hf_txn *txn, struct hf_slice key));
