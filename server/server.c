@@ -102,6 +102,12 @@ static void shut_down(struct server *server)
     hf_member_free(server->member);
 
     uv_close((uv_handle_t *)&server->wake, NULL);
+    /* Closing a handle restores the signal's default, and a second one would cut the exit short. */
+    sigset_t blocked;
+    (void)sigemptyset(&blocked);
+    for (size_t i = 0; i < HF_COUNT_OF(stop_signals); i++)
+        (void)sigaddset(&blocked, stop_signals[i]);
+    (void)pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     for (size_t i = 0; i < HF_COUNT_OF(stop_signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);

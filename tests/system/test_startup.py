@@ -137,3 +137,10 @@ def test_two_processes_with_one_id_are_named_in_the_log(make_group):
                "a member notices")
     double.stop()
     group.wait_whole()
+
+
+def test_more_stop_signals_do_not_cut_a_clean_stop_short(member):
+    member.start()
+    while member.process.poll() is None:
+        member.process.terminate()
+    assert member.wait_exit() == 0
