@@ -3,10 +3,11 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# What the programs need, and what the C tests and the benchmark's load generator need besides.
+# What the programs need, and what the example shop and the C tests need besides.
 PROGRAM_PACKAGES=(build-essential cmake pkg-config libuv1-dev liblmdb-dev libprotobuf-c-dev
     protobuf-c-compiler libxxhash-dev libssl-dev libjansson-dev)
-ALL_BUILD_PACKAGES=("${PROGRAM_PACKAGES[@]}" libcmocka-dev)
+EXAMPLE_PACKAGES=(libmicrohttpd-dev libsodium-dev libcurl4-openssl-dev)
+ALL_BUILD_PACKAGES=("${PROGRAM_PACKAGES[@]}" "${EXAMPLE_PACKAGES[@]}" libcmocka-dev)
 
 fail() {
     echo "$0: $*" >&2
@@ -44,6 +45,18 @@ require_packages() {
         fail "apt-get could not install: ${missing[*]}"
 }
 
+# Debian's package starts a service, so one that is installed here is stopped and disabled again.
+require_haproxy() {
+    ! PATH=$PATH:/usr/sbin command -v haproxy >/dev/null || return 0
+    require_packages haproxy
+    is_installed haproxy || return 0
+
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" /usr/sbin/invoke-rc.d --quiet haproxy stop
+    "${as_root[@]}" /usr/sbin/update-rc.d haproxy disable
+}
+
 # compile DIRECTORY [CMAKE-OPTION...]. CMake remembers options, so each one that any script sets is
 # given its default here first. HOLDFAST_WERROR=ON in the environment makes warnings errors.
 compile() {
@@ -52,7 +65,7 @@ compile() {
     echo "Building in ${directory#"$PWD"/}"
     cmake -S "$ROOT" -B "$directory" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
         -DCMAKE_TARGET_MESSAGES=OFF -DHOLDFAST_TESTS=ON -DHOLDFAST_SANITIZE=OFF \
-        -DHOLDFAST_WERROR="${HOLDFAST_WERROR:-OFF}" "$@" >/dev/null ||
+        -DHOLDFAST_EXAMPLES=OFF -DHOLDFAST_WERROR="${HOLDFAST_WERROR:-OFF}" "$@" >/dev/null ||
         fail "CMake could not configure $directory"
     cmake --build "$directory" --parallel "$(nproc)" || fail "the build failed"
 }
@@ -60,7 +73,7 @@ compile() {
 # build [DIRECTORY [CMAKE-OPTION...]]: builds everything, in build/ unless told otherwise.
 build() {
     require_packages "${ALL_BUILD_PACKAGES[@]}"
-    compile "${1:-$ROOT/build}" "${@:2}"
+    compile "${1:-$ROOT/build}" -DHOLDFAST_EXAMPLES=ON "${@:2}"
 }
 
 # Builds the server, the library and the tool alone, in build/.

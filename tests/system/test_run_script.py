@@ -4,71 +4,17 @@ import contextlib
 import os
 import signal
 import socket
-import subprocess
 
 import pytest
 
-from harness import BUILD, PATIENCE_S, ROOT, Connection, Port, wait_until
-
-
-class Demo:
-    """The script, in a process group of its own as it would be in a terminal."""
-
-    def __init__(self, directory):
-        self.ports = [Port() for _ in range(3)]
-        self._directory = directory
-        self._output = directory / "output"
-        self.process = None
-
-    def start(self):
-        ports = ",".join(str(port.number) for port in self.ports)
-        with self._output.open("w") as output:
-            self.process = subprocess.Popen(
-                [ROOT / "scripts/run", "--ports", ports, "--data", self._directory / "my data"],
-                env={**os.environ, "HOLDFAST_BUILD": str(BUILD)}, cwd=ROOT, stdout=output,
-                stderr=output, start_new_session=True,
-                # A shell ignores SIGINT in a background job, which the tests may be part of.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-
-    def output(self):
-        return self._output.read_text()
-
-    def wait_for(self, text):
-        def has_said():
-            assert self.process.poll() is None, self.output()
-            return text in self.output()
-
-        wait_until(has_said, f"the script says {text!r}")
-
-    def suggestions(self):
-        self.wait_for("Ctrl-C")
-        return [line.strip() for line in self.output().splitlines() if line.startswith("     ")]
-
-    def assert_ends(self, status):
-        assert self.process.wait(PATIENCE_S) == status, self.output()
-        with pytest.raises(ProcessLookupError):
-            os.killpg(self.process.pid, 0)
-        self.process = None
-
-    def close(self):
-        if self.process is not None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
-        for port in self.ports:
-            port.close()
+from harness import Connection, wait_until
+from harness.demo import Demo, type_in
 
 
 @pytest.fixture
 def demo(tmp_path):
     with contextlib.closing(Demo(tmp_path)) as demo:
         yield demo
-
-
-def type_in(line):
-    result = subprocess.run(["bash", "-c", line], cwd=ROOT, capture_output=True, text=True)
-    assert result.returncode == 0, f"{line}: {result.stderr}"
-    return result.stdout
 
 
 def test_what_it_suggests_works_and_ctrl_c_stops_everything(demo):
