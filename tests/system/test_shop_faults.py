@@ -144,7 +144,7 @@ def test_200_shoppers_keep_their_carts_and_logins_through_four_faults(group):
             first = group.primary()
             with crowd.rush():
                 first.kill()
-            assert first.address not in crowd.primaries_seen()
+            assert group.primary().address in crowd.primaries_seen() - {first.address}
 
             (third,) = group.secondaries()
             with crowd.rush():
