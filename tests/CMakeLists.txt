@@ -14,3 +14,7 @@ foreach(folder support base proto wal storage commands sessions resp config fron
                client client_sessions sim)
   add_subdirectory(${folder})
 endforeach()
+
+# test_install.py builds this outside the tree. The target is here to give clang-tidy its flags.
+add_library(consumer_lint OBJECT EXCLUDE_FROM_ALL system/consumer/visit.c)
+target_link_libraries(consumer_lint PRIVATE holdfast_shared)
