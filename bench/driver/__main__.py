@@ -2,8 +2,10 @@
 
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from . import network, report, throughput
+from . import end_all, network, page_views, report, round_trip, throughput
 from .failover import Fault, run_trial
 from .group import System
 from .holdfast import Holdfast
@@ -24,11 +26,13 @@ def _unwind(number: int, _frame: object) -> None:
     sys.exit(128 + number)
 
 
-def _measure_loads(systems: list[System], results: Results) -> None:
+@contextmanager
+def _noting_failure(title: str, results: Results) -> Iterator[None]:
+    """What cannot be measured does not stop the rest."""
     try:
-        throughput.measure(results.options, systems, results.rounds)
+        yield
     except (BenchError, OSError) as error:
-        results.problems.append(f"throughput: {error}")
+        results.problems.append(f"{title}: {error}")
         progress(results.problems[-1])
 
 
@@ -37,21 +41,17 @@ def _measure_fault(fault: Fault, system: System, results: Results) -> None:
     trials = results.trials.setdefault(fault, {}).setdefault(system.name, [])
     for number in range(options.trials if isinstance(system, Holdfast) else options.peer_trials):
         title = f"{system.name}: {fault}, trial {number + 1}"
-        try:
+        with _noting_failure(title, results):
             trial = run_trial(system, fault, options.scratch)
-        except (BenchError, OSError) as error:
-            results.problems.append(f"{title}: {error}")
-            progress(results.problems[-1])
-            continue
-        trials.append(trial)
-        progress(f"{title}: paused {trial.pause_ms:,.1f} ms, {trial.errors} errors, "
-                 f"{trial.lost_writes} lost, {trial.stale_reads} stale")
+            trials.append(trial)
+            progress(f"{title}: paused {trial.pause_ms:,.1f} ms, {trial.errors} errors, "
+                     f"{trial.lost_writes} lost, {trial.stale_reads} stale")
 
 
 def _measure(options: Options) -> Results:
-    systems: list[System] = [Holdfast(options.programs)]
-    if options.peer:
-        systems.append(Peer(options.peer))
+    holdfast = Holdfast(options.programs)
+    peer = Peer(options.peer) if options.peer else None
+    systems: list[System] = [holdfast, peer] if peer else [holdfast]
     options.scratch.mkdir(parents=True, exist_ok=True)
     results = Results(options, {system.name: system.version for system in systems},
                       describe_machine(options.scratch))
@@ -59,8 +59,18 @@ def _measure(options: Options) -> Results:
     for fault in options.faults:
         for system in systems:
             _measure_fault(fault, system, results)
+    if "round-trip" in options.scenarios:
+        with _noting_failure("round trips", results):
+            results.round_trips = round_trip.measure(options, holdfast)
+    if "end-all" in options.scenarios:
+        with _noting_failure("end all", results):
+            results.end_alls = end_all.measure(options, holdfast)
+    if "page-views" in options.scenarios:
+        with _noting_failure("page views", results):
+            page_views.measure(options, holdfast, peer, results.views)
     if options.modes:
-        _measure_loads(systems, results)
+        with _noting_failure("throughput", results):
+            throughput.measure(options, systems, results.rounds)
     return results
 
 

@@ -27,6 +27,8 @@ class Group(ABC):
 
     # Whether a write is safe on two members only after WAIT.
     needs_wait: bool
+    # Whether it has the SESSION.* commands.
+    has_sessions: bool
     # Whether a read is meant to be fresh only at a member that says it is the primary.
     fresh_only_at_primary: bool
     # How long a writer awaits a reply before it dials again.

@@ -14,6 +14,7 @@ from .resp import ask
 
 class HoldfastGroup(Group):
     needs_wait = False
+    has_sessions = True
     fresh_only_at_primary = False
     write_timeout_s = 5  # Longer than the server's own limit, so that the server answers first.
 
@@ -61,6 +62,9 @@ class HoldfastGroup(Group):
 
     def history_mark(self, primary: Member) -> object:
         return f"epoch {self._status(primary)['epoch']}"
+
+    def commit_index(self) -> int:
+        return int(self._status(self.members[0])["commit_index"])
 
 
 class Holdfast(System):

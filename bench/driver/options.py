@@ -8,7 +8,7 @@ from .failover import Fault
 
 _BUILD = Path(__file__).resolve().parents[2] / "build"
 _MODES = {"writes": "write", "reads": "read"}
-_SCENARIOS = [*_MODES, *Fault]
+_SCENARIOS = [*_MODES, "page-views", "end-all", "round-trip", *Fault]
 
 # name: (type, in a full run, with --quick, help)
 _SIZES = {
@@ -16,6 +16,10 @@ _SIZES = {
     "rounds": (int, 3, 1, "rounds of each load"),
     "seconds": (float, 4, 1, "least length of a round"),
     "writes": (int, 1_000_000, 20_000, "least number of writes in a round"),
+    "sessions": (int, 1_000_000, 20_000, "sessions in the store, a multiple of 1000"),
+    "warm-up": (float, 75, 1, "seconds of page views before holdfast's first round of them"),
+    "view-seconds": (float, 12, 1, "length of a round of page views"),
+    "runs": (int, 500, 20, "runs of 100 calls of each kind, for round-trip"),
     "trials": (int, 5, 1, "trials of each failover for holdfast"),
     "peer-trials": (int, 2, 1, "trials of each failover for the peer"),
 }
@@ -23,12 +27,17 @@ _SIZES = {
 
 @dataclass(frozen=True)
 class Options:
+    scenarios: list[str]
     modes: list[str]
     faults: list[Fault]
     keys: int
     rounds: int
     seconds: float
     writes: int
+    sessions: int
+    warm_up: float
+    view_seconds: float
+    runs: int
     trials: int
     peer_trials: int
     peer: Path | None
@@ -86,7 +95,10 @@ def parse() -> Options:
             given[field] = quick if is_quick else full
         elif not 0 < given[field] < 2**32:
             parser.error(f"--{name} must be above 0 and below 2^32")
+    if given["sessions"] % 1000:
+        parser.error("--sessions must be a multiple of 1000")
     if given["json"] and (given["json"].is_dir() or not given["json"].parent.is_dir()):
         parser.error(f"--json: {given['json']} must name a file in a directory that exists")
-    return Options(modes=[mode for name, mode in _MODES.items() if name in scenarios],
+    return Options(scenarios=scenarios,
+                   modes=[mode for name, mode in _MODES.items() if name in scenarios],
                    faults=[fault for fault in Fault if fault in scenarios], **given)

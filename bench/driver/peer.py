@@ -47,6 +47,7 @@ def _knows_everybody(sentinel: Address) -> bool:
 
 class PeerGroup(Group):
     needs_wait = True
+    has_sessions = False
     fresh_only_at_primary = True
     write_timeout_s = 0.1  # Short, so that the client adds little to the pause.
 
@@ -113,6 +114,13 @@ class PeerGroup(Group):
 
     def history_mark(self, primary: Member) -> object:
         return f"{_info(primary, 'stats')['sync_full']} full copies"
+
+    def set_strict(self, is_strict: bool) -> None:
+        """Strict, as it starts, it syncs each write and is asked to wait for a replica."""
+        self.needs_wait = is_strict
+        for member in self.members:
+            ask(member.address, "CONFIG", "SET", "appendfsync",
+                "always" if is_strict else "everysec")
 
     def has_background_job(self) -> bool:
         jobs = ("aof_rewrite_in_progress", "aof_rewrite_scheduled", "rdb_bgsave_in_progress")

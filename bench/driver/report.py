@@ -5,7 +5,7 @@ from statistics import median
 
 from .failover import Trial
 from .results import Results
-from .targets import FAULT_TITLES, judge, load_title
+from .targets import FAULT_TITLES, judge, load_title, side_title
 from .throughput import CONNECTIONS, Round
 
 
@@ -45,6 +45,44 @@ def _loads(results: Results) -> Iterator[str]:
          for load, by_name in results.rounds.items() for name, rounds in by_name.items()], 2)
 
 
+def _logged_cell(rounds: list[Round]) -> str:
+    shares = [each.logged for each in rounds if each.logged is not None]
+    return f"{median(shares):.0%} ({min(shares):.0%} to {max(shares):.0%})" if shares else "all"
+
+
+def _views(results: Results) -> Iterator[str]:
+    options = results.options
+    yield (f"{options.sessions:,} sessions and {CONNECTIONS} connections. Rounds: "
+           f"{options.rounds}, each of {options.view_seconds:g} s, after {options.warm_up:g} s of "
+           "warming up. Figures are medians.")
+    yield _table(
+        ["page views", "views/s", "spread", "p50 ms", "p99 ms", "CPU µs/view", "errors",
+         "views that wrote to the log"],
+        [[side_title(side, results), *_load_cells(rounds), _logged_cell(rounds)]
+         for side, rounds in results.views.items()], 1)
+
+
+def _spread_cells(values: list[float], digits: int) -> list[str]:
+    ordered, quarter = sorted(values), len(values) // 4
+    return [f"{median(values):.{digits}f}",
+            f"{ordered[quarter]:.{digits}f} to {ordered[-1 - quarter]:.{digits}f}"]
+
+
+def _end_alls(results: Results) -> str:
+    return _table(
+        ["end all, among", "calls", "median ms", "middle half"],
+        [[f"{size:,} sessions", str(len(times_ms)), *_spread_cells(times_ms, 3)]
+         for size, times_ms in results.end_alls.items()], 1)
+
+
+def _round_trips(results: Results) -> str:
+    return _table(
+        ["round trip", "runs", "library µs", "middle half", "bare µs", "middle half"],
+        [[f"`{call}`", str(len(pairs)), *_spread_cells([pair.library_us for pair in pairs], 1),
+          *_spread_cells([pair.bare_us for pair in pairs], 1)]
+         for call, pairs in results.round_trips.items()], 1)
+
+
 def _faults(results: Results) -> str:
     return _table(
         ["failover", "system", "trials", "median pause ms", "worst ms", "worst before the fault ms",
@@ -55,11 +93,14 @@ def _faults(results: Results) -> str:
 
 
 def _remarks(results: Results) -> Iterator[str]:
-    for load, by_name in results.rounds.items():
-        for name, rounds in by_name.items():
-            for number, each in enumerate(rounds, start=1):
-                if each.disturbance:
-                    yield f"{name}, {load_title(load)}, round {number}: {each.disturbance}."
+    series = {f"{name}, {load_title(load)}": rounds
+              for load, by_name in results.rounds.items() for name, rounds in by_name.items()}
+    series |= {f"{side_title(side, results)}, page views": rounds
+               for side, rounds in results.views.items()}
+    for title, rounds in series.items():
+        for number, each in enumerate(rounds, start=1):
+            if each.disturbance:
+                yield f"{title}, round {number}: {each.disturbance}."
     for problem in results.problems:
         yield f"Not measured: {' '.join(problem.split())}"
 
@@ -72,6 +113,12 @@ def _sections(results: Results) -> Iterator[str]:
         yield _table(["figure", "target", "holdfast", "verdict"], verdicts, 4)
     if results.rounds:
         yield from _loads(results)
+    if results.views:
+        yield from _views(results)
+    if results.end_alls:
+        yield _end_alls(results)
+    if results.round_trips:
+        yield _round_trips(results)
     if results.trials:
         yield _faults(results)
     if remarks := [f"- {remark}" for remark in _remarks(results)]:

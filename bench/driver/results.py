@@ -8,9 +8,12 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from .end_all import EndAlls
 from .failover import Fault, Trial
 from .options import Options
+from .page_views import Views
 from .processes import run
+from .round_trip import RoundTrips
 from .throughput import Rounds
 
 
@@ -21,8 +24,16 @@ class Results:
     machine: str
     date: str = field(default_factory=lambda: datetime.date.today().isoformat())
     rounds: Rounds = field(default_factory=dict)
+    views: Views = field(default_factory=dict)
+    end_alls: EndAlls = field(default_factory=dict)
+    round_trips: RoundTrips = field(default_factory=dict)
     trials: dict[Fault, dict[str, list[Trial]]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # Why something was not measured.
+
+    @property
+    def peer_name(self) -> str:
+        """Only for a run that had a peer."""
+        return list(self.versions)[1]
 
     def to_json(self) -> str:
         return json.dumps({
@@ -31,6 +42,12 @@ class Results:
             "rounds": [{"system": name, **load._asdict(), **asdict(each)}
                        for load, by_name in self.rounds.items()
                        for name, rounds in by_name.items() for each in rounds],
+            "page_views": [{"side": side, **asdict(each)}
+                           for side, rounds in self.views.items() for each in rounds],
+            "end_alls": [{"sessions": size, "times_ms": times_ms}
+                         for size, times_ms in self.end_alls.items()],
+            "round_trips": [{"call": call, **pair._asdict()}
+                            for call, pairs in self.round_trips.items() for pair in pairs],
             "trials": [{"system": name, "fault": fault, **asdict(each)}
                        for fault, by_name in self.trials.items()
                        for name, trials in by_name.items() for each in trials],

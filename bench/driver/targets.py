@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
+from .end_all import EndAlls
 from .failover import Fault, Trial
 from .holdfast import Holdfast
+from .page_views import Side
 from .results import Results
+from .round_trip import Pair
 from .throughput import Load, Round
 
 FAULT_TITLES = {
@@ -23,6 +26,10 @@ _LEAST_RATIO = {
     Load("read", 16): 0.5,
 }
 
+_LEAST_VIEW_RATIO = {Side.STRICT: 3.0, Side.LOSSY: 1.0}
+_MOST_END_ALL_RATIO = 1.2  # What counts as the same time.
+_MOST_CLIENT_RATIO = 1.15
+
 _LONGEST_PAUSE_MS = {Fault.KILL: 300, Fault.FREEZE: 800, Fault.CUT_OFF: 800, Fault.SWITCHOVER: 20}
 
 
@@ -38,13 +45,32 @@ def load_title(load: Load) -> str:
     return title if load.pipeline == 1 else f"{title}, pipelines of {load.pipeline}"
 
 
-def _judge_load(load: Load, ours: list[Round], theirs: list[Round], peer: str) -> Verdict:
+def side_title(side: Side, results: Results) -> str:
+    return Holdfast.name if side == Side.HOLDFAST else f"{side} {results.peer_name}"
+
+
+def _judge_rate(subject: str, least_ratio: float, ours: list[Round], theirs: list[Round],
+                peer: str) -> Verdict:
     peer_rate = median(each.per_second for each in theirs)
     ratio = median(each.per_second for each in ours) / peer_rate if peer_rate else 0
     failed = sum(each.failed for each in ours + theirs)
-    return Verdict(load_title(load), f"{_LEAST_RATIO[load]} × {peer}",
+    return Verdict(subject, f"{least_ratio} × {peer}",
                    f"{ratio:.2f} ×" + (f", {failed:,} errors" if failed else ""),
-                   ratio >= _LEAST_RATIO[load] and not failed)
+                   ratio >= least_ratio and not failed)
+
+
+def _judge_end_all(times_ms: EndAlls) -> Verdict:
+    few, many = sorted(times_ms)
+    ratio = median(times_ms[many]) / median(times_ms[few])
+    return Verdict(f"end all, among {many:,} sessions",
+                   f"at most {_MOST_END_ALL_RATIO} × the time among {few:,}", f"{ratio:.2f} ×",
+                   ratio <= _MOST_END_ALL_RATIO)
+
+
+def _judge_round_trip(call: str, pairs: list[Pair]) -> Verdict:
+    ratio = median(pair.library_us / pair.bare_us for pair in pairs)
+    return Verdict(f"`{call}` over a bare round trip", f"at most {_MOST_CLIENT_RATIO - 1:+.0%}",
+                   f"{ratio - 1:+.1%}", ratio <= _MOST_CLIENT_RATIO)
 
 
 def _judge_fault(fault: Fault, trials: list[Trial], planned: int) -> Verdict:
@@ -68,7 +94,16 @@ def judge(results: Results) -> Iterator[Verdict]:
     """Leaves out the targets whose scenario, or whose peer, was not run."""
     for load, rounds in results.rounds.items():
         for peer in rounds.keys() - {Holdfast.name}:
-            yield _judge_load(load, rounds[Holdfast.name], rounds[peer], peer)
+            yield _judge_rate(load_title(load), _LEAST_RATIO[load], rounds[Holdfast.name],
+                              rounds[peer], peer)
+    for side, least_ratio in _LEAST_VIEW_RATIO.items():
+        if side in results.views:
+            yield _judge_rate("page views", least_ratio, results.views[Side.HOLDFAST],
+                              results.views[side], side_title(side, results))
+    if results.end_alls:
+        yield _judge_end_all(results.end_alls)
+    for call, pairs in results.round_trips.items():
+        yield _judge_round_trip(call, pairs)
 
     ours = {fault: by_name[Holdfast.name] for fault, by_name in results.trials.items()}
     for fault, trials in ours.items():

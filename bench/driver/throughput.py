@@ -35,29 +35,24 @@ class Round:
     succeeded: int
     failed: int
     disturbance: str | None
+    logged: float | None = None  # The share of holdfast's page views that wrote to its log.
 
 
 Rounds = dict[Load, dict[str, list[Round]]]  # For each load, by the system's name.
 
 
 @contextmanager
-def _turn(group: Group) -> Iterator[None]:
+def turn(group: Group) -> Iterator[None]:
     group.thaw()
     yield
     group.freeze()
     os.sync()
 
 
-def _apply(options: Options, group: Group, primary: Member, load: Load, seed: int) -> Round:
-    command = [str(options.programs / "holdfast-load"), load.mode, str(primary.address),
-               f"--keys={options.keys}", f"--connections={CONNECTIONS}",
-               f"--pipeline={load.pipeline}", f"--seed={seed}",
-               f"--duration={round(options.seconds * 1000)}ms"]
-    if load.mode == "write":
-        command.append(f"--requests={options.writes}")
-    if load.mode != "read" and group.needs_wait:
-        command.append("--wait")
-
+def generate(options: Options, group: Group, primary: Member, arguments: list[str]) -> Round:
+    """One run of holdfast-load."""
+    command = [str(options.programs / "holdfast-load"), f"--connections={CONNECTIONS}", *arguments,
+               str(primary.address)]
     mark, cpu_before_s = group.history_mark(primary), group.cpu_s()
     result = json.loads(run(command, timeout_s=None))
     cpu_s, new_mark = group.cpu_s() - cpu_before_s, group.history_mark(primary)
@@ -70,11 +65,37 @@ def _apply(options: Options, group: Group, primary: Member, load: Load, seed: in
         disturbance=None if mark == new_mark else f"it went from {mark} to {new_mark}")
 
 
-def _fill(options: Options, name: str, group: Group) -> None:
+def _apply(options: Options, group: Group, load: Load, seed: int) -> Round:
+    arguments = [load.mode, f"--keys={options.keys}", f"--pipeline={load.pipeline}",
+                 f"--seed={seed}", f"--duration={round(options.seconds * 1000)}ms"]
+    if load.mode == "write":
+        arguments.append(f"--requests={options.writes}")
+    if load.mode != "read" and group.needs_wait:
+        arguments.append("--wait")
+    return generate(options, group, group.await_primary(), arguments)
+
+
+def _announce(name: str, group: Group, activity: str) -> None:
     pids = " ".join(str(member.process.pid) for member in group.members)
-    progress(f"{name} (processes {pids}): setting {options.keys:,} keys")
-    with _turn(group):
-        failed = _apply(options, group, group.await_primary(), Load("fill", 16), seed=0).failed
+    progress(f"{name} (processes {pids}): {activity}")
+
+
+def session_flags(group: Group, count: int) -> list[str]:
+    return [f"--keys={count}", f"--ids={group.directory / 'ids'}",
+            *([] if group.has_sessions else ["--plain"])]
+
+
+def create_sessions(options: Options, name: str, group: Group, count: int) -> None:
+    _announce(name, group, f"creating {count:,} sessions")
+    arguments = ["create", *session_flags(group, count), "--pipeline=16"]
+    if failed := generate(options, group, group.await_primary(), arguments).failed:
+        raise BenchError(f"{name} refused {failed:,} of the sessions")
+
+
+def _fill(options: Options, name: str, group: Group) -> None:
+    _announce(name, group, f"setting {options.keys:,} keys")
+    with turn(group):
+        failed = _apply(options, group, Load("fill", 16), seed=0).failed
         if failed:
             raise BenchError(f"{name} refused {failed:,} of the keys")
 
@@ -82,14 +103,14 @@ def _fill(options: Options, name: str, group: Group) -> None:
 def _take_turns(options: Options, groups: dict[str, Group], mode: str, rounds: Rounds) -> None:
     for number in range(options.rounds):
         for name, group in groups.items():
-            with _turn(group):
+            with turn(group):
                 # Reads leave no work behind, and should not pay for the writes before them.
                 if mode == "read" and number == 0:
                     group.await_quiet()
                 for pipeline in _PIPELINES:
                     load = Load(mode, pipeline)
                     seed = zlib.crc32(f"{load} {number}".encode())
-                    result = _apply(options, group, group.await_primary(), load, seed)
+                    result = _apply(options, group, load, seed)
                     progress(f"{name}: {mode}s, pipeline {pipeline}, round {number + 1}: "
                              f"{result.per_second:,.0f}/s, p99 {result.p99_ms:.2f} ms, "
                              f"{result.failed} failed")

@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/random.h"
 #include "bench/load/workload.h"
 
 enum {
@@ -24,9 +23,11 @@ struct connection {
     /* The batch in flight. */
     uint64_t sent_us;
     size_t size;
-    size_t answered;
+    size_t answered; /* Whole requests. */
     size_t succeeded;
-    struct hf_load_key keys[HF_LOAD_PIPELINE_LIMIT];
+    size_t command; /* Which one of the next request is to be answered. */
+    bool spoilt;    /* An earlier one of that request failed. */
+    struct hf_load_request requests[HF_LOAD_PIPELINE_LIMIT + 1]; /* WAIT comes last. */
 };
 
 struct load {
@@ -36,7 +37,6 @@ struct load {
     struct hf_buffer output;
     int epoll_fd;
     uint64_t began_us;
-    uint64_t requests_sent;
     size_t batches_in_flight;
     size_t opened;
     struct connection connections[];
@@ -67,23 +67,11 @@ static enum hf_status open_connection(struct load *load, const struct sockaddr_s
 static size_t next_batch_size(const struct load *load, uint64_t now_us)
 {
     const struct hf_load_plan *plan = load->plan;
-    if (plan->mode == HF_LOAD_FILL)
-        return hf_min(plan->pipeline, plan->keys - load->requests_sent);
+    uint64_t sent = load->workload.requests;
+    if (hf_load_takes_each_once(plan))
+        return hf_min(plan->pipeline, plan->keys - sent);
     bool long_enough = (now_us - load->began_us) / HF_US_PER_MS >= plan->duration_ms;
-    return long_enough && load->requests_sent >= plan->requests ? 0 : plan->pipeline;
-}
-
-static void put_request(struct load *load, struct hf_load_key *key)
-{
-    const struct hf_load_plan *plan = load->plan;
-    *key = hf_workload_key(plan->mode == HF_LOAD_FILL
-                               ? load->requests_sent
-                               : hf_prng_between(&load->workload.prng, 0, plan->keys - 1));
-    if (plan->mode == HF_LOAD_READ)
-        hf_workload_put_get(key, &load->output);
-    else
-        hf_workload_put_set(&load->workload, key, &load->output);
-    load->requests_sent++;
+    return long_enough && sent >= plan->requests ? 0 : plan->pipeline;
 }
 
 static enum hf_status send_batch(struct load *load, struct connection *connection, uint64_t now_us,
@@ -97,9 +85,9 @@ static enum hf_status send_batch(struct load *load, struct connection *connectio
     load->batches_in_flight++;
 
     for (size_t at = 0; at < connection->size; at++)
-        put_request(load, &connection->keys[at]);
+        connection->requests[at] = hf_workload_put_next(&load->workload, &load->output);
     if (load->plan->wait)
-        hf_workload_put_wait(&load->output);
+        connection->requests[connection->size] = hf_workload_put_wait(&load->output);
     while (hf_buffer_size(&load->output) > 0) {
         ssize_t sent = send(connection->fd, hf_buffer_data(&load->output),
                             hf_buffer_size(&load->output), MSG_NOSIGNAL);
@@ -115,8 +103,8 @@ static void note_failure(struct load *load, struct hf_load_reply reply)
     struct hf_error *first = &load->result->first_failure;
     if (first->message[0] != '\0')
         return;
-    if (reply.type == '$')
-        hf_error_set(first, "a key is missing or has the wrong value");
+    if (reply.type == '$' || reply.type == '*')
+        hf_error_set(first, "a key or session is missing or has the wrong value");
     else
         hf_error_set(first, "%c%.*s", reply.type, (int)reply.text.size, reply.text.data);
 }
@@ -124,20 +112,20 @@ static void note_failure(struct load *load, struct hf_load_reply reply)
 static void judge_reply(struct load *load, struct connection *connection,
                         struct hf_load_reply reply)
 {
-    size_t at = connection->answered++;
-    bool succeeded;
-    if (at == connection->size) {
-        succeeded = hf_workload_wait_succeeded(reply);
-        if (!succeeded)
-            connection->succeeded = 0;
-    } else {
-        succeeded = load->plan->mode == HF_LOAD_READ
-                        ? hf_workload_get_succeeded(reply, &connection->keys[at])
-                        : hf_workload_set_succeeded(reply);
-        connection->succeeded += succeeded;
-    }
-    if (!succeeded)
+    const struct hf_load_request *request = &connection->requests[connection->answered];
+    if (!hf_workload_accept(&load->workload, request, connection->command++, reply)) {
+        connection->spoilt = true;
         note_failure(load, reply);
+    }
+    if (connection->command < request->command_count)
+        return;
+
+    if (connection->answered++ < connection->size)
+        connection->succeeded += !connection->spoilt;
+    else if (connection->spoilt)
+        connection->succeeded = 0;
+    connection->command = 0;
+    connection->spoilt = false;
 }
 
 static void finish_batch(struct load *load, const struct connection *connection, uint64_t now_us)
@@ -167,7 +155,7 @@ static enum hf_status receive(struct load *load, struct connection *connection,
     struct hf_slice rest = hf_buffer_view(input);
     while (rest.size > 0) {
         struct hf_load_reply reply;
-        enum hf_status status = hf_workload_take_reply(&rest, &reply);
+        enum hf_status status = hf_load_reply_take(&rest, &reply);
         if (status == HF_NOT_FOUND)
             break;
         if (status != HF_OK || connection->size == 0 || connection->answered == expected)
@@ -225,15 +213,19 @@ enum hf_status hf_load_run(const struct hf_load_plan *plan, struct hf_load_resul
     load->plan = plan;
     load->result = result;
     load->epoll_fd = epoll_fd;
-    hf_workload_init(&load->workload, plan->seed);
 
-    enum hf_status status = drive(load, err);
+    enum hf_status status = hf_workload_begin(&load->workload, plan, err);
+    if (status == HF_OK)
+        status = drive(load, err);
+    if (status == HF_OK)
+        status = hf_workload_end(&load->workload, err);
 
     for (size_t at = 0; at < load->opened; at++) {
         close(load->connections[at].fd);
         hf_buffer_free(&load->connections[at].input);
     }
     hf_buffer_free(&load->output);
+    hf_workload_free(&load->workload);
     free(load);
     close(epoll_fd);
     return status;

@@ -14,13 +14,16 @@ enum {
 };
 
 static const char usage[] =
-    "usage: holdfast-load [OPTION]... fill|write|read HOST:PORT\n"
+    "usage: holdfast-load [OPTION]... fill|write|read|create|view HOST:PORT\n"
     "Sets every key once (fill), or sets or gets keys at random. It overwrites keys named key:*.\n"
-    "  --keys N         how many keys there are (1000000)\n"
+    "Or creates every session once (create), or makes page views of sessions at random (view).\n"
+    "  --keys N         how many keys or sessions there are (1000000)\n"
     "  --connections N  (50)\n"
     "  --pipeline N     requests in each batch (1)\n"
-    "  --duration TIME  write or read for at least this long (10s)\n"
+    "  --duration TIME  write, read or view for at least this long (10s)\n"
     "  --requests N     and for at least this many requests (0)\n"
+    "  --ids FILE       where create saves the sessions' ids, and view finds them\n"
+    "  --plain          keep sessions with SET, GET and EXPIRE instead of SESSION.*\n"
     "  --wait           end each batch with WAIT 1 0\n"
     "  --seed N         (1)\n";
 
@@ -43,6 +46,8 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
     case 'r': return parse_count(text, 0, UINT64_MAX, &plan->requests, err);
     case 's': return parse_count(text, 0, UINT64_MAX, &plan->seed, err);
     case 'd': return hf_parse_duration(text, &plan->duration_ms, err);
+    case 'i': plan->ids_path = text; return HF_OK;
+    case 'l': plan->plain = true; return HF_OK;
     default:
         HF_ASSERT(letter == 'w');
         plan->wait = true;
@@ -52,15 +57,18 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
 
 static enum hf_status parse_mode(const char *text, enum hf_load_mode *mode, struct hf_error *err)
 {
-    static const char *const names[] = {
-        [HF_LOAD_FILL] = "fill", [HF_LOAD_WRITE] = "write", [HF_LOAD_READ] = "read"};
+    static const char *const names[] = {[HF_LOAD_FILL] = "fill",
+                                        [HF_LOAD_WRITE] = "write",
+                                        [HF_LOAD_READ] = "read",
+                                        [HF_LOAD_CREATE] = "create",
+                                        [HF_LOAD_VIEW] = "view"};
     for (size_t at = 0; at < HF_COUNT_OF(names); at++) {
         if (strcmp(text, names[at]) == 0) {
             *mode = (enum hf_load_mode)at;
             return HF_OK;
         }
     }
-    return hf_fail(err, HF_INVALID, "'%s' is not fill, write or read", text);
+    return hf_fail(err, HF_INVALID, "'%s' is not fill, write, read, create or view", text);
 }
 
 static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *plan, bool *help,
@@ -73,6 +81,8 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
         {"duration", required_argument, NULL, 'd'},
         {"requests", required_argument, NULL, 'r'},
         {"seed", required_argument, NULL, 's'},
+        {"ids", required_argument, NULL, 'i'},
+        {"plain", no_argument, NULL, 'l'},
         {"wait", no_argument, NULL, 'w'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -95,6 +105,8 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
         return hf_fail(err, HF_INVALID, "give a mode and an address");
     if (parse_mode(argv[optind], &plan->mode, err) != HF_OK)
         return HF_INVALID;
+    if (hf_load_has_sessions(plan) && plan->ids_path == NULL)
+        return hf_fail(err, HF_INVALID, "%s needs --ids", argv[optind]);
     return hf_address_parse(hf_slice_of_text(argv[optind + 1]), &plan->server, err);
 }
 

@@ -1,42 +1,52 @@
-/* The benchmark's keys and values, as RESP2 requests, and the judging of their replies.
- * Keys are numbered, and look as random as session ids. A value starts with its key, so a read can
- * be checked; the rest does not compress. Owns nothing. Threads: one for each workload. */
+/* The benchmark's keys and sessions, as RESP2 commands, and the judging of their replies.
+ * Both are numbered, and a key looks as random as a session's id. A value starts with the key of
+ * its number, so a read can be checked; the rest does not compress. Threads: one for each workload.
+ */
 #pragma once
 
-#include "base/buffer.h"
+#include "bench/load/ids.h"
+#include "bench/load/plan.h"
+#include "bench/load/reply.h"
 
 enum {
-    HF_LOAD_KEY_SIZE = 36,
-    HF_LOAD_VALUE_SIZE = 512,
-    HF_LOAD_NOISE_SIZE = 64 * 1024
+    HF_LOAD_NOISE_SIZE = 64 * 1024,
+    HF_LOAD_COMMAND_LIMIT = 3 /* In one request. */
 };
 
 struct hf_workload {
+    const struct hf_load_plan *plan;
     uint64_t prng;
+    uint64_t requests; /* So far. */
+    struct hf_load_ids ids;
     char noise[HF_LOAD_NOISE_SIZE]; /* Values are cut from this. */
 };
 
-struct hf_load_key {
-    char bytes[HF_LOAD_KEY_SIZE];
+enum hf_load_answer {
+    HF_ANSWER_OK,
+    HF_ANSWER_COUNT, /* Of 1 or more. */
+    HF_ANSWER_VALUE,
+    HF_ANSWER_VERSION,
+    HF_ANSWER_ID
 };
 
-struct hf_load_reply {
-    char type;            /* Its first byte. */
-    struct hf_slice text; /* The rest of its line, or a bulk string's contents. */
+/* A request that is in flight: a read, a write or a whole page view. */
+struct hf_load_request {
+    uint64_t number; /* Of its key or session. */
+    size_t command_count;
+    enum hf_load_answer answers[HF_LOAD_COMMAND_LIMIT]; /* What each command must get. */
 };
 
-void hf_workload_init(struct hf_workload *workload, uint64_t seed);
-struct hf_load_key hf_workload_key(uint64_t number);
+/* *workload starts zeroed, and is freed whatever this returns. `plan` must outlive it. */
+enum hf_status hf_workload_begin(struct hf_workload *workload, const struct hf_load_plan *plan,
+                                 struct hf_error *err);
+/* Saves what a later run needs of this one. */
+enum hf_status hf_workload_end(const struct hf_workload *workload, struct hf_error *err);
+void hf_workload_free(struct hf_workload *workload);
 
-void hf_workload_put_set(struct hf_workload *workload, const struct hf_load_key *key,
-                         struct hf_buffer *out);
-void hf_workload_put_get(const struct hf_load_key *key, struct hf_buffer *out);
-void hf_workload_put_wait(struct hf_buffer *out);
+/* Each appends commands to `out`, and returns what they are. */
+struct hf_load_request hf_workload_put_next(struct hf_workload *workload, struct hf_buffer *out);
+struct hf_load_request hf_workload_put_wait(struct hf_buffer *out);
 
-/* Takes the reply at the front of *input, from which it borrows. HF_NOT_FOUND if it is incomplete;
- * HF_INVALID if it is nothing that these requests are answered with. */
-enum hf_status hf_workload_take_reply(struct hf_slice *input, struct hf_load_reply *reply);
-
-bool hf_workload_set_succeeded(struct hf_load_reply reply);
-bool hf_workload_get_succeeded(struct hf_load_reply reply, const struct hf_load_key *key);
-bool hf_workload_wait_succeeded(struct hf_load_reply reply);
+/* Whether `reply` is right for that command of the request. Keeps the id of a new session. */
+bool hf_workload_accept(struct hf_workload *workload, const struct hf_load_request *request,
+                        size_t command, struct hf_load_reply reply);

@@ -1,27 +1,33 @@
 """The benchmark's checks can fail, and its driver runs and cleans up. No speed is asserted."""
 
 import json
+import shutil
 import signal
 import socketserver
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from harness import BUILD, PATIENCE_S, ROOT, run_program
+from harness import BUILD, PATIENCE_S, ROOT, pb, run_program
+from harness.native import frame
 
 sys.path.insert(0, str(ROOT / "bench"))
 
-from driver import history, targets  # noqa: E402
+from driver import end_all, history, targets  # noqa: E402
 from driver.failover import Fault, Trial  # noqa: E402
 from driver.history import Read, Write, value_of  # noqa: E402
+from driver.page_views import Side, logged_share  # noqa: E402
+from driver.processes import BenchError  # noqa: E402
 from driver.results import Results  # noqa: E402
+from driver.round_trip import Pair  # noqa: E402
 from driver.throughput import Load, Round  # noqa: E402
 
 
@@ -63,7 +69,7 @@ ROUND = Round(per_second=100, p50_ms=1, p99_ms=1, max_ms=1, cpu_us=1, succeeded=
 
 
 def missed(**measured):
-    results = Results(SimpleNamespace(trials=3), {}, "", **measured)
+    results = Results(SimpleNamespace(trials=3), {"holdfast": "", "Valkey": ""}, "", **measured)
     return [verdict.subject for verdict in targets.judge(results) if not verdict.met]
 
 
@@ -90,9 +96,41 @@ def test_throughput_is_judged_by_its_median_and_its_errors(rates, failed, subjec
     assert missed(rounds={Load("write", 1): {"holdfast": ours, "Valkey": [ROUND]}}) == subjects
 
 
+@pytest.mark.parametrize("strict, lossy, failed, misses", [
+    (100, 300, 0, 0), (101, 300, 0, 1), (100, 301, 0, 1), (1, 1, 1, 2)])
+def test_page_views_have_a_target_for_each_durability(strict, lossy, failed, misses):
+    views = {Side.HOLDFAST: [replace(ROUND, per_second=300, failed=failed)],
+             Side.STRICT: [replace(ROUND, per_second=strict)],
+             Side.LOSSY: [replace(ROUND, per_second=lossy)]}
+    assert missed(views=views) == ["page views"] * misses
+
+
+@pytest.mark.parametrize("entries, share", [(100, 0.1), (600, 0.55), (1100, 1)])
+def test_a_view_that_renews_and_writes_counts_once(entries, share):
+    assert logged_share(entries, 1000) == pytest.approx(share)
+
+
+@pytest.mark.parametrize("median_ms, subjects", [
+    (0.5, []), (1.2, []), (1.21, ["end all, among 1,000 sessions"])])
+def test_end_all_is_judged_by_its_medians(median_ms, subjects):
+    assert missed(end_alls={10: [1, 1, 99], 1000: [0.1, median_ms, 99]}) == subjects
+
+
+def test_an_end_all_that_ends_too_few_is_not_timed():
+    with pytest.raises(BenchError, match="ended 9 of a user's 10 sessions"):
+        end_all.time_ms(SimpleNamespace(call=lambda *_: 9), 0)
+
+
+@pytest.mark.parametrize("library_us, subjects", [
+    (114, []), (116, ["`hf_get` over a bare round trip"])])
+def test_the_library_is_judged_by_its_median_pair(library_us, subjects):
+    pairs = [Pair(10, 100), Pair(library_us, 100), Pair(999, 100)]
+    assert missed(round_trips={"hf_get": pairs}) == subjects
+
+
 @contextmanager
 def scripted_server(answer):
-    """Sends answer(command's name) for each command, a byte at a time."""
+    """Sends answer(*words) for each command, a byte at a time."""
     class Handler(socketserver.StreamRequestHandler):
         disable_nagle_algorithm = True
 
@@ -100,7 +138,7 @@ def scripted_server(answer):
             while header := self.rfile.readline():
                 words = [self.rfile.read(int(self.rfile.readline()[1:]) + 2)[:-2]
                          for _ in range(int(header[1:]))]
-                for byte in answer(words[0].decode()):
+                for byte in answer(words[0].decode(), *words[1:]):
                     self.wfile.write(bytes([byte]))
 
     with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
@@ -126,14 +164,118 @@ def load(answer, *arguments):
     (["read"], {"GET": b"$512\r\n" + b"x" * 512 + b"\r\n"}, 0),
 ])
 def test_only_successes_count_as_throughput(arguments, replies, succeeded):
-    result = load(replies.get, "--keys=8", "--requests=8", "--pipeline=4", *arguments)
+    result = load(lambda name, *_: replies[name], "--keys=8", "--requests=8", "--pipeline=4",
+                  *arguments)
     assert (result["succeeded"], result["failed"]) == (succeeded, 8 - succeeded)
+
+
+def bulk(contents):
+    return b"$%d\r\n%s\r\n" % (len(contents), contents)
+
+
+class SessionKeeper:
+    """Answers both kinds of page view rightly, but for the commands in `wrong`."""
+
+    def __init__(self):
+        self.values, self.seen, self.wrong = {}, Counter(), {}
+
+    def __call__(self, name, *words):
+        self.seen[name] += 1
+        return self.wrong.get(name) or self.right(name, *words)
+
+    def right(self, name, first, *rest):
+        match name:
+            case "SESSION.CREATE":
+                self.values[session_id := b"%048d" % len(self.values)] = rest[-1]
+                return bulk(session_id)
+            case "SESSION.GET":
+                return (b"*6\r\n" + bulk(b"user") + b"$-1\r\n" + bulk(b"fields") + b"*2\r\n"
+                        + bulk(b"data") + bulk(self.values[first]) + bulk(b"later") + b":1\r\n")
+            case "SET":
+                self.values[first] = rest[0]
+                return b"+OK\r\n"
+            case "GET":
+                return bulk(self.values[first])
+        return {"SESSION.SET": bulk(b"1.2"), "EXPIRE": b":1\r\n", "WAIT": b":1\r\n"}[name]
+
+
+NATIVE_VIEWS = {"SESSION.GET": 20, "SESSION.SET": 2}
+PLAIN_VIEWS = {"GET": 20, "EXPIRE": 20, "SET": 2, "WAIT": 20}
+
+
+@pytest.mark.parametrize("commands, wrong, succeeded", [
+    (NATIVE_VIEWS, {}, 20),
+    (NATIVE_VIEWS, {"SESSION.GET": b"$-1\r\n"}, 0),
+    (NATIVE_VIEWS, {"SESSION.GET": b"*1\r\n" + bulk(b"x" * 512)}, 0),
+    (NATIVE_VIEWS, {"SESSION.SET": b"-NOSESSION it has ended.\r\n"}, 18),
+    (PLAIN_VIEWS, {}, 20),
+    (PLAIN_VIEWS, {"GET": b"$-1\r\n"}, 0),
+    (PLAIN_VIEWS, {"EXPIRE": b":0\r\n"}, 0),
+    (PLAIN_VIEWS, {"SET": b"-OOM full\r\n"}, 18),
+    (PLAIN_VIEWS, {"WAIT": b":0\r\n"}, 0),
+])
+def test_a_page_view_counts_only_if_all_of_it_succeeds(tmp_path, commands, wrong, succeeded):
+    keeper = SessionKeeper()
+    flags = ["--keys=5", f"--ids={tmp_path}/ids"]
+    flags += ["--plain", "--wait"] if commands is PLAIN_VIEWS else []
+    assert load(keeper, "create", *flags)["succeeded"] == len(keeper.values) == 5
+
+    keeper.seen, keeper.wrong = Counter(), wrong
+    result = load(keeper, "view", "--requests=20", *flags)
+    assert (result["succeeded"], result["failed"]) == (succeeded, 20 - succeeded)
+    assert keeper.seen == commands
+
+
+@pytest.mark.parametrize("version, count", [(1, 1), (1, 3), (2, 2)])
+def test_views_refuse_the_ids_of_another_run(make_group, tmp_path, version, count):
+    (tmp_path / "ids").write_text(f"holdfast-load ids {version}\n" + "0" * 48 * count)
+    done = run_program("holdfast-load", "view", "--keys=2", f"--ids={tmp_path}/ids",
+                       make_group(1).addresses)
+    assert done.returncode == 1 and "`create` writes for 2 sessions" in done.stderr
+
+
+@contextmanager
+def recording_relay(member):
+    """Gives its address, and for each connection a Counter of the commands that came on it."""
+    connections = []
+
+    class Handler(socketserver.StreamRequestHandler):
+        disable_nagle_algorithm = True
+
+        def handle(self):
+            connections.append(commands := Counter())
+            with member.native() as far, suppress(ConnectionError):
+                self.rfile.read(8)
+                self.wfile.write(frame(far.greeting.SerializeToString()))
+                while header := self.rfile.read(4):
+                    request = self.rfile.read(int.from_bytes(header, "little"))
+                    commands[pb.Request.FromString(request).command.SerializeToString()] += 1
+                    far.send_bytes(frame(request))
+                    self.wfile.write(frame(far.read_frame()))
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield "127.0.0.1:%d" % server.server_address[1], connections
+        finally:
+            server.shutdown()
+
+
+def test_the_bare_socket_sends_what_the_library_sends(make_group):
+    with recording_relay(make_group(1).primary()) as (address, connections):
+        done = run_program("holdfast-round-trip", address, 2)
+    assert done.returncode == 0, done.stderr
+    assert len(done.stdout.splitlines()) == 4
+
+    bare, library = connections[0], sum(connections[1:], Counter())
+    assert list(bare.values()) == [200, 200]
+    assert all(library[command] >= 200 for command in bare)  # More if a slow one was repeated.
 
 
 def test_percentiles_tell_the_tail_from_the_rest():
     delays_s = iter([0.002] * 97 + [0.2] * 2 + [0.6])
 
-    def answer(_):
+    def answer(*_):
         time.sleep(next(delays_s))
         return b"+OK\r\n"
 
@@ -141,8 +283,8 @@ def test_percentiles_tell_the_tail_from_the_rest():
     assert 2_000 <= result["p50_us"] < 200_000 <= result["p99_us"] < 600_000 <= result["max_us"]
 
 
-def bench_command(scratch, *arguments):
-    return [ROOT / "bench/run", "--quick", "--only-holdfast", "--keys=500", "--writes=500",
+def bench_command(scratch, *arguments, peer="--only-holdfast"):
+    return [ROOT / "bench/run", "--quick", peer, "--keys=500", "--writes=500",
             "--programs", BUILD / "bin", "--scratch", scratch, *arguments]
 
 
@@ -167,6 +309,29 @@ def test_a_short_run_measures_and_cleans_up(tmp_path):
     (trial,) = results["trials"]
     assert f"| acknowledged writes lost | 0 | 0 of {trial['writes']:,} | met |" in done.stdout
     assert f"| stale reads | 0 | 0 of {trial['reads']:,} | met |" in done.stdout
+    assert_nothing_is_left(scratch)
+
+
+def test_a_short_run_measures_sessions_beside_a_peer(tmp_path):
+    scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
+    peer = tmp_path / "redis-server"
+    peer.symlink_to(shutil.which("redis-check-rdb"))  # The server, when it is run by this name.
+    done = subprocess.run(
+        bench_command(scratch, "--scenarios=page-views,end-all,round-trip", "--sessions=2000",
+                      "--rounds=2", "--warm-up=0.1", "--view-seconds=0.1", "--runs=2",
+                      "--json", saved, peer=f"--peer={peer}"), capture_output=True, text=True)
+
+    assert done.returncode in (0, 1), done.stderr
+    results = json.loads(saved.read_text())
+    views = results["page_views"]
+    assert Counter(each["side"] for each in views) == {"holdfast": 2, "strict": 2, "lossy": 2}
+    assert all(each["succeeded"] > 0 and each["failed"] == 0 for each in views)
+    assert all(0.05 < each["logged"] <= 1 for each in views if each["side"] == "holdfast")
+    assert [(each["sessions"], len(each["times_ms"])) for each in results["end_alls"]] == [
+        (20, 2), (2000, 2)]
+    assert Counter(each["call"] for each in results["round_trips"]) == {
+        "hf_get": 2, "hf_session_get": 2}
+    assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 5
     assert_nothing_is_left(scratch)
 
 
