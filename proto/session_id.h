@@ -1,6 +1,7 @@
 /* A session's id, and the digest that stands for it everywhere else. Whoever asks for a session
  * draws the id: libholdfast, or the member that holds a Redis client's connection. Only the digest
- * travels on, so no file and no other member ever holds an id. Threads: any. */
+ * travels on, so no file ever holds an id, and no other member
+ * is sent one in a command that is well formed. Threads: any. */
 #pragma once
 
 #include "base/slice.h"

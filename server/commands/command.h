@@ -86,6 +86,10 @@ struct hf_call {
      * that reply and runs it again when the hope comes true. */
     struct hf_hope hope;
 
+    /* Set by a read that says there is no such session. That logs a user out, so it must not rest
+     * on stale data. */
+    bool denies_session;
+
     uint64_t stop_at_us; /* The table's own: the caller leaves it 0. */
 };
 

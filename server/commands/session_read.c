@@ -97,6 +97,7 @@ static void get(struct hf_call *call, bool renews, struct view *view)
     struct hf_session_record session;
     struct hf_error err;
     enum hf_status status = hf_sessions_find(call->txn, hf_word(call, 1), &session, &err);
+    call->denies_session = status == HF_NOT_FOUND;
     if (status == HF_NOT_FOUND) {
         hf_reply_null(call->reply);
     } else if (hf_call_check(call, status, &err)) {
@@ -133,6 +134,7 @@ void hf_run_session_touch(struct hf_call *call)
     struct hf_session_record session;
     struct hf_error err;
     enum hf_status status = hf_sessions_find(call->txn, hf_word(call, 1), &session, &err);
+    call->denies_session = status == HF_NOT_FOUND;
     if (status == HF_OK)
         hf_sessions_renew(call->txn, &session);
     hf_reply_found(call, status, &err);

@@ -84,7 +84,7 @@ static bool read_stale(struct hf_connection *connection, const struct hf_ticket 
                                 max_age_ms * HF_US_PER_MS))
         return false;
     struct hf_glance glance = hf_executor_glance(&dispatch->executor, request);
-    if (!glance.is_committed || (glance.wants_entry && dispatch->route.ready))
+    if (!glance.may_leave || (glance.wants_entry && dispatch->route.ready))
         return false;
     hf_pipeline_reply(&connection->pipeline, ticket, glance.reply);
     return true;
@@ -382,7 +382,7 @@ enum hf_need hf_connection_flush(struct hf_connection *connection)
 
     bool waiting = !hf_pipeline_is_empty(pipeline) || connection->task.kind != 0;
     enum hf_need need = waiting ? HF_NEED_PASSES : HF_NEED_SOCKET;
-    if (hf_pipeline_is_dozing(pipeline) && connection->input_over) {
+    if (connection->input_over && hf_pipeline_is_waiting(pipeline)) {
         hf_pipeline_withdraw(pipeline); /* A lock must not go to a client that has hung up. */
         return HF_NEED_FINISH;
     }

@@ -161,10 +161,12 @@ static bool park(struct hf_executor *executor, const struct hf_request *request,
         hf_reply_refuse(call->reply, FULL_RETRY_AFTER_MS, "too many requests are waiting");
         return false;
     }
+    /* Group time ticks with our clock's milliseconds, so a whole line falls due together. */
     uint64_t retry_us = UINT64_MAX;
-    if (call->hope.retry_at_ms != 0)
-        retry_us = now_us +
-                   (hf_max(call->hope.retry_at_ms, call->now_ms + 1) - call->now_ms) * HF_US_PER_MS;
+    if (call->hope.retry_at_ms != 0) {
+        uint64_t left_ms = hf_max(call->hope.retry_at_ms, call->now_ms + 1) - call->now_ms;
+        retry_us = (now_us / HF_US_PER_MS + left_ms) * HF_US_PER_MS;
+    }
     hf_waiters_park(&executor->waiters, waiter, call->hope.topic, retry_us);
     return true;
 }
@@ -228,8 +230,7 @@ struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_reque
                              struct hf_tag tag)
 {
     /* A newcomer does not take a lock from those who are in line for it. */
-    if (executor->waiters.count > 0 && hf_command_may_wait(request->command) &&
-        is_write(request->command))
+    if (executor->waiters.count > 0 && is_write(request->command))
         (void)hf_executor_resume(executor);
     return run(executor, request, tag, NULL);
 }
@@ -243,8 +244,8 @@ struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct h
     bool wants_entry = take_effects(member, call.txn).size > 0;
     return (struct hf_glance){
         .reply = hf_buffer_view(reply.out),
-        .is_committed = hf_member_failure(member) == NULL &&
-                        hf_txn_observed_index(call.txn) <= hf_member_view(member)->commit_index,
+        .may_leave = hf_member_failure(member) == NULL && !call.denies_session &&
+                     hf_txn_observed_index(call.txn) <= hf_member_view(member)->commit_index,
         .wants_entry = wants_entry,
     };
 }

@@ -48,7 +48,7 @@ struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_reque
 /* Runs a read against this member's own data, whatever its role, and logs nothing. */
 struct hf_glance {
     struct hf_slice reply; /* Borrowed until the next request is run. */
-    bool is_committed;     /* It shows nothing that could be rolled back. */
+    bool may_leave;        /* It shows nothing that could be rolled back, and logs nobody out. */
     bool wants_entry;      /* The primary would have renewed or expired something. */
 };
 struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct hf_request *request);

@@ -103,6 +103,14 @@ static bool waits_at_head(const struct hf_pipeline *pipeline)
     return pipeline->waiting && pipeline->started == pipeline->queue.first + 1;
 }
 
+bool hf_pipeline_is_waiting(const struct hf_pipeline *pipeline)
+{
+    if (hf_pipeline_is_empty(pipeline))
+        return false;
+    const struct hf_pending *head = at(pipeline, pipeline->queue.first);
+    return head->request.wait_ms > 0 && head->reply.size == 0;
+}
+
 bool hf_pipeline_is_dozing(const struct hf_pipeline *pipeline)
 {
     const struct hf_route *route = &pipeline->dispatch->route;

@@ -57,6 +57,9 @@ static inline bool hf_pipeline_is_empty(const struct hf_pipeline *pipeline)
     return pipeline->queue.first == pipeline->queue.end;
 }
 
+/* Whether the oldest request was asked to wait, and has no reply yet. */
+bool hf_pipeline_is_waiting(const struct hf_pipeline *pipeline);
+
 /* Whether all that it does is wait for as long as it was asked to, on a route that is sound. It
  * then needs a pump only every HF_DOZE_US, and when it gets an outcome or the route changes. */
 bool hf_pipeline_is_dozing(const struct hf_pipeline *pipeline);

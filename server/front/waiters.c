@@ -6,7 +6,6 @@
 #include "base/memory.h"
 
 #define SIZE_LIMIT (16 * HF_MIB)
-#define PRECISION_US UINT64_C(2000) /* Finding who is due means looking at everybody. */
 
 enum {
     COUNT_LIMIT = 16384
@@ -46,11 +45,11 @@ struct hf_waiter *hf_waiters_add(struct hf_waiters *waiters, const struct hf_req
     waiters->count++;
     waiters->size += hf_buffer_size(&words);
 
+    /* Finding who is due means looking at everybody, so that happens on whole milliseconds. */
+    uint64_t until_ms = now_us / HF_US_PER_MS + 1 + request->wait_ms;
     struct hf_waiter *waiter = hf_alloc(sizeof(*waiter));
-    *waiter = (struct hf_waiter){.tag = tag,
-                                 .request = *request,
-                                 .words = words,
-                                 .until_us = now_us + request->wait_ms * HF_US_PER_MS};
+    *waiter = (struct hf_waiter){
+        .tag = tag, .request = *request, .words = words, .until_us = until_ms * HF_US_PER_MS};
     waiter->request.words = (struct hf_words){0};
     hf_list_init(&waiter->all);
     hf_list_init(&waiter->of_topic);
@@ -143,7 +142,7 @@ static void wake_those_due(struct hf_waiters *waiters, uint64_t now_us)
         else
             soonest_us = hf_min(soonest_us, waiter->due_us);
     }
-    waiters->due_us = hf_max(soonest_us, now_us + PRECISION_US);
+    waiters->due_us = soonest_us;
 }
 
 struct hf_waiter *hf_waiters_next(struct hf_waiters *waiters, uint64_t now_us)

@@ -103,3 +103,15 @@ def test_a_key_past_its_deadline_misses_on_a_secondary_which_removes_nothing(gro
 
     wait_until(misses, "the key is past its deadline")
     assert reader.status().commit_index == committed
+
+
+@pytest.mark.parametrize("name", ["SESSION.GET", "SESSION.TOUCH"])
+def test_a_secondary_never_says_that_a_session_is_missing(secondary, name):
+    group, cut_off = secondary
+    digest = bytes(24)
+    with group["a"].native() as client:
+        client.call("SESSION.CREATE", digest)
+    stale = command(name, digest)
+    stale.max_age_ms = 60_000
+    with cut_off.native() as client, pytest.raises(NativeError, match="CODE_UNAVAILABLE"):
+        client.request(command=stale, timeout_ms=100)

@@ -138,3 +138,37 @@ def test_an_expiry_that_nobody_asked_about_is_in_the_feed(member):
     place, _, _ = call(member, "HF.CHANGES", "")
     call(member, "SET", "k", "v", "PX", 50)
     wait_until(lambda: len(call(member, "HF.CHANGES", place)[2]) == 16, "the key has expired")
+
+
+def test_a_lock_that_lapses_goes_to_its_waiters_in_order_too(member):
+    token = call(member, "LOCK.ACQUIRE", "l", MINUTE_MS)
+    waiters = [park(member, "LOCK.ACQUIRE", "l", 20) for _ in range(6)]
+    with member.native() as busy:
+        busy.call("LOCK.EXTEND", "l", token, 20)
+        for _ in range(500):
+            busy.call("PING")
+    tokens = [outcome(waiter) for waiter in waiters]
+    assert tokens == sorted(tokens)
+    for waiter in waiters:
+        waiter.close()
+
+
+def test_a_batch_does_not_jump_the_line(member):
+    token = call(member, "LOCK.ACQUIRE", "l", MINUTE_MS)
+    with park(member, "LOCK.ACQUIRE", "l", MINUTE_MS) as waiter, member.native() as holder:
+        _, barged = holder.pipeline([("LOCK.RELEASE", "l", token),
+                                     ("HF.BATCH", 3, "LOCK.ACQUIRE", "l", MINUTE_MS)])
+        assert barged.code == pb.CODE_CONFLICT
+        assert outcome(waiter) > token
+
+
+def test_a_waiter_that_hangs_up_during_an_outage_is_not_sent_again(make_group):
+    group = make_group(3, request_timeout="30s")
+    token = call(group["a"], "LOCK.ACQUIRE", "l", MINUTE_MS)
+    with park(group["b"], "LOCK.ACQUIRE", "l", MINUTE_MS):
+        group["c"].kill()
+        group["a"].kill()
+        wait_until(lambda: group["b"].status().primary == "", "there is no primary")
+    group.start()
+    assert call(group["b"], "LOCK.RELEASE", "l", token) == "OK"
+    assert call(group["b"], "LOCK.ACQUIRE", "l", MINUTE_MS) > token
