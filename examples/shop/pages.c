@@ -244,6 +244,15 @@ static const struct route *find_route(const struct web_exchange *exchange)
     return NULL;
 }
 
+/* The id may have been rotated by a login in another tab, after this request left. A new cookie now
+ * would overwrite the one from that login, so the browser comes back with what it has by then. */
+static enum hf_status ask_again(struct visit *visit, const struct route *route)
+{
+    char target[64];
+    snprintf(target, sizeof(target), "%s?again", route->path);
+    return redirect_if_ok(visit, HF_OK, target);
+}
+
 /* Every check is made here, so that no handler can forget one. */
 static enum hf_status follow_route(const struct shop *shop, struct visit *visit)
 {
@@ -255,6 +264,9 @@ static enum hf_status follow_route(const struct shop *shop, struct visit *visit)
                       "Nothing has changed. Go back to the shop, with cookies allowed.");
 
     enum hf_status status = visit_load(visit);
+    if (status == HF_NOT_FOUND && !route->post && *visit->id.text &&
+        !web_has_query(visit->exchange))
+        return ask_again(visit, route);
     if (status == HF_NOT_FOUND && !route->post)
         status = visit_start(visit);
     if (status != HF_OK && !(status == HF_NOT_FOUND && route->need == NEEDS_NOTHING))
@@ -295,8 +307,8 @@ void pages_serve(void *context, struct web_exchange *exchange)
     } else if (status != HF_OK) {
         fprintf(stderr, "%s: %s\n", web_path(exchange), visit.error.message); /* A route's path. */
         notice(shop, &visit, MHD_HTTP_SERVICE_UNAVAILABLE, "Hold fast a moment",
-               "We cannot reach your session just now. Your login and your cart are safe, "
-               "and so is reloading this page.");
+               "We cannot reach your session just now. Reload this page before you go "
+               "elsewhere, and your login and your cart carry on.");
         web_add_header(exchange, "Retry-After", "1");
     }
     visit_end(&visit);

@@ -60,6 +60,11 @@ static enum MHD_Result match_cookie(void *context, enum MHD_ValueKind kind, cons
 }
 
 /* libmicrohttpd's own lookup ignores letter case, and older browsers guard "__Host-" alone. */
+bool web_has_query(const struct web_exchange *exchange)
+{
+    return MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL) > 0;
+}
+
 const char *web_cookie(const struct web_exchange *exchange, const char *name)
 {
     struct cookie_search search = {name, ""};

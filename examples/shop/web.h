@@ -21,6 +21,7 @@ const char *web_path(const struct web_exchange *exchange);
 const char *web_header(const struct web_exchange *exchange, const char *name);
 const char *web_cookie(const struct web_exchange *exchange, const char *name);
 const char *web_field(const struct web_exchange *exchange, const char *name); /* Of a form. */
+bool web_has_query(const struct web_exchange *exchange);
 bool web_is_post(const struct web_exchange *exchange); /* Otherwise it is a GET or a HEAD. */
 
 /* A handler calls one of these two, once. */

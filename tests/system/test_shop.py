@@ -97,6 +97,17 @@ def test_logging_in_keeps_the_cart_under_a_new_id_and_token(shop):
     assert holder.cookie not in (old_id, shopper.cookie)
 
 
+def test_a_page_that_races_a_login_does_not_replace_its_cookie(shop):
+    shopper = shop.shopper()
+    shopper.add("anchor")
+    other_tab = shop.shopper(cookie=shopper.cookie)
+    shopper.log_in("ishmael")
+    late = other_tab.request("GET", "/")
+    assert late.headers["Set-Cookie"] is None
+    page = shopper.get(late.headers["Location"])
+    assert (page["user"], page.cart) == ("ishmael", {"anchor": 1})
+
+
 def test_an_id_that_was_never_issued_is_replaced(shop):
     real = shop.shopper()
     real.get()

@@ -195,7 +195,7 @@ class Page:
 
 
 class Shopper:
-    """A browser that keeps its cookie, and follows no redirect."""
+    """A browser that keeps its cookie, and follows only the redirect that asks for it again."""
 
     def __init__(self, address, agent="a test", cookie=None):
         self.address = address
@@ -217,7 +217,9 @@ class Shopper:
         return page
 
     def get(self, path="/"):
-        return self.request("GET", path)
+        page = self.request("GET", path)
+        again = page.headers["Location"] == path + "?again"
+        return self.request("GET", path + "?again") if again else page
 
     def post(self, form, **typed):
         action, hidden = form
