@@ -3,6 +3,7 @@
 #include "proto/session_limits.h"
 
 _Static_assert(sizeof(struct hf_update_options) == 32, "no padding");
+_Static_assert(sizeof(struct hf_edit) == 16 + 2 * sizeof(struct hf_slice), "no padding");
 
 struct update {
     struct hf_version *version; /* Either may be NULL. */
@@ -67,7 +68,9 @@ static void add_set(struct hf_op *op, struct hf_field field)
 static void add_edit(struct hf_op *op, const struct hf_edit *edit)
 {
     struct update *update = op->state;
-    switch (edit->kind) {
+    if (edit->reserved != 0)
+        hf_op_refuse(op, HF_INVALID, "an edit's `reserved` is %u: leave it 0", edit->reserved);
+    switch ((enum hf_edit_kind)edit->kind) {
     case HF_EDIT_SET: add_set(op, (struct hf_field){edit->name, edit->value}); return;
     case HF_EDIT_DELETE:
         hf_op_add_text(op, "DEL");

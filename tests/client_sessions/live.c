@@ -63,10 +63,10 @@ static void fields_change_one_by_one_or_whole(void **state)
     assert_int_equal(sums[0], -2);
 
     struct hf_edit edits[] = {
-        {HF_EDIT_INCREMENT, hf_text("n"), {0}, 5},
-        {HF_EDIT_SET, hf_text("m"), hf_text("10"), 0},
-        {HF_EDIT_INCREMENT, hf_text("m"), {0}, 1},
-        {HF_EDIT_INCREMENT, hf_text("cart"), {0}, 1},
+        {HF_EDIT_INCREMENT, 0, hf_text("n"), {0}, 5},
+        {HF_EDIT_SET, 0, hf_text("m"), hf_text("10"), 0},
+        {HF_EDIT_INCREMENT, 0, hf_text("m"), {0}, 1},
+        {HF_EDIT_INCREMENT, 0, hf_text("cart"), {0}, 1},
     };
     struct hf_version version;
     assert_status(CALL(session_update, id, edits, 4, NULL, NULL, NULL), HF_INVALID);

@@ -33,9 +33,9 @@ static void only_the_digest_of_an_id_is_sent(void **state)
     uint64_t token;
     struct hf_field field = FIELD("a", "1");
     struct hf_edit edits[] = {
-        {HF_EDIT_SET, hf_text("a"), hf_text("1"), 0},
-        {HF_EDIT_DELETE, hf_text("b"), {0}, 0},
-        {HF_EDIT_INCREMENT, hf_text("c"), {0}, INT64_MIN},
+        {HF_EDIT_SET, 0, hf_text("a"), hf_text("1"), 0},
+        {HF_EDIT_DELETE, 0, hf_text("b"), {0}, 0},
+        {HF_EDIT_INCREMENT, 0, hf_text("c"), {0}, INT64_MIN},
     };
     assert_sends(hf_session_get_op(ID, NULL, &session), "SESSION.GET # FULL");
     assert_sends(hf_session_peek_op(ID, NULL, &session), "SESSION.GET # NOTOUCH FULL");
@@ -165,6 +165,8 @@ static void options_that_a_call_cannot_honour_are_refused(void **state)
         HF_INVALID, "version");
     assert_refused(hf_session_update_op(ID, &(struct hf_edit){.kind = 3}, 1, NULL, NULL, NULL),
                    HF_INVALID, "kind");
+    assert_refused(hf_session_update_op(ID, &(struct hf_edit){.reserved = 1}, 1, NULL, NULL, NULL),
+                   HF_INVALID, "reserved");
     assert_refused(hf_session_end_op(ID, OPTIONS(hf_call_options, .max_age_ms = 1)), HF_INVALID,
                    "max_age_ms");
     assert_refused(hf_session_list_op(hf_text(""), NULL, 0, NULL, &list), HF_INVALID, "empty");

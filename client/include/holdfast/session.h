@@ -89,7 +89,8 @@ enum hf_edit_kind {
 };
 
 struct hf_edit {
-    enum hf_edit_kind kind;
+    uint32_t kind;     /* An enum hf_edit_kind. */
+    uint32_t reserved; /* 0. */
     struct hf_slice name;
     struct hf_slice value; /* For a set. */
     int64_t delta;         /* For an increment. */
