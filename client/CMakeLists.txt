@@ -5,7 +5,7 @@ add_subdirectory(sessions)
 
 holdfast_layer(holdfast_client
   SOURCES async.c blocking.c call.c client.c dialler.c errand.c feed.c link.c pool.c roster.c
-          settings.c socket.c tags.c uplink.c url.c
+          settings.c socket.c tags.c uplink.c url.c wire.c
   USES holdfast_op holdfast_resilience PkgConfig::uv)
 
 # The layers that libholdfast holds whole. From those below, it takes only what it uses.
@@ -13,11 +13,25 @@ set(parts holdfast_op holdfast_calls holdfast_client_sessions holdfast_resilienc
 
 foreach(part ${parts})
   list(APPEND objects $<TARGET_OBJECTS:${part}>)
+  get_target_property(folder ${part} SOURCE_DIR)
+  get_target_property(files ${part} SOURCES)
+  list(TRANSFORM files PREPEND ${folder}/)
+  list(APPEND sources ${files})
 endforeach()
 set(system_libraries PkgConfig::uv PkgConfig::protobuf PkgConfig::crypto Threads::Threads)
 
-add_library(holdfast_shared SHARED ${objects})
-target_link_libraries(holdfast_shared PRIVATE holdfast_proto holdfast_base ${system_libraries})
+# A call crosses many small files, so they are compiled again and optimised as one, with the helpers
+# that every call uses. Doing that to the layers themselves would slow every test's link.
+if(HOLDFAST_SANITIZE)
+  add_library(holdfast_shared SHARED ${objects})
+else()
+  add_library(holdfast_shared SHARED ${sources} ../base/arena.c ../base/buffer.c ../base/clock.c
+              ../base/memory.c ../proto/frame.c)
+  set_target_properties(holdfast_shared PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  target_compile_options(holdfast_shared PRIVATE -fno-plt)
+  target_include_directories(holdfast_shared SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
+endif()
+target_link_libraries(holdfast_shared PRIVATE ${parts} ${system_libraries})
 set_target_properties(holdfast_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # Hidden visibility means nothing in an archive, where our inner names would clash with a program's.

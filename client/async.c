@@ -134,6 +134,15 @@ static void tend_links(struct hf_async *async, struct hf_list *links)
     }
 }
 
+/* They refer to the client, which may be closed before the loop comes round again. */
+static void drop_links(struct hf_async *async)
+{
+    HF_LIST_FOR_EACH (place, &async->shared_links)
+        free_link(async, link_at(place));
+    HF_LIST_FOR_EACH (place, &async->own_links)
+        free_link(async, link_at(place));
+}
+
 static void on_watch(uv_timer_t *timer)
 {
     struct hf_async *async = timer->data;
@@ -156,7 +165,7 @@ static void finish(struct hf_trip *trip, bool is_cancelled)
 
 static void advance(struct hf_async *async, struct hf_trip *trip)
 {
-    if (!hf_errand_next(&trip->errand))
+    if (!hf_errand_next(&trip->errand, hf_clock_us()))
         finish(trip, false);
     else if (hf_errand_needs_own_connection(&trip->errand))
         send_on_own_link(async, trip);
@@ -204,10 +213,6 @@ static void on_closed(uv_handle_t *handle)
 
 static void dismantle(struct hf_async *async)
 {
-    HF_LIST_FOR_EACH (place, &async->shared_links)
-        free_link(async, link_at(place));
-    HF_LIST_FOR_EACH (place, &async->own_links)
-        free_link(async, link_at(place));
     uv_close((uv_handle_t *)&async->pump, on_closed);
     uv_close((uv_handle_t *)&async->watch, on_closed);
 }
@@ -247,7 +252,8 @@ static void on_done(void *context, enum hf_status status, void *result,
 
     hf_list_remove(&call->place);
     async->call_bytes -= call->bytes;
-    async->call_count--;
+    if (--async->call_count == 0 && async->is_closing)
+        drop_links(async);
     call->callback(call->context, status, &err);
     free(call);
 
@@ -366,5 +372,7 @@ void hf_async_close(struct hf_async *async)
     async->is_closing = true;
     HF_LIST_FOR_EACH (place, &async->calls)
         hf_run_cancel(HF_CONTAINER_OF(place, struct hf_async_call, place)->run);
+    if (async->call_count == 0)
+        drop_links(async);
     wake(&async->owner);
 }

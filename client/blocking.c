@@ -1,5 +1,6 @@
 /* The driver for blocking calls, which do their I/O on the caller's thread. When all is well, that
- * is one send and one receive. */
+ * is one send and one receive. A thread that has slept finds the processor's caches cold, so on
+ * that path even a look at the clock counts. */
 #include <poll.h>
 #include <unistd.h>
 
@@ -15,18 +16,34 @@ struct exchange {
     struct hf_errand *errand;
     struct hf_uplink *uplink;
     struct hf_arena *arena;
+    uint64_t moved_us; /* When it began, or last made progress. */
     bool fell_silent;
     struct hf_error *err;
 };
 
-static enum hf_status await(struct exchange *exchange, int fd, short events, uint64_t since_us,
-                            uint64_t silence_us)
+static uint64_t give_up_at_us(const struct exchange *exchange, uint64_t silence_us)
 {
-    uint64_t until_us = hf_min(exchange->errand->deadline_us, since_us + silence_us);
-    if (hf_tcp_await(fd, events, until_us))
-        return HF_OK;
-    exchange->fell_silent = true;
-    return hf_tcp_silent(hf_max(until_us, since_us) - since_us, exchange->err);
+    return hf_min(exchange->errand->deadline_us, exchange->moved_us + silence_us);
+}
+
+HF_COLD static enum hf_status await(struct exchange *exchange, int fd, short events,
+                                    uint64_t silence_us)
+{
+    uint64_t since_us = exchange->moved_us;
+    uint64_t until_us = give_up_at_us(exchange, silence_us);
+    bool came = hf_tcp_await(fd, events, until_us);
+    exchange->moved_us = hf_clock_us();
+    exchange->fell_silent = !came;
+    return came ? HF_OK : hf_tcp_silent(hf_max(until_us, since_us) - since_us, exchange->err);
+}
+
+/* For a loop that makes progress, but must not go on for ever. */
+HF_COLD static enum hf_status note_progress(struct exchange *exchange)
+{
+    exchange->moved_us = hf_clock_us();
+    exchange->fell_silent = exchange->moved_us >= exchange->errand->deadline_us;
+    return exchange->fell_silent ? hf_fail(exchange->err, HF_UNAVAILABLE, "the time ran out")
+                                 : HF_OK;
 }
 
 static enum hf_status flush(struct exchange *exchange)
@@ -36,8 +53,9 @@ static enum hf_status flush(struct exchange *exchange)
     while (status == HF_OK && hf_buffer_size(&uplink->output) > 0) {
         status = hf_tcp_send(uplink->fd, &uplink->output, &uplink->sent, exchange->err);
         if (status == HF_OK && hf_buffer_size(&uplink->output) > 0)
-            status =
-                await(exchange, uplink->fd, POLLOUT, hf_clock_us(), exchange->errand->silence_us);
+            status = note_progress(exchange);
+        if (status == HF_OK && hf_buffer_size(&uplink->output) > 0)
+            status = await(exchange, uplink->fd, POLLOUT, exchange->errand->silence_us);
     }
     return status;
 }
@@ -47,19 +65,15 @@ static enum hf_status receive(struct exchange *exchange, uint64_t silence_us)
 {
     struct hf_uplink *uplink = exchange->uplink;
     size_t had = hf_buffer_size(&uplink->input);
-    uint64_t since_us = hf_clock_us();
     /* The kernel rounds the limit up to its tick. */
-    bool may_block = hf_min(exchange->errand->deadline_us, since_us + silence_us) >=
-                     since_us + 2 * RECEIVE_LIMIT_US;
+    bool may_block =
+        give_up_at_us(exchange, silence_us) >= exchange->moved_us + 2 * RECEIVE_LIMIT_US;
     enum hf_status status = hf_tcp_receive(uplink->fd, &uplink->input, may_block, exchange->err);
     while (status == HF_OK && hf_buffer_size(&uplink->input) == had) {
-        status = await(exchange, uplink->fd, POLLIN, since_us, silence_us);
+        status = await(exchange, uplink->fd, POLLIN, silence_us);
         if (status == HF_OK)
             status = hf_tcp_receive(uplink->fd, &uplink->input, false, exchange->err);
     }
-    /* However steadily the bytes come. */
-    if (status == HF_OK && since_us >= exchange->errand->deadline_us && had > 0)
-        return hf_fail(exchange->err, HF_UNAVAILABLE, "the answer was still arriving");
     return status;
 }
 
@@ -70,7 +84,8 @@ static enum hf_status connect_to(struct exchange *exchange, const struct addrinf
     enum hf_status status = hf_tcp_dial(target, &fd, exchange->err);
     if (status != HF_OK)
         return status;
-    status = await(exchange, fd, POLLOUT, hf_clock_us(), errand->silence_us);
+    exchange->moved_us = hf_clock_us();
+    status = await(exchange, fd, POLLOUT, errand->silence_us);
     if (status == HF_OK)
         status = hf_tcp_check_dialled(fd, exchange->err);
     if (status == HF_OK)
@@ -100,7 +115,7 @@ static enum hf_status dial(struct exchange *exchange)
     return status;
 }
 
-static enum hf_status open_uplink(struct exchange *exchange)
+HF_COLD static enum hf_status open_uplink(struct exchange *exchange)
 {
     struct hf_uplink *uplink = exchange->uplink;
     hf_uplink_close(uplink);
@@ -112,37 +127,33 @@ static enum hf_status open_uplink(struct exchange *exchange)
         struct hf_answer none;
         if (status == HF_OK)
             status = hf_uplink_take(uplink, exchange->arena, &none, exchange->err);
-        if (status == HF_NOT_FOUND)
-            status = HF_OK;
+        if (status == HF_OK || status == HF_NOT_FOUND)
+            status = note_progress(exchange);
     }
-    if (status == HF_OK && hf_clock_us() >= exchange->errand->deadline_us)
-        return hf_fail(exchange->err, HF_UNAVAILABLE, "no time was left to send the request");
     return status;
 }
 
 static enum hf_status await_answer(struct exchange *exchange)
 {
     struct hf_errand *errand = exchange->errand;
-    for (;;) {
+    enum hf_status status = HF_OK;
+    while (status == HF_OK) {
+        status = receive(exchange, hf_errand_answer_silence_us(errand));
         struct hf_answer answer;
-        enum hf_status status =
-            hf_uplink_take(exchange->uplink, exchange->arena, &answer, exchange->err);
-        if (status == HF_NOT_FOUND) {
-            status = receive(exchange, hf_errand_answer_silence_us(errand));
-        } else if (status == HF_OK) {
+        while (status == HF_OK && (status = hf_uplink_take(exchange->uplink, exchange->arena,
+                                                           &answer, exchange->err)) == HF_OK) {
             if (hf_errand_answered(errand, &answer, exchange->arena))
                 return HF_OK;
             hf_arena_reset(exchange->arena);
-            if (errand->asked_us >= errand->deadline_us)
-                status = hf_fail(exchange->err, HF_UNAVAILABLE, "it was still waiting");
         }
-        if (status != HF_OK)
-            return status;
+        if (status == HF_NOT_FOUND)
+            status = note_progress(exchange);
     }
+    return status;
 }
 
 /* A member that refuses a request halfway through says why before it closes the connection. */
-static enum hf_status explain_failed_send(struct exchange *exchange)
+HF_COLD static enum hf_status explain_failed_send(struct exchange *exchange)
 {
     struct hf_uplink *uplink = exchange->uplink;
     (void)hf_tcp_receive(uplink->fd, &uplink->input, false, NULL);
@@ -159,8 +170,11 @@ static void ask(struct hf_errand *errand, struct hf_berth *berth)
 {
     struct hf_error err;
     struct hf_uplink *uplink = &berth->uplink;
-    struct exchange exchange = {
-        .errand = errand, .uplink = uplink, .arena = &berth->arena, .err = &err};
+    struct exchange exchange = {.errand = errand,
+                                .uplink = uplink,
+                                .arena = &berth->arena,
+                                .moved_us = errand->asked_us,
+                                .err = &err};
     bool reused = !hf_errand_needs_new_connection(errand) &&
                   hf_uplink_is_fit(uplink, errand->member, errand->asked_us);
     enum hf_status status = reused ? HF_OK : open_uplink(&exchange);
@@ -168,7 +182,7 @@ static void ask(struct hf_errand *errand, struct hf_berth *berth)
     /* A member runs no part of a frame that it has not received whole. */
     bool delivered = false;
     if (status == HF_OK) {
-        hf_errand_put(errand, uplink, &berth->arena);
+        hf_errand_put(errand, uplink, exchange.moved_us);
         status = flush(&exchange);
         delivered = status == HF_OK;
         if (delivered)
@@ -176,6 +190,7 @@ static void ask(struct hf_errand *errand, struct hf_berth *berth)
         else
             status = explain_failed_send(&exchange);
     }
+    uplink->heard_us = exchange.moved_us;
     if (status != HF_OK) {
         hf_errand_failed(errand, (struct hf_mishap){
                                      .status = status,
@@ -195,25 +210,29 @@ static struct hf_pool *pool_for(const struct hf_client_call *call)
     return &call->client->pools[call->op->options.max_age_ms != 0 ? HF_POOL_STALE : HF_POOL_PROMPT];
 }
 
-static enum hf_status run_errand(void *context, struct hf_attempt *attempt, void **result,
-                                 struct hf_error *err)
+HF_HOT static enum hf_status run_errand(void *context, struct hf_attempt *attempt, void **result,
+                                        struct hf_error *err)
 {
     struct hf_client_call *call = context;
     struct hf_errand errand;
     hf_errand_begin(&errand, call, attempt);
     struct hf_pool *pool = pool_for(call);
-    struct hf_berth *berth = hf_pool_take(pool, errand.deadline_us);
+    uint64_t now_us = errand.began_us;
+    struct hf_berth *berth = hf_pool_take(pool, errand.deadline_us, &now_us);
     if (berth == NULL)
         return hf_fail(err, HF_UNAVAILABLE,
                        "unavailable: every connection stayed busy: check the members, or raise "
                        "`connections`");
-    while (hf_errand_next(&errand))
+    while (hf_errand_next(&errand, now_us)) {
         ask(&errand, berth);
+        if (!hf_errand_is_over(&errand))
+            now_us = hf_clock_us();
+    }
     hf_pool_give_back(pool, berth);
     return hf_errand_end(&errand, result, err);
 }
 
-enum hf_status hf_op_run(struct hf_client *client, struct hf_op *op, struct hf_error *err)
+HF_HOT enum hf_status hf_op_run(struct hf_client *client, struct hf_op *op, struct hf_error *err)
 {
     struct hf_client_call call;
     enum hf_status status = hf_client_call_begin(&call, client, op, err);

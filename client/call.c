@@ -6,7 +6,6 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "proto/frame.h"
 
 #define UNKNOWN_REMEDY "outcome unknown: check whether it took effect before repeating it"
 
@@ -57,8 +56,7 @@ static void decode_keepsake(struct hf_client_call *call, const struct keepsake *
 {
     struct hf_arena arena = {0};
     struct hf_reply reply = {
-        .response = hf_message_unpack(&hf__response__descriptor,
-                                      hf_slice_of(keepsake->frame, keepsake->size), &arena),
+        .response = hf_wire_unpack_response(hf_slice_of(keepsake->frame, keepsake->size), &arena),
         .age_ms = keepsake->age_ms,
         .arena = &arena,
     };
@@ -173,6 +171,8 @@ static enum hf_status judge(struct hf_client_call *call, enum hf_status status,
             hf_error_wrap(err, UNKNOWN_REMEDY);
         return HF_OUTCOME_UNKNOWN;
     }
+    if (is_ours && call->verdict == HF_VERDICT_REFUSED)
+        return HF_REFUSED;
     if (is_ours && call->verdict == HF_VERDICT_UNREACHED)
         return hf_fail(err, HF_UNAVAILABLE,
                        "unavailable: no answer within %" PRIu64 " ms (%s): check the addresses, "

@@ -24,6 +24,7 @@ struct hf_client_call {
     uint64_t deadline_us;
     struct hf_write_tag tag;
     unsigned slow_rounds;
+    uint32_t claimed; /* The members that its errands are asking now. */
 
     bool in_doubt; /* A copy of the write may have applied. */
     bool was_retried;

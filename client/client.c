@@ -110,7 +110,7 @@ static enum hf_status create_pipeline(struct hf_client *client,
         policies[count++] = client->cache;
     if (retry != NULL)
         policies[count++] = retry;
-    for (size_t i = 0; i < options->policy_count; i++)
+    for (size_t i = 0; options->policies != NULL && i < options->policy_count; i++)
         policies[count++] = options->policies[i];
     status = hf_pipeline_create(policies, count, &client->pipeline, err);
     hf_policy_free(retry);
@@ -119,7 +119,7 @@ static enum hf_status create_pipeline(struct hf_client *client,
 
 static void forget(struct hf_client *client)
 {
-    explicit_bzero(&client->settings.credentials, sizeof(client->settings.credentials));
+    explicit_bzero(client, sizeof(*client)); /* It holds the password and the secret. */
     free(client);
 }
 

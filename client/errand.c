@@ -1,11 +1,8 @@
 #include "client/errand.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-#include "base/bytes.h"
 #include "base/clock.h"
-#include "proto/frame.h"
 
 enum {
     DOUBLING_LIMIT = 10,
@@ -13,7 +10,6 @@ enum {
     BYTES_PER_US = 32,      /* A large write takes a member longer. */
     ANSWER_MARGIN_MS = 100, /* For the member's answer to travel, once it gives up waiting. */
     LAST_WRITE_MS = 250,    /* With less left, one more try would risk an unknown outcome. */
-    WAIT_WORDS = 2,
 };
 
 static const struct hf_op *op_of(const struct hf_errand *errand)
@@ -54,16 +50,13 @@ void hf_errand_begin(struct hf_errand *errand, struct hf_client_call *call,
         .attempt = attempt,
         .began_us = now_us,
     };
-    if (call->verdict == HF_VERDICT_REFUSED)
-        call->verdict = HF_VERDICT_NONE;
 }
 
-static bool has_time(const struct hf_errand *errand, uint64_t now_us)
+static bool is_too_late(const struct hf_client_call *call, uint64_t now_us)
 {
-    const struct hf_client_call *call = errand->call;
     bool is_risk = call->op->writes && call->was_retried && !call->in_doubt;
     uint64_t needed_ms = is_risk ? hf_min(call->timeout_ms / 4, LAST_WRITE_MS) : 0;
-    return now_us < errand->deadline_us && now_us + needed_ms * HF_US_PER_MS < call->deadline_us;
+    return now_us + needed_ms * HF_US_PER_MS >= call->deadline_us;
 }
 
 static enum hf_aim aim_of(const struct hf_op *op)
@@ -73,19 +66,35 @@ static enum hf_aim aim_of(const struct hf_op *op)
     return op->options.max_age_ms != 0 ? HF_AIM_SECONDARY : HF_AIM_SERVICE;
 }
 
-bool hf_errand_next(struct hf_errand *errand)
+static void drop_claim(struct hf_errand *errand)
+{
+    errand->call->claimed &= ~errand->claim;
+    errand->claim = 0;
+}
+
+/* A hedge would only queue behind the copy that it is to beat, so it prefers another member. */
+static bool choose_member(struct hf_errand *errand, uint64_t now_us)
 {
     struct hf_client_call *call = errand->call;
-    if (call->verdict >= HF_VERDICT_REFUSED)
-        return false;
-    errand->asked_us = hf_clock_us();
-    if (!has_time(errand, errand->asked_us))
-        return false;
-    if (!errand->asks_again && !hf_roster_choose(&call->client->roster, aim_of(call->op),
-                                                 errand->tried, errand->asked_us, &errand->member))
+    struct hf_roster *roster = &call->client->roster;
+    enum hf_aim aim = aim_of(call->op);
+    return (call->claimed != 0 && hf_roster_choose(roster, aim, errand->tried | call->claimed,
+                                                   now_us, &errand->member)) ||
+           hf_roster_choose(roster, aim, errand->tried, now_us, &errand->member);
+}
+
+bool hf_errand_next(struct hf_errand *errand, uint64_t now_us)
+{
+    struct hf_client_call *call = errand->call;
+    drop_claim(errand);
+    errand->asked_us = now_us;
+    if (hf_errand_is_over(errand) || now_us >= errand->deadline_us || is_too_late(call, now_us) ||
+        (!errand->asks_again && !choose_member(errand, now_us)))
         return false;
     errand->asks_again = false;
     errand->tried |= hf_member_bit(errand->member);
+    errand->claim = hf_member_bit(errand->member) & ~call->claimed;
+    call->claimed |= errand->claim;
     return true;
 }
 
@@ -117,49 +126,33 @@ static uint32_t member_timeout_ms(const struct hf_errand *errand, uint64_t now_u
     return (uint32_t)hf_min(hf_max(wait_ms, 1), UINT32_MAX);
 }
 
-static void spell(const struct hf_client_call *call, uint64_t now_us, struct hf_arena *arena,
-                  Hf__Command *command)
+HF_COLD static void put_admin_request(struct hf_errand *errand, struct hf_uplink *uplink,
+                                      uint64_t now_us)
 {
-    const struct hf_op *op = call->op;
-    command->words = hf_arena_alloc(arena, (op->word_count + WAIT_WORDS) * sizeof(*command->words));
-    struct hf_reader words = {.rest = hf_buffer_view(&op->words)};
-    while (command->n_words < op->word_count)
-        command->words[command->n_words++] = hf_field_of(hf_take_sized(&words));
-
-    if (op->wait_ms > 0 && now_us < call->wait_ends_us) {
-        char left[sizeof("18446744073709551615")];
-        snprintf(left, sizeof(left), "%" PRIu64,
-                 ms_until(call->wait_ends_us + HF_US_PER_MS - 1, now_us));
-        command->words[command->n_words++] = hf_field_of(HF_LITERAL("WAIT"));
-        command->words[command->n_words++] = hf_field_of(hf_arena_copy(arena, hf_text(left)));
-    }
-    command->max_age_ms = op->options.max_age_ms;
+    Hf__Request request = HF__REQUEST__INIT;
+    request.timeout_ms = member_timeout_ms(errand, now_us);
+    errand->call->op->type->set_body(errand->call->op, &request);
+    hf_uplink_put(uplink, &request);
 }
 
-void hf_errand_put(struct hf_errand *errand, struct hf_uplink *uplink, struct hf_arena *arena)
+void hf_errand_put(struct hf_errand *errand, struct hf_uplink *uplink, uint64_t now_us)
 {
     struct hf_client_call *call = errand->call;
-    uint64_t now_us = hf_clock_us();
-    Hf__Request request = HF__REQUEST__INIT;
-    Hf__Command command = HF__COMMAND__INIT;
-    Hf__Tag tag = HF__TAG__INIT;
-    request.timeout_ms = member_timeout_ms(errand, now_us);
-    if (is_command(call->op)) {
-        spell(call, now_us, arena, &command);
-        request.body_case = HF__REQUEST__BODY_COMMAND;
-        request.command = &command;
-    } else {
-        call->op->type->set_body(call->op, &request);
+    const struct hf_op *op = call->op;
+    if (!is_command(op)) {
+        put_admin_request(errand, uplink, now_us);
+        return;
     }
-    if (is_command(call->op) && call->op->writes) {
-        if (call->tag.sequence == 0)
-            call->tag = hf_tags_take(&call->client->tags, ms_until(call->deadline_us, now_us));
-        tag.lane = hf_field_of(hf_slice_of(call->tag.lane, sizeof(call->tag.lane)));
-        tag.sequence = call->tag.sequence;
-        tag.expires_ms = call->tag.expires_ms;
-        command.tag = &tag;
-    }
-    hf_uplink_put(uplink, &request);
+    if (op->writes && call->tag.sequence == 0)
+        call->tag = hf_tags_take(&call->client->tags, ms_until(call->deadline_us, now_us));
+    struct hf_wire_command command = {
+        .timeout_ms = member_timeout_ms(errand, now_us),
+        .words = hf_buffer_view(&op->words),
+        .wait_ms = op->wait_ms > 0 ? ms_until(call->wait_ends_us + HF_US_PER_MS - 1, now_us) : 0,
+        .max_age_ms = op->options.max_age_ms,
+        .tag = op->writes ? &call->tag : NULL,
+    };
+    hf_uplink_put_command(uplink, &command);
 }
 
 /* ---- What came of it ---- */
@@ -213,9 +206,17 @@ static void renew_tag(struct hf_errand *errand, uint64_t time_ms, const struct h
     errand->has_new_tag = true;
 }
 
-static void judge_failure(struct hf_errand *errand, Hf__Response *response)
+/* A refusal stands, with its retry-after, until there is later news. */
+static void forget_refusal(struct hf_client_call *call)
+{
+    if (call->verdict == HF_VERDICT_REFUSED)
+        call->verdict = HF_VERDICT_NONE;
+}
+
+HF_COLD static void judge_failure(struct hf_errand *errand, Hf__Response *response)
 {
     struct hf_client_call *call = errand->call;
+    forget_refusal(call);
     unsigned code = (unsigned)response->code;
     struct hf_error err;
     hf_error_set(&err, "%s", without_redis_prefix(hf_tame_text(response->message)));
@@ -230,6 +231,7 @@ static void judge_failure(struct hf_errand *errand, Hf__Response *response)
             note_outage(errand, names_primary ? HF_VERDICT_REDIRECTED : HF_VERDICT_NOT_SERVED,
                         HF_UNAVAILABLE, &err);
     } else if (code == HF_REFUSED) {
+        errand->is_refused = true;
         err.retry_after_ms = response->retry_after_ms;
         note_outage(errand, HF_VERDICT_REFUSED, HF_REFUSED, &err);
     } else if (code > HF_REFUSED) {
@@ -250,21 +252,22 @@ static enum hf_showing showing_of(const struct hf_op *op, const Hf__Response *re
     case HF__CODE__CODE_OK:
     case HF__CODE__CODE_NOT_FOUND:
     case HF__CODE__CODE_CONFLICT:
-        return op->type->is_about_member || aim_of(op) != HF_AIM_SERVICE ? HF_SHOWED_LIFE
-                                                                         : HF_SHOWED_SERVICE;
+        if (op->type->is_about_member || !is_command(op))
+            return HF_SHOWED_LIFE;
+        return op->options.max_age_ms != 0 ? HF_SHOWED_STALE : HF_SHOWED_SERVICE;
     default: return HF_SHOWED_LIFE;
     }
 }
 
 /* A long wait may see several failovers, and starts afresh after each. */
-static void keep_waiting(struct hf_errand *errand)
+HF_COLD static void keep_waiting(struct hf_errand *errand)
 {
     errand->call->slow_rounds = 0;
     errand->silence_us = allowed_silence_us(errand->call);
     errand->asked_us = errand->began_us = hf_clock_us();
     errand->tried = hf_member_bit(errand->member);
     errand->has_redialled = false;
-    if (errand->call->verdict < HF_VERDICT_REFUSED)
+    if (errand->call->verdict != HF_VERDICT_SETTLED)
         errand->call->verdict = HF_VERDICT_NONE;
 }
 
@@ -293,12 +296,15 @@ bool hf_errand_answered(struct hf_errand *errand, const struct hf_answer *answer
     return true;
 }
 
-void hf_errand_failed(struct hf_errand *errand, struct hf_mishap mishap)
+HF_COLD void hf_errand_failed(struct hf_errand *errand, struct hf_mishap mishap)
 {
     struct hf_client_call *call = errand->call;
     struct hf_roster *roster = &call->client->roster;
     struct hf_error err = *mishap.err;
     hf_error_wrap(&err, "%s", hf_roster_address(roster, errand->member).text);
+    uint64_t now_us = hf_clock_us();
+    if (now_us < call->deadline_us)
+        forget_refusal(call);
     bool brings_doubt = mishap.delivered && doubt(call);
     /* With a write in doubt, only an answer is worth stopping for. */
     bool may_pass = mishap.status == HF_UNAVAILABLE || brings_doubt;
@@ -309,7 +315,7 @@ void hf_errand_failed(struct hf_errand *errand, struct hf_mishap mishap)
         mishap.was_stale && mishap.status == HF_UNAVAILABLE && !errand->has_redialled;
     errand->has_redialled |= errand->asks_again;
     if (!errand->asks_again)
-        hf_roster_failed(roster, errand->member, errand->asked_us, hf_clock_us());
+        hf_roster_failed(roster, errand->member, errand->asked_us, now_us);
 }
 
 void hf_errand_withdrawn(struct hf_errand *errand, bool delivered)
@@ -327,13 +333,16 @@ void hf_errand_withdrawn(struct hf_errand *errand, bool delivered)
 enum hf_status hf_errand_end(struct hf_errand *errand, void **result, struct hf_error *err)
 {
     struct hf_client_call *call = errand->call;
+    drop_claim(errand);
     *result = errand->keepsake;
     bool is_settled = call->verdict == HF_VERDICT_SETTLED;
     errand->attempt->last = is_settled || call->verdict == HF_VERDICT_REJECTED;
     if ((is_settled && call->status == HF_OK) || call->has_second_best)
         return HF_OK;
 
-    if (hf_clock_us() - errand->began_us >= errand->silence_us / 2)
+    uint64_t now_us = hf_clock_us();
+    errand->attempt->last |= is_too_late(call, now_us);
+    if (now_us - errand->began_us >= errand->silence_us / 2)
         call->slow_rounds++;
     if (call->verdict == HF_VERDICT_NONE)
         return hf_fail(err, call->in_doubt ? HF_OUTCOME_UNKNOWN : HF_UNAVAILABLE,

@@ -12,17 +12,19 @@
 #include "client/call.h"
 
 struct hf_errand {
-    /* For the driver to read, after hf_errand_next(). */
+    /* For the driver to read. */
     struct hf_client_call *call;
     struct hf_member member;
+    uint64_t began_us;
     uint64_t deadline_us;
     uint64_t silence_us; /* How long the member may move no byte. */
     uint64_t asked_us;
     struct hf_attempt *attempt;
 
     /* Private. */
-    uint64_t began_us;
     uint32_t tried;
+    uint32_t claim; /* Its part of the call's `claimed`. */
+    bool is_refused;
     bool asks_again; /* The same member. */
     bool has_redialled;
     bool has_new_tag;
@@ -41,8 +43,13 @@ struct hf_mishap {
 void hf_errand_begin(struct hf_errand *errand, struct hf_client_call *call,
                      struct hf_attempt *attempt);
 
+static inline bool hf_errand_is_over(const struct hf_errand *errand)
+{
+    return errand->call->verdict == HF_VERDICT_SETTLED || errand->is_refused;
+}
+
 /* Chooses the member to ask. Returns false once the errand is over. */
-bool hf_errand_next(struct hf_errand *errand);
+bool hf_errand_next(struct hf_errand *errand, uint64_t now_us);
 
 /* Whether the request holds up whatever follows it on a connection. */
 bool hf_errand_needs_own_connection(const struct hf_errand *errand);
@@ -51,8 +58,8 @@ bool hf_errand_needs_new_connection(const struct hf_errand *errand);
 /* How long the member may be silent once it has the whole request. */
 uint64_t hf_errand_answer_silence_us(const struct hf_errand *errand);
 
-/* Puts the request in the output of an uplink that is ready. `arena` is for scratch. */
-void hf_errand_put(struct hf_errand *errand, struct hf_uplink *uplink, struct hf_arena *arena);
+/* Puts the request in the output of an uplink that is ready. */
+void hf_errand_put(struct hf_errand *errand, struct hf_uplink *uplink, uint64_t now_us);
 
 /* Returns false if this was only a sign of life. The op may take over the arena. */
 bool hf_errand_answered(struct hf_errand *errand, const struct hf_answer *answer,

@@ -77,7 +77,7 @@ static bool receive(struct hf_link *link)
     enum hf_status status = hf_tcp_receive(uplink->fd, &uplink->input, false, &err);
     bool arrived = hf_buffer_size(&uplink->input) > had;
     if (arrived)
-        link->moved_us = hf_clock_us();
+        link->moved_us = uplink->heard_us = hf_clock_us();
 
     struct hf_answer answer;
     while (status == HF_OK &&
@@ -102,8 +102,7 @@ static void put_requests(struct hf_link *link)
     struct hf_uplink *uplink = &link->uplink;
     while (can_put(link)) {
         struct hf_trip *trip = HF_CONTAINER_OF(hf_list_pop(&link->unsent), struct hf_trip, place);
-        hf_errand_put(&trip->errand, uplink, &link->owner->arena);
-        hf_arena_reset(&link->owner->arena);
+        hf_errand_put(&trip->errand, uplink, hf_clock_us());
         trip->request_id = uplink->last_id;
         trip->request_ends = uplink->sent + hf_buffer_size(&uplink->output);
         hf_list_add(&link->sent, &trip->place);

@@ -67,7 +67,7 @@ static struct hf_berth *await_turn(struct hf_pool *pool, uint64_t deadline_us)
     return waiter.berth;
 }
 
-struct hf_berth *hf_pool_take(struct hf_pool *pool, uint64_t deadline_us)
+struct hf_berth *hf_pool_take(struct hf_pool *pool, uint64_t deadline_us, uint64_t *now_us)
 {
     pthread_mutex_lock(&pool->lock);
     struct hf_berth *berth = pool->free;
@@ -80,6 +80,7 @@ struct hf_berth *hf_pool_take(struct hf_pool *pool, uint64_t deadline_us)
         pool->newest = berth;
     } else {
         berth = await_turn(pool, deadline_us);
+        *now_us = hf_clock_us();
     }
     pthread_mutex_unlock(&pool->lock);
     return berth;

@@ -28,6 +28,6 @@ void hf_pool_destroy(struct hf_pool *pool);
  * the descriptors, and touches nothing else. */
 void hf_pool_abandon(struct hf_pool *pool);
 
-/* NULL if none came free by the deadline. */
-struct hf_berth *hf_pool_take(struct hf_pool *pool, uint64_t deadline_us);
+/* NULL if none came free by the deadline. If it has to wait, it moves *now_us on. */
+struct hf_berth *hf_pool_take(struct hf_pool *pool, uint64_t deadline_us, uint64_t *now_us);
 void hf_pool_give_back(struct hf_pool *pool, struct hf_berth *berth);

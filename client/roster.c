@@ -182,6 +182,8 @@ static void note_answer(struct hf_roster *roster, struct hf_seat *seat, enum hf_
         roster->primary = find_or_learn(roster, primary);
     else if (showing == HF_SHOWED_SERVICE)
         roster->primary = seat;
+    else if (showing == HF_SHOWED_STALE && roster->primary == NULL) /* It may be the primary. */
+        roster->reader = (index_of(roster, seat) + 1) % roster->listed;
     if (roster->primary == seat)
         roster->current = seat;
 }

@@ -65,6 +65,7 @@ bool hf_roster_primary(struct hf_roster *roster, struct hf_address *address);
 
 enum hf_showing {
     HF_SHOWED_LIFE,    /* It gave an answer that needs no primary. */
+    HF_SHOWED_STALE,   /* It answered a stale read. */
     HF_SHOWED_SERVICE, /* It gave the primary's answer. */
     HF_SHOWED_OUTAGE,  /* It could not get one. */
 };

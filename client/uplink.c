@@ -54,6 +54,12 @@ void hf_uplink_put(struct hf_uplink *uplink, Hf__Request *request)
     hf_frame_put(&uplink->output, &request->base);
 }
 
+void hf_uplink_put_command(struct hf_uplink *uplink, struct hf_wire_command *command)
+{
+    command->id = ++uplink->last_id;
+    hf_wire_put_command(&uplink->output, command);
+}
+
 void hf_uplink_trim(struct hf_uplink *uplink)
 {
     hf_buffer_shrink(&uplink->input, KEPT_CAPACITY);
@@ -127,7 +133,7 @@ static enum hf_status take_greeting(struct hf_uplink *uplink, struct hf_slice fr
 static enum hf_status take_response(struct hf_uplink *uplink, struct hf_arena *arena,
                                     struct hf_answer *answer, struct hf_error *err)
 {
-    Hf__Response *response = hf_message_unpack(&hf__response__descriptor, answer->frame, arena);
+    Hf__Response *response = hf_wire_unpack_response(answer->frame, arena);
     if (response == NULL)
         return malformed(err);
     if (response->id == 0) {
@@ -160,7 +166,6 @@ enum hf_status hf_uplink_take(struct hf_uplink *uplink, struct hf_arena *arena,
         if (status != HF_OK)
             return status == HF_NOT_FOUND ? HF_NOT_FOUND : malformed(err);
         hf_buffer_consume(&uplink->input, HF_FRAME_HEADER_SIZE + answer->frame.size);
-        uplink->heard_us = hf_clock_us();
 
         status = stage == HF_UPLINK_GREETING ? take_greeting(uplink, answer->frame, arena, err)
                                              : take_response(uplink, arena, answer, err);

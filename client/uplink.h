@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "client/roster.h"
-#include "proto/client.pb-c.h"
+#include "client/wire.h"
 
 enum hf_uplink_stage {
     HF_UPLINK_CLOSED,
@@ -28,7 +28,7 @@ struct hf_uplink {
 
     uint64_t last_id;
     uint64_t answered_id;
-    uint64_t heard_us; /* When the last frame came. */
+    uint64_t heard_us; /* The driver's to set: the member has spoken since then. */
     /* The member said that it would take nothing past the requests that it has answered. */
     bool has_refused_rest;
 };
@@ -46,8 +46,9 @@ void hf_uplink_close(struct hf_uplink *uplink);
 /* Whether an uplink with nothing under way is to `member`, and shows no sign of being dead. */
 bool hf_uplink_is_fit(const struct hf_uplink *uplink, struct hf_member member, uint64_t now_us);
 
-/* Gives the request its id. */
+/* Each gives the request its id. */
 void hf_uplink_put(struct hf_uplink *uplink, Hf__Request *request);
+void hf_uplink_put_command(struct hf_uplink *uplink, struct hf_wire_command *command);
 
 /* Takes the next response from the input, into `arena`. On the way it shakes hands, which can add
  * to the output. HF_NOT_FOUND while there is none. HF_UNAVAILABLE may pass; other failures will

@@ -32,7 +32,7 @@ void hf_record_free(struct hf_record *record)
     free(record);
 }
 
-static enum hf_status decode(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
+HF_HOT static enum hf_status decode(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
 {
     const struct outputs *outputs = op->state;
     struct hf_result result = hf_operation_result(outputs->kind, &reply->values);
@@ -93,8 +93,8 @@ static struct hf_op *with_write_options(struct hf_operation *operation,
     return op;
 }
 
-struct hf_op *hf_get_op(struct hf_slice key, const struct hf_call_options *options,
-                        struct hf_record **record)
+HF_HOT struct hf_op *hf_get_op(struct hf_slice key, const struct hf_call_options *options,
+                               struct hf_record **record)
 {
     *record = NULL;
     struct hf_operation get = {.kind = HF_OPERATION_GET, .key = key};

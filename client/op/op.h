@@ -25,6 +25,12 @@
 #include "base/error.h"
 #include "client/op/values.h"
 
+/* For the few functions that a page view passes through. A thread that has slept on its socket
+ * finds the processor's caches cold, and pays for each jump: so each becomes one run of code,
+ * beside the others. */
+#define HF_HOT __attribute__((flatten, hot))
+#define HF_COLD __attribute__((noinline, cold)) /* Kept out of those. */
+
 /* A response whose code is OK. A decoder reads the first four fields and may set the others. */
 struct hf_reply {
     const Hf__Response *response;

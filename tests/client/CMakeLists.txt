@@ -2,7 +2,7 @@ holdfast_layer(client_mock
   SOURCES driver.c mock.c
   USES holdfast_calls holdfast_client_sessions holdfast_client test_support)
 
-foreach(name admin answers arguments async process retries routing url)
+foreach(name admin answers arguments async process retries routing url wire)
   holdfast_test(test_client_${name} SOURCES test_${name}.c USES client_mock)
 endforeach()
 

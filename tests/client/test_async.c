@@ -1,6 +1,7 @@
 /* What only the asynchronous API has: many calls at once, limits, cancelling and closing. */
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "tests/client/driver.h"
@@ -221,6 +222,70 @@ static void a_callback_may_close_the_async_with_calls_in_flight(void **state)
     driver_finish(driver, member, NULL);
 }
 
+static void close_client(void *context, enum hf_status status, const struct hf_error *err)
+{
+    (void)err;
+    struct driver *driver = context;
+    assert_int_equal(status, HF_CANCELLED);
+    hf_client_close(driver->client);
+    driver->client = NULL;
+}
+
+/* The member's greeting, which calls for the client's password, is on its way meanwhile. */
+static void the_client_may_be_closed_as_soon_as_the_last_call_has_ended(void **state)
+{
+    struct driver *driver = *state;
+    for (int in_callback = 0; in_callback < 2; in_callback++) {
+        struct mock *member = MOCK(MOCK_STEPS({.act = MOCK_STAY_SILENT}));
+        struct hf_client_options options = PATIENT;
+        options.password = hf_text("sesame");
+        driver_open(driver, mock_client(member, NULL, options));
+        struct request request = {.op = hf_ping_op(NULL)};
+        if (in_callback)
+            assert_int_equal(hf_op_start(driver->async, request.op, close_client, driver, NULL),
+                             HF_OK);
+        else
+            start(driver, &request, request.op);
+        while (mock_seen(member).connections == 0)
+            uv_run(&driver->loop, UV_RUN_NOWAIT);
+
+        if (!in_callback) {
+            hf_op_cancel(request.op);
+            uv_run(&driver->loop, UV_RUN_DEFAULT);
+        }
+        hf_async_close(driver->async);
+        driver->async = NULL;
+        if (!in_callback)
+            close_client(driver, request.status, NULL);
+        while (driver->client != NULL)
+            uv_run(&driver->loop, UV_RUN_NOWAIT);
+        mock_wait_closed(member, 1); /* Without another pass of the loop. */
+        driver_finish(driver, member, NULL);
+    }
+}
+
+static void a_hedge_goes_to_another_member_and_wins(void **state)
+{
+    struct hf_policy *hedging;
+    assert_int_equal(hf_hedging_create(NULL, NULL, &hedging, NULL), HF_OK);
+    struct hf_client_options options = PATIENT;
+    options.policies = &hedging;
+    options.policy_count = 1;
+    struct mock *slow = MOCK(MOCK_STEPS({.act = MOCK_STAY_SILENT}));
+    struct mock *quick = MOCK(MOCK_STEPS({.values = ":7"}));
+    driver_open(*state, mock_client(slow, quick, options));
+    hf_policy_free(hedging);
+
+    struct request request = {0};
+    uint64_t start_us = hf_clock_us();
+    start_read(*state, &request);
+    uv_run(&((struct driver *)*state)->loop, UV_RUN_DEFAULT);
+    assert_true(hf_clock_us() - start_us < PATIENT.silence_ms / 3 * HF_US_PER_MS);
+    assert_ended(&request, HF_OK);
+    assert_int_equal(mock_seen(quick).requests, 1);
+    driver_finish(*state, slow, quick);
+}
+
 /* The sanitizers judge this one too. */
 static void every_call_ends_once_whenever_it_is_cancelled_or_closed(void **state)
 {
@@ -264,6 +329,8 @@ int main(void)
         cmocka_unit_test(a_cancelled_calls_answer_goes_to_nobody),
         cmocka_unit_test(waits_have_connections_of_their_own_and_queue_for_them),
         cmocka_unit_test(a_callback_may_close_the_async_with_calls_in_flight),
+        cmocka_unit_test(the_client_may_be_closed_as_soon_as_the_last_call_has_ended),
+        cmocka_unit_test(a_hedge_goes_to_another_member_and_wins),
         cmocka_unit_test(every_call_ends_once_whenever_it_is_cancelled_or_closed),
     };
     return cmocka_run_group_tests(tests, driver_set_up_async, driver_tear_down);

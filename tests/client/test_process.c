@@ -133,17 +133,18 @@ static size_t threads_that_block_signals(void)
     return count;
 }
 
-static void only_a_cache_has_a_thread_and_no_signal_is_handled(void **state)
+static void a_caches_thread_takes_no_signal_and_stays_with_the_parent(void **state)
 {
     (void)state;
     struct mock *member = MOCK(MOCK_STEPS({.values = ":7"}, {.act = MOCK_STAY_SILENT}));
     struct hf_client *plain = mock_client(member, NULL, PATIENT);
     assert_int_equal(hf_increment(plain, KEY, 1, NULL, NULL, NULL), HF_OK);
+    size_t before = threads_that_block_signals();
     struct hf_client_options options = PATIENT;
     options.cache_bytes = HF_MIB;
     struct hf_client *caching = mock_client(member, NULL, options);
     mock_wait_requests(member, 2);
-    assert_int_equal(threads_that_block_signals(), 1);
+    assert_int_equal(threads_that_block_signals(), before + 1);
 
     struct sigaction action;
     assert_int_equal(sigaction(SIGPIPE, NULL, &action), 0);
@@ -170,7 +171,7 @@ int main(void)
         cmocka_unit_test(threads_share_a_bounded_pool),
         cmocka_unit_test(a_wait_keeps_out_other_waits_until_their_deadline_and_nothing_else),
         cmocka_unit_test(a_child_is_refused_and_disturbs_nothing),
-        cmocka_unit_test(only_a_cache_has_a_thread_and_no_signal_is_handled),
+        cmocka_unit_test(a_caches_thread_takes_no_signal_and_stays_with_the_parent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -176,6 +176,20 @@ static void a_refusal_is_obeyed_or_passed_on(void **state)
     driver_finish(*state, member, other);
 }
 
+static void a_call_that_is_refused_to_the_end_says_so(void **state)
+{
+    /* The second try comes too late for a write, and a read gets no answer to it in time. */
+    const struct mock_step refusal = {.code = HF_REFUSED, .retry_after_ms = 760};
+    for (int writes = 0; writes < 2; writes++) {
+        struct mock *member = MOCK(MOCK_STEPS(refusal, {.act = MOCK_STAY_SILENT}));
+        driver_open(*state, mock_client(member, NULL, PATIENT));
+        struct hf_error err;
+        assert_int_equal((writes ? try_write : try_read)(*state, 1000, &err), HF_REFUSED);
+        assert_int_equal(err.retry_after_ms, 760);
+        driver_finish(*state, member, NULL);
+    }
+}
+
 static void a_wait_lasts_while_there_are_signs_of_life_and_then_moves_on(void **state)
 {
     enum {
@@ -371,6 +385,7 @@ int main(void)
         cmocka_unit_test(a_tag_follows_the_groups_time_and_never_expires_sooner_than_the_last),
         cmocka_unit_test(a_write_in_doubt_never_gets_another_tag),
         cmocka_unit_test(a_refusal_is_obeyed_or_passed_on),
+        cmocka_unit_test(a_call_that_is_refused_to_the_end_says_so),
         cmocka_unit_test(a_wait_lasts_while_there_are_signs_of_life_and_then_moves_on),
         cmocka_unit_test(a_read_whose_answer_is_lost_is_repeated),
         cmocka_unit_test(only_a_batch_that_writes_has_a_tag),

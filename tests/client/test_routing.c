@@ -103,6 +103,19 @@ static void stale_reads_go_to_a_secondary_while_there_is_one(void **state)
     driver_finish(*state, primary, secondary);
 }
 
+static void stale_reads_alone_find_a_secondary(void **state)
+{
+    for (int clients = 0; clients < 10; clients++) { /* Each starts at random. */
+        struct mock *primary = MOCK(MOCK_STEPS({.values = ":7"}));
+        struct mock *secondary =
+            MOCK(MOCK_STEPS({.values = ":7", .primary_address = mock_address(primary)}));
+        driver_open(*state, mock_client(primary, secondary, PATIENT));
+        read_times(*state, 4, 250);
+        assert_in_range(mock_seen(primary).requests, 0, 1);
+        driver_finish(*state, primary, secondary);
+    }
+}
+
 static void a_member_may_be_listed_by_name(void **state)
 {
     struct mock *member = MOCK(MOCK_STEPS({.values = ":7"}));
@@ -196,6 +209,7 @@ int main(void)
         cmocka_unit_test(a_primary_out_of_reach_is_tried_rarely),
         cmocka_unit_test(a_member_that_names_ever_new_primaries_fills_no_table),
         cmocka_unit_test(stale_reads_go_to_a_secondary_while_there_is_one),
+        cmocka_unit_test(stale_reads_alone_find_a_secondary),
         cmocka_unit_test(a_member_may_be_listed_by_name),
         cmocka_unit_test(the_users_policies_replace_the_default_and_hide_no_outage),
         cmocka_unit_test(a_users_retry_keeps_the_tag_and_hedging_copies_no_write),

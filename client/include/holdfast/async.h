@@ -39,13 +39,14 @@ struct hf_async_options {
     uint64_t byte_limit; /* The size of their requests together. The default is 256 MiB. */
 };
 
-/* `client` must outlive the async and the callbacks of its calls. */
+/* Host names are looked up in libuv's pool of threads, which the whole process shares. */
 enum hf_status hf_async_open(struct hf_client *client, struct uv_loop_s *loop,
                              const struct hf_async_options *options, struct hf_async **async,
                              struct hf_error *err);
 
-/* Cancels every call. Their callbacks come, and the memory is released, as the loop runs on.
- * A callback may call it. */
+/* Cancels every call; their callbacks still come. A callback may call it. The client may be closed
+ * once this has returned and every call has called back, or in the last callback. As with any libuv
+ * handle, the memory is released as the loop runs on. */
 void hf_async_close(struct hf_async *async);
 
 /* `err` is borrowed, and says something unless `status` is HF_OK. */

@@ -28,7 +28,8 @@
  *
  * Threads. Any number of threads may share a client. A batch is changed by one thread at a time.
  * The library has no global state, installs no signal handler and raises no SIGPIPE. A client with
- * a cache has one thread, in which every signal is blocked.
+ * a cache has one thread, in which every signal is blocked. That looks up host names in libuv's
+ * pool of threads, which lasts as long as the process, and hf_client_close() may wait for a lookup.
  *
  * Fork. In a child, every call on an inherited client is HF_INVALID, and touches none of the
  * parent's connections. The child may close that client, and opens its own. It leaves an inherited
