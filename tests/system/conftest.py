@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Group  # noqa: E402 (its asserts are rewritten only if it is imported now)
+from harness import FaultyDisk, Group  # noqa: E402 (only now are its asserts rewritten)
 
 GROUPS = pytest.StashKey[list]()
 
@@ -28,6 +28,20 @@ def make_group(request, tmp_path):
     shutil.rmtree(tmp_path)
     if problems:
         pytest.fail("\n".join(problems), pytrace=False)
+
+
+@pytest.fixture
+def make_faulty_group(make_group):
+    """As make_group, and each member's `disk` is a FaultyDisk."""
+    def make(*size, start=True, power_cuts=False, **options):
+        group = make_group(*size, start=False, **options)
+        for member in group:
+            member.disk = FaultyDisk(member, power_cuts)
+        if start:
+            group.start()
+        return group
+
+    return make
 
 
 @pytest.fixture

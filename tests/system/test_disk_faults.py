@@ -1,46 +1,18 @@
 """Disks that fail or hang, by way of faulty_disk.c."""
 
 import contextlib
-import subprocess
 
 import pytest
 
-from harness import ROOT, Ledger, RespError, wait_until
-
-
-@pytest.fixture(scope="session")
-def faulty_disk(tmp_path_factory):
-    library = tmp_path_factory.mktemp("faulty-disk") / "faulty_disk.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, ROOT / "tests/system/faulty_disk.c"],
-                   check=True)
-    return library
-
-
-@pytest.fixture
-def make_faulty_group(make_group, faulty_disk):
-    """Each member's `disk` is its control directory."""
-    def make(*size, **options):
-        group = make_group(*size, start=False, **options)
-        for member in group:
-            member.disk = group.directory / f"disk-of-{member.id}"
-            member.disk.mkdir()
-            member.environment = {"LD_PRELOAD": str(faulty_disk), "FAULTY_DISK": str(member.disk),
-                                  "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        group.start()
-        return group
-
-    return make
+from harness import Ledger, RespError, wait_until
 
 
 @contextlib.contextmanager
 def hanging_disks(members):
-    for member in members:
-        (member.disk / "hang").touch()
-    try:
-        yield
-    finally:
+    with contextlib.ExitStack() as faults:
         for member in members:
-            (member.disk / "hang").unlink()
+            faults.enter_context(member.disk.hang(calls="sync"))
+        yield
 
 
 def assert_stops_and_says_why(member):
@@ -52,7 +24,7 @@ def test_a_write_whose_sync_failed_is_never_acknowledged(make_faulty_group):
     member = make_faulty_group(1)["a"]
     client = member.resp()
     client.call("SET", "before", "safe")
-    (member.disk / "broken").touch()
+    member.disk.fail(calls="sync")
     with pytest.raises((ConnectionError, RespError)):
         client.call("SET", "after", "doomed")
     assert_stops_and_says_why(member)
@@ -63,11 +35,11 @@ def test_a_failed_sync_is_not_tried_again(make_faulty_group):
     member = group["a"]
     client = member.resp()
     client.call("SET", "before", "safe")
-    (member.disk / "fail").touch()
+    member.disk.fail(calls="sync", once=True)
     with pytest.raises((ConnectionError, RespError)):
         # Preparing a segment syncs too. If that takes the failure, a later write meets the stop.
         for _ in range(1000):
-            spent = not (member.disk / "fail").exists()
+            spent = member.disk.struck()
             client.call("SET", "after", "doomed")
             assert not spent, "it carried on after a failed sync"
     assert_stops_and_says_why(member)
@@ -82,7 +54,7 @@ def test_a_failed_sync_stops_the_member_and_the_group_goes_on(make_faulty_group,
     victim = group.primary() if role == "primary" else group.secondaries()[0]
     ledger = Ledger(group)
     with ledger.load() as load:
-        (victim.disk / "fail").touch()
+        victim.disk.fail(calls="sync", once=True)
         assert_stops_and_says_why(victim)
         load.advance()
         group.start()
