@@ -2,17 +2,23 @@
 
 #include "server/sessions/locks.h"
 
-/* Everything but the roster. If it fails it has changed nothing. */
-static enum hf_status bury(struct hf_txn *txn, const struct hf_session_record *session,
+/* Everything but the roster. If it fails it has changed nothing. It reads no session's record,
+ * which in a large store is likely to be cold. */
+static enum hf_status bury(struct hf_txn *txn, struct hf_roster_entry session, struct hf_slice user,
                            enum hf_cause cause, struct hf_error *err)
 {
-    enum hf_status status = hf_feed_append(txn, cause, &session->handle, session->user, err);
+    enum hf_status status = hf_feed_append(txn, cause, &session.handle, user, err);
     if (status != HF_OK)
         return status;
     struct hf_lock_key room;
-    hf_locks_drop(txn, hf_lock_key_of_session(&session->handle, &room));
-    hf_session_record_erase(txn, session);
+    hf_locks_drop(txn, hf_lock_key_of_session(&session.handle, &room));
+    hf_session_record_erase(txn, &session.digest, &session.handle);
     return HF_OK;
+}
+
+static struct hf_roster_entry entry_of(const struct hf_session_record *session)
+{
+    return (struct hf_roster_entry){session->handle, session->digest};
 }
 
 static enum hf_cause cause_of_expiry(const struct hf_session_record *session)
@@ -25,12 +31,12 @@ static enum hf_status end_one(struct hf_txn *txn, const struct hf_session_record
                               enum hf_cause cause, bool prunes, struct hf_error *err)
 {
     if (session->user.size == 0)
-        return bury(txn, session, cause, err);
+        return bury(txn, entry_of(session), session->user, cause, err);
 
     struct hf_roster roster;
     enum hf_status status = hf_roster_load(txn, session->user, &roster, err);
     if (status == HF_OK)
-        status = bury(txn, session, cause, err);
+        status = bury(txn, entry_of(session), session->user, cause, err);
     if (status != HF_OK)
         return status;
     hf_roster_remove(&roster, &session->handle);
@@ -63,7 +69,7 @@ static enum hf_status expire_if_due(struct hf_txn *txn, const struct hf_digest *
     struct hf_session_record session;
     enum hf_status status = hf_session_record_load(txn, digest, &session, err);
     if (status == HF_OK)
-        status = bury(txn, &session, cause_of_expiry(&session), err);
+        status = bury(txn, entry_of(&session), session.user, cause_of_expiry(&session), err);
     return status == HF_OK ? HF_NOT_FOUND : status;
 }
 
@@ -89,10 +95,7 @@ enum hf_status hf_ending_end_run(struct hf_txn *txn, struct hf_roster *roster, s
     enum hf_status status = HF_OK;
     size_t ended = 0;
     for (; ended < count; ended++) {
-        struct hf_session_record session;
-        status = hf_session_record_load(txn, &roster->at[first + ended].digest, &session, err);
-        if (status == HF_OK)
-            status = bury(txn, &session, cause, err);
+        status = bury(txn, roster->at[first + ended], roster->user, cause, err);
         if (status != HF_OK)
             break;
     }

@@ -91,9 +91,9 @@ void hf_session_record_save_fields(struct hf_txn *txn, struct hf_session_record 
     hf_session_record_save(txn, session);
 }
 
-void hf_session_record_erase(struct hf_txn *txn, const struct hf_session_record *session)
+void hf_session_record_erase(struct hf_txn *txn, const struct hf_digest *digest,
+                             const struct hf_handle *handle)
 {
-    hf_txn_delete(txn, HF_SHELF_SESSIONS, hf_digest_view(&session->digest));
-    if (has_fields_apart(session))
-        hf_txn_delete(txn, HF_SHELF_FIELDS, hf_handle_view(&session->handle));
+    hf_txn_delete(txn, HF_SHELF_SESSIONS, hf_digest_view(digest));
+    hf_txn_delete(txn, HF_SHELF_FIELDS, hf_handle_view(handle));
 }

@@ -40,4 +40,5 @@ void hf_session_record_save(struct hf_txn *txn, const struct hf_session_record *
 void hf_session_record_save_fields(struct hf_txn *txn, struct hf_session_record *session,
                                    struct hf_fields fields);
 
-void hf_session_record_erase(struct hf_txn *txn, const struct hf_session_record *session);
+void hf_session_record_erase(struct hf_txn *txn, const struct hf_digest *digest,
+                             const struct hf_handle *handle);
