@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from . import end_all, network, page_views, report, round_trip, throughput
+from . import (busy, end_all, full_copy, network, page_views, recovery, report, round_trip,
+               throughput)
 from .failover import Fault, run_trial
 from .group import System
 from .holdfast import Holdfast
@@ -13,6 +14,7 @@ from .options import Options, parse
 from .peer import Peer
 from .processes import BenchError, progress
 from .results import Results, describe_machine
+from .stocked import stocked_group
 from .targets import judge
 
 _EXIT_MISSED = 1
@@ -48,8 +50,18 @@ def _measure_fault(fault: Fault, system: System, results: Results) -> None:
                      f"{trial.lost_writes} lost, {trial.stale_reads} stale")
 
 
+def _measure_restarts(holdfast: Holdfast, results: Results) -> None:
+    """The two share a group, which takes a while to fill."""
+    options = results.options
+    with stocked_group(options, holdfast) as stocked:
+        if "recovery" in options.scenarios:
+            results.recoveries = recovery.measure(stocked)
+        if "full-copy" in options.scenarios:
+            results.copies = full_copy.measure(stocked)
+
+
 def _measure(options: Options) -> Results:
-    holdfast = Holdfast(options.programs)
+    holdfast = Holdfast(options.programs, options.member_flags)
     peer = Peer(options.peer) if options.peer else None
     systems: list[System] = [holdfast, peer] if peer else [holdfast]
     options.scratch.mkdir(parents=True, exist_ok=True)
@@ -71,6 +83,12 @@ def _measure(options: Options) -> Results:
     if options.modes:
         with _noting_failure("throughput", results):
             throughput.measure(options, systems, results.rounds)
+    if {"recovery", "full-copy"} & set(options.scenarios):
+        with _noting_failure("recovery and full copy", results):
+            _measure_restarts(holdfast, results)
+    if "busy" in options.scenarios:
+        with _noting_failure("busy", results), stocked_group(options, holdfast) as stocked:
+            results.busy = busy.measure(stocked)
     return results
 
 

@@ -15,7 +15,7 @@ from .processes import BenchError, Process, wait_for
 _QUIET_CORES = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Member:
     host: Host
     address: Address
@@ -70,6 +70,16 @@ class Group(ABC):
         self._stack.callback(process.kill)
         self._processes.append(process)
         return process
+
+    def kill(self, member: Member) -> None:
+        """Until start_again(), it counts in no sum over the group."""
+        member.process.kill()
+        self._processes.remove(member.process)
+
+    def start_again(self, member: Member) -> None:
+        member.process = Process(member.process.command, member.process.log)
+        self._stack.callback(member.process.kill)
+        self._processes.append(member.process)
 
     def crashes(self) -> list[str]:
         return [crash for process in self._processes if (crash := process.crash())]

@@ -1,4 +1,4 @@
-"""A holdfast group, with its default settings."""
+"""A holdfast group, with its default settings unless --member-flags changes them."""
 
 import json
 import secrets
@@ -18,7 +18,7 @@ class HoldfastGroup(Group):
     fresh_only_at_primary = False
     write_timeout_s = 5  # Longer than the server's own limit, so that the server answers first.
 
-    def __init__(self, programs: Path, stack: ExitStack, directory: Path,
+    def __init__(self, programs: Path, flags: list[str], stack: ExitStack, directory: Path,
                  hosts: list[Host]) -> None:
         super().__init__(stack, directory, hosts)
         self._programs = programs
@@ -32,7 +32,7 @@ class HoldfastGroup(Group):
             process = self.spawn(f"holdfast-{host.id}", host, [
                 programs / "holdfast-server", "--id", host.id, "--data", directory / host.id,
                 "--listen", str(address), "--members", listed, "--replication", "sync",
-                "--secret-file", self._secret, "--no-client-auth"])
+                "--secret-file", self._secret, "--no-client-auth", *flags])
             self.members.append(Member(host, address, process))
 
     def _tool(self, member: Member, *words: str) -> str:
@@ -63,6 +63,17 @@ class HoldfastGroup(Group):
     def history_mark(self, primary: Member) -> object:
         return f"epoch {self._status(primary)['epoch']}"
 
+    def make_primary(self, member: Member) -> None:
+        if self.await_primary() is not member:
+            self._tool(member, "failover", "--to", member.host.id)
+
+    def role(self, member: Member, primary: Member) -> str:
+        return next(str(each["role"]) for each in self._status(primary)["members"]
+                    if each["id"] == member.host.id)
+
+    def epoch(self) -> int:
+        return int(self._status(self.await_primary())["epoch"])
+
     def commit_index(self) -> int:
         return int(self._status(self.members[0])["commit_index"])
 
@@ -70,9 +81,9 @@ class HoldfastGroup(Group):
 class Holdfast(System):
     name = "holdfast"
 
-    def __init__(self, programs: Path) -> None:
-        self._programs = programs
+    def __init__(self, programs: Path, flags: list[str]) -> None:
+        self._programs, self._flags = programs, flags
         self.version = run([programs / "holdfast-server", "--version"]).split()[-1]
 
     def start(self, stack: ExitStack, directory: Path, hosts: list[Host]) -> Group:
-        return HoldfastGroup(self._programs, stack, directory, hosts)
+        return HoldfastGroup(self._programs, self._flags, stack, directory, hosts)

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from .failover import Fault
 
 _BUILD = Path(__file__).resolve().parents[2] / "build"
 _MODES = {"writes": "write", "reads": "read"}
-_SCENARIOS = [*_MODES, "page-views", "end-all", "round-trip", *Fault]
+_SCENARIOS = [*_MODES, "page-views", "end-all", "round-trip", *Fault, "recovery", "full-copy"]
+_EVERY_SCENARIO = [*_SCENARIOS, "busy"]
 
 # name: (type, in a full run, with --quick, help)
 _SIZES = {
@@ -22,6 +24,9 @@ _SIZES = {
     "runs": (int, 500, 20, "runs of 100 calls of each kind, for round-trip"),
     "trials": (int, 5, 1, "trials of each failover for holdfast"),
     "peer-trials": (int, 2, 1, "trials of each failover for the peer"),
+    "restarts": (int, 3, 1, "trials of recovery"),
+    "calm-seconds": (float, 10, 1, "seconds of load without a copy, before and after one"),
+    "busy-seconds": (float, 600, 5, "length of busy"),
 }
 
 
@@ -40,6 +45,10 @@ class Options:
     runs: int
     trials: int
     peer_trials: int
+    restarts: int
+    calm_seconds: float
+    busy_seconds: float
+    member_flags: list[str]
     peer: Path | None
     programs: Path
     scratch: Path
@@ -49,8 +58,9 @@ class Options:
 def _scenarios(text: str) -> list[str]:
     names = [name.strip().lower() for name in text.split(",")]
     for name in names:
-        if name not in _SCENARIOS:
-            raise argparse.ArgumentTypeError(f"'{name}' is not one of {', '.join(_SCENARIOS)}")
+        if name not in _EVERY_SCENARIO:
+            raise argparse.ArgumentTypeError(
+                f"'{name}' is not one of {', '.join(_EVERY_SCENARIO)}")
     return names
 
 
@@ -68,11 +78,13 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--quick", action="store_true", help="a short run with few keys, to see that it all works")
     add("--scenarios", type=_scenarios, default=_SCENARIOS, metavar="LIST",
-        help=f"some of {','.join(_SCENARIOS)} (all)")
+        help=f"some of {','.join(_EVERY_SCENARIO)} (all but busy)")
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--only-holdfast", action="store_true", help="run no peer")
     peers.add_argument("--peer", type=_path, metavar="PATH",
                        help="a valkey-server or redis-server to use, instead of installing one")
+    add("--member-flags", type=shlex.split, default=[], metavar="FLAGS",
+        help="more flags for holdfast-server, as in --member-flags='--checkpoint-size 64MiB'")
     add("--json", type=_path, metavar="FILE", help="also save every round and trial")
     add("--programs", type=_path, default=_BUILD / "bin", metavar="DIR",
         help="use the holdfast programs there, instead of building them")

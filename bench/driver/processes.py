@@ -1,6 +1,7 @@
 """Child processes that cannot outlive the benchmark, and waiting for things to happen."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -57,7 +58,7 @@ class Process:
     """A server. Signals go to its process group, so that they reach what it has forked."""
 
     def __init__(self, command: Sequence[str | Path], log: Path) -> None:
-        self.log = log
+        self.command, self.log = command, log
         with log.open("ab") as output:
             self._child = subprocess.Popen([*_DIE_WITH_PARENT, *command], stdin=subprocess.DEVNULL,
                                            stdout=output, stderr=output, process_group=0)
@@ -79,9 +80,13 @@ class Process:
             os.killpg(self.pid, signal.SIGKILL)
             self._child.wait()
 
+    def has_ended(self) -> bool:
+        return self._killed or bool(
+            os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+
     def crash(self) -> str | None:
         """If it has ended by itself, says so, with its last words."""
-        if self._killed or not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        if self._killed or not self.has_ended():
             return None
         last_lines = self.log.read_text(errors="replace").splitlines()[-3:]
         return f"{self.log.stem} ended: {' / '.join(last_lines)}"
@@ -90,3 +95,10 @@ class Process:
         """User and system time so far, with that of the children that it has reaped."""
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
         return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+    def own_memory_mib(self) -> float:
+        """What is resident, less mapped files, whose pages the kernel may take back."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        if not (found := re.search(r"^RssAnon:\s*(\d+) kB", status, re.MULTILINE)):
+            raise BenchError(f"{self.log.stem} has ended")
+        return int(found[1]) / 1024

@@ -1,12 +1,14 @@
 """A run's results as Markdown. No I/O."""
 
+import shlex
 from collections.abc import Iterator
 from statistics import median
 
+from .busy import Busy
 from .failover import Trial
 from .results import Results
 from .targets import FAULT_TITLES, judge, load_title, side_title
-from .throughput import CONNECTIONS, Round
+from .throughput import CONNECTIONS, Load, Round
 
 
 def _table(header: list[str], rows: list[list[str]], text_columns: int) -> str:
@@ -92,7 +94,39 @@ def _faults(results: Results) -> str:
          for name, trials in by_name.items() if trials], 2)
 
 
+def _recoveries(results: Results) -> str:
+    return _table(
+        ["recovery of", "checkpoint on disk", "its target", "entries to replay", "first answer ms",
+         "recovered ms"],
+        [[f"a {each.role}", f"{each.checkpoint_index:,}", f"{each.target_index:,}",
+          f"{each.entries:,}", f"{each.answered_ms:,.0f}", f"{each.recovered_ms:,.0f}"]
+         for each in results.recoveries], 1)
+
+
+def _copies(results: Results) -> str:
+    return _table(
+        ["full copy under", "phase", "seconds", "writes/s", "primary's peak MiB",
+         "receiver's peak MiB"],
+        [[load_title(Load("write", each.pipeline)), title, f"{phase.seconds:.1f}",
+          f"{phase.per_second:,.0f}", f"{phase.peak_primary_mib:,.0f}",
+          f"{phase.peak_receiver_mib:,.0f}"]
+         for each in results.copies
+         for title, phase in [("before", each.before), ("copying", each.copying),
+                              ("catching up", each.catching_up), ("after", each.after)]], 2)
+
+
+def _busy(busy: Busy) -> str:
+    return _table(
+        ["seconds", "spinning processes", "cores that they took", "writes/s", "longest wait ms",
+         "errors", "elections"],
+        [[f"{busy.seconds:,.0f}", str(busy.spinners), f"{busy.spinners_cores:.2f}",
+          f"{busy.succeeded / busy.seconds:,.0f}", f"{busy.max_ms:,.0f}", f"{busy.failed:,}",
+          f"{busy.elections:,}"]], 0)
+
+
 def _remarks(results: Results) -> Iterator[str]:
+    if flags := results.options.member_flags:
+        yield f"holdfast ran with `{shlex.join(flags)}`."
     series = {f"{name}, {load_title(load)}": rounds
               for load, by_name in results.rounds.items() for name, rounds in by_name.items()}
     series |= {f"{side_title(side, results)}, page views": rounds
@@ -121,6 +155,12 @@ def _sections(results: Results) -> Iterator[str]:
         yield _round_trips(results)
     if results.trials:
         yield _faults(results)
+    if results.recoveries:
+        yield _recoveries(results)
+    if results.copies:
+        yield _copies(results)
+    if results.busy:
+        yield _busy(results.busy)
     if remarks := [f"- {remark}" for remark in _remarks(results)]:
         yield "\n".join(remarks)
 

@@ -8,11 +8,14 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from .busy import Busy
 from .end_all import EndAlls
 from .failover import Fault, Trial
+from .full_copy import Copy
 from .options import Options
 from .page_views import Views
 from .processes import run
+from .recovery import Recovery
 from .round_trip import RoundTrips
 from .throughput import Rounds
 
@@ -28,6 +31,9 @@ class Results:
     end_alls: EndAlls = field(default_factory=dict)
     round_trips: RoundTrips = field(default_factory=dict)
     trials: dict[Fault, dict[str, list[Trial]]] = field(default_factory=dict)
+    recoveries: list[Recovery] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    busy: Busy | None = None
     problems: list[str] = field(default_factory=list)  # Why something was not measured.
 
     @property
@@ -51,6 +57,9 @@ class Results:
             "trials": [{"system": name, "fault": fault, **asdict(each)}
                        for fault, by_name in self.trials.items()
                        for name, trials in by_name.items() for each in trials],
+            "recoveries": [asdict(each) for each in self.recoveries],
+            "full_copies": [asdict(each) for each in self.copies],
+            "busy": self.busy and asdict(self.busy),
         }, indent=2, default=str) + "\n"
 
 

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
+from .busy import Busy
 from .end_all import EndAlls
 from .failover import Fault, Trial
+from .full_copy import Copy
 from .holdfast import Holdfast
 from .page_views import Side
+from .recovery import Recovery
 from .results import Results
 from .round_trip import Pair
 from .throughput import Load, Round
@@ -31,6 +34,11 @@ _MOST_END_ALL_RATIO = 1.2  # What counts as the same time.
 _MOST_CLIENT_RATIO = 1.15
 
 _LONGEST_PAUSE_MS = {Fault.KILL: 300, Fault.FREEZE: 800, Fault.CUT_OFF: 800, Fault.SWITCHOVER: 20}
+
+_LONGEST_RECOVERY_MS = 1000
+_LEAST_SHARE_KEPT = 0.6
+_MOST_RECEIVING_MIB = 64
+_MOST_MEMBER_MIB = 3 * 200 + 64  # Two overlays and a list for cleaning, of the default size.
 
 
 class Verdict(NamedTuple):
@@ -90,6 +98,41 @@ def _judge_safety(subject: str, wrong: int, checked: int) -> Verdict:
     return Verdict(subject, "0", f"{wrong:,} of {checked:,}", wrong == 0 and checked > 0)
 
 
+def _judge_recovery(trials: list[Recovery], keys: int) -> Verdict:
+    worst_ms = max(trial.recovered_ms for trial in trials)
+    is_whole = all(trial.is_whole for trial in trials)
+    return Verdict(f"recovery of {keys:,} keys, killed in a checkpoint",
+                   f"{_LONGEST_RECOVERY_MS:,} ms, data whole",
+                   f"{worst_ms:,.0f} ms, data {'whole' if is_whole else 'wrong'}",
+                   worst_ms <= _LONGEST_RECOVERY_MS and is_whole)
+
+
+def _judge_copies(copies: list[Copy], keys: int) -> Iterator[Verdict]:
+    attempts = max(each.attempts for each in copies)
+    is_whole = all(each.is_whole for each in copies)
+    yield Verdict(f"full copy of {keys:,} keys under load", "1 attempt, data whole",
+                  f"{attempts}, data {'whole' if is_whole else 'wrong'}",
+                  attempts == 1 and is_whole)
+
+    kept, failed = min(each.share_kept for each in copies), sum(each.failed for each in copies)
+    yield Verdict("full copy: throughput kept", f"{_LEAST_SHARE_KEPT:.0%}",
+                  f"{kept:.0%}" + (f", {failed:,} errors" if failed else ""),
+                  kept >= _LEAST_SHARE_KEPT and not failed)
+
+    receiving_mib = max(each.copying.peak_receiver_mib for each in copies)
+    any_mib = max(max(phase.peak_primary_mib, phase.peak_receiver_mib)
+                  for each in copies for phase in (each.copying, each.catching_up))
+    yield Verdict("full copy: peak memory",
+                  f"{_MOST_MEMBER_MIB} MiB; {_MOST_RECEIVING_MIB} MiB while receiving",
+                  f"{any_mib:,.0f} MiB; {receiving_mib:,.0f} MiB",
+                  any_mib <= _MOST_MEMBER_MIB and receiving_mib <= _MOST_RECEIVING_MIB)
+
+
+def _judge_busy(busy: Busy) -> Verdict:
+    return Verdict(f"elections in {busy.seconds:,.0f} s of load on busy cores", "0",
+                   f"{busy.elections:,}", busy.elections == 0 and busy.succeeded > 0)
+
+
 def judge(results: Results) -> Iterator[Verdict]:
     """Leaves out the targets whose scenario, or whose peer, was not run."""
     for load, rounds in results.rounds.items():
@@ -104,6 +147,12 @@ def judge(results: Results) -> Iterator[Verdict]:
         yield _judge_end_all(results.end_alls)
     for call, pairs in results.round_trips.items():
         yield _judge_round_trip(call, pairs)
+    if results.recoveries:
+        yield _judge_recovery(results.recoveries, results.options.keys)
+    if results.copies:
+        yield from _judge_copies(results.copies, results.options.keys)
+    if results.busy:
+        yield _judge_busy(results.busy)
 
     ours = {fault: by_name[Holdfast.name] for fault, by_name in results.trials.items()}
     for fault, trials in ours.items():

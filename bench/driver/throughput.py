@@ -17,7 +17,7 @@ from .options import Options
 from .processes import BenchError, progress, run
 
 CONNECTIONS = 50
-_PIPELINES = (1, 16)
+PIPELINES = (1, 16)
 
 
 class Load(NamedTuple):
@@ -49,10 +49,14 @@ def turn(group: Group) -> Iterator[None]:
     os.sync()
 
 
+def load_command(options: Options, member: Member, arguments: list[str]) -> list[str]:
+    return [str(options.programs / "holdfast-load"), f"--connections={CONNECTIONS}", *arguments,
+            str(member.address)]
+
+
 def generate(options: Options, group: Group, primary: Member, arguments: list[str]) -> Round:
     """One run of holdfast-load."""
-    command = [str(options.programs / "holdfast-load"), f"--connections={CONNECTIONS}", *arguments,
-               str(primary.address)]
+    command = load_command(options, primary, arguments)
     mark, cpu_before_s = group.history_mark(primary), group.cpu_s()
     result = json.loads(run(command, timeout_s=None))
     cpu_s, new_mark = group.cpu_s() - cpu_before_s, group.history_mark(primary)
@@ -92,12 +96,10 @@ def create_sessions(options: Options, name: str, group: Group, count: int) -> No
         raise BenchError(f"{name} refused {failed:,} of the sessions")
 
 
-def _fill(options: Options, name: str, group: Group) -> None:
+def fill(options: Options, name: str, group: Group) -> None:
     _announce(name, group, f"setting {options.keys:,} keys")
-    with turn(group):
-        failed = _apply(options, group, Load("fill", 16), seed=0).failed
-        if failed:
-            raise BenchError(f"{name} refused {failed:,} of the keys")
+    if failed := _apply(options, group, Load("fill", 16), seed=0).failed:
+        raise BenchError(f"{name} refused {failed:,} of the keys")
 
 
 def _take_turns(options: Options, groups: dict[str, Group], mode: str, rounds: Rounds) -> None:
@@ -107,7 +109,7 @@ def _take_turns(options: Options, groups: dict[str, Group], mode: str, rounds: R
                 # Reads leave no work behind, and should not pay for the writes before them.
                 if mode == "read" and number == 0:
                     group.await_quiet()
-                for pipeline in _PIPELINES:
+                for pipeline in PIPELINES:
                     load = Load(mode, pipeline)
                     seed = zlib.crc32(f"{load} {number}".encode())
                     result = _apply(options, group, load, seed)
@@ -123,6 +125,7 @@ def measure(options: Options, systems: list[System], rounds: Rounds) -> None:
         groups = {}
         for system in systems:
             groups[system.name] = stack.enter_context(system.running(options.scratch))
-            _fill(options, system.name, groups[system.name])
+            with turn(groups[system.name]):
+                fill(options, system.name, groups[system.name])
         for mode in options.modes:
             _take_turns(options, groups, mode, rounds)

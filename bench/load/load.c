@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -36,6 +39,8 @@ struct load {
     struct hf_workload workload;
     struct hf_buffer output;
     int epoll_fd;
+    int signal_fd;
+    bool told_to_end;
     uint64_t began_us;
     size_t batches_in_flight;
     size_t opened;
@@ -63,6 +68,21 @@ static enum hf_status open_connection(struct load *load, const struct sockaddr_s
     return HF_OK;
 }
 
+/* Its event has no connection. */
+static enum hf_status watch_for_signal(struct load *load, struct hf_error *err)
+{
+    sigset_t signals;
+    (void)sigemptyset(&signals);
+    (void)sigaddset(&signals, SIGUSR1);
+    (void)sigprocmask(SIG_BLOCK, &signals, NULL);
+    load->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT};
+    if (load->signal_fd < 0 ||
+        epoll_ctl(load->epoll_fd, EPOLL_CTL_ADD, load->signal_fd, &event) != 0)
+        return hf_fail_errno(err, HF_IO, "watch for SIGUSR1");
+    return HF_OK;
+}
+
 /* 0 when the load is over. */
 static size_t next_batch_size(const struct load *load, uint64_t now_us)
 {
@@ -71,7 +91,7 @@ static size_t next_batch_size(const struct load *load, uint64_t now_us)
     if (hf_load_takes_each_once(plan))
         return hf_min(plan->pipeline, plan->keys - sent);
     bool long_enough = (now_us - load->began_us) / HF_US_PER_MS >= plan->duration_ms;
-    return long_enough && sent >= plan->requests ? 0 : plan->pipeline;
+    return load->told_to_end || (long_enough && sent >= plan->requests) ? 0 : plan->pipeline;
 }
 
 static enum hf_status send_batch(struct load *load, struct connection *connection, uint64_t now_us,
@@ -117,6 +137,8 @@ static void judge_reply(struct load *load, struct connection *connection,
         connection->spoilt = true;
         note_failure(load, reply);
     }
+    if (load->plan->mode == HF_LOAD_DIGEST)
+        load->result->digest += XXH3_64bits(reply.text.data, reply.text.size);
     if (connection->command < request->command_count)
         return;
 
@@ -181,8 +203,12 @@ static enum hf_status poll_once(struct load *load, struct hf_error *err)
         return hf_fail(err, HF_IO, "%s sent no reply for %d s", load->plan->server.text,
                        SILENCE_LIMIT_S);
     enum hf_status status = HF_OK;
-    for (int at = 0; at < count && status == HF_OK; at++)
-        status = receive(load, events[at].data.ptr, err);
+    for (int at = 0; at < count && status == HF_OK; at++) {
+        if (events[at].data.ptr == NULL)
+            load->told_to_end = true;
+        else
+            status = receive(load, events[at].data.ptr, err);
+    }
     return status;
 }
 
@@ -214,7 +240,9 @@ enum hf_status hf_load_run(const struct hf_load_plan *plan, struct hf_load_resul
     load->result = result;
     load->epoll_fd = epoll_fd;
 
-    enum hf_status status = hf_workload_begin(&load->workload, plan, err);
+    enum hf_status status = watch_for_signal(load, err);
+    if (status == HF_OK)
+        status = hf_workload_begin(&load->workload, plan, err);
     if (status == HF_OK)
         status = drive(load, err);
     if (status == HF_OK)
@@ -226,6 +254,8 @@ enum hf_status hf_load_run(const struct hf_load_plan *plan, struct hf_load_resul
     }
     hf_buffer_free(&load->output);
     hf_workload_free(&load->workload);
+    if (load->signal_fd >= 0)
+        close(load->signal_fd);
     free(load);
     close(epoll_fd);
     return status;

@@ -14,8 +14,9 @@ enum {
 };
 
 static const char usage[] =
-    "usage: holdfast-load [OPTION]... fill|write|read|create|view HOST:PORT\n"
+    "usage: holdfast-load [OPTION]... fill|write|read|digest|create|view HOST:PORT\n"
     "Sets every key once (fill), or sets or gets keys at random. It overwrites keys named key:*.\n"
+    "Or gets every key once (digest), to compare the digests of two servers.\n"
     "Or creates every session once (create), or makes page views of sessions at random (view).\n"
     "  --keys N         how many keys or sessions there are (1000000)\n"
     "  --connections N  (50)\n"
@@ -25,7 +26,8 @@ static const char usage[] =
     "  --ids FILE       where create saves the sessions' ids, and view finds them\n"
     "  --plain          keep sessions with SET, GET and EXPIRE instead of SESSION.*\n"
     "  --wait           end each batch with WAIT 1 0\n"
-    "  --seed N         (1)\n";
+    "  --seed N         (1)\n"
+    "SIGUSR1 ends write, read or view early, as if its time were up.\n";
 
 static enum hf_status parse_count(const char *text, uint64_t low, uint64_t high, uint64_t *count,
                                   struct hf_error *err)
@@ -57,18 +59,16 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
 
 static enum hf_status parse_mode(const char *text, enum hf_load_mode *mode, struct hf_error *err)
 {
-    static const char *const names[] = {[HF_LOAD_FILL] = "fill",
-                                        [HF_LOAD_WRITE] = "write",
-                                        [HF_LOAD_READ] = "read",
-                                        [HF_LOAD_CREATE] = "create",
-                                        [HF_LOAD_VIEW] = "view"};
+    static const char *const names[] = {
+        [HF_LOAD_FILL] = "fill",     [HF_LOAD_WRITE] = "write",   [HF_LOAD_READ] = "read",
+        [HF_LOAD_DIGEST] = "digest", [HF_LOAD_CREATE] = "create", [HF_LOAD_VIEW] = "view"};
     for (size_t at = 0; at < HF_COUNT_OF(names); at++) {
         if (strcmp(text, names[at]) == 0) {
             *mode = (enum hf_load_mode)at;
             return HF_OK;
         }
     }
-    return hf_fail(err, HF_INVALID, "'%s' is not fill, write, read, create or view", text);
+    return hf_fail(err, HF_INVALID, "'%s' is not fill, write, read, digest, create or view", text);
 }
 
 static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *plan, bool *help,
@@ -113,10 +113,12 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
 static void print_result(const struct hf_load_result *result)
 {
     printf("{\"succeeded\": %" PRIu64 ", \"failed\": %" PRIu64 ", \"elapsed_us\": %" PRIu64
-           ", \"p50_us\": %" PRIu64 ", \"p99_us\": %" PRIu64 ", \"max_us\": %" PRIu64 "}\n",
+           ", \"p50_us\": %" PRIu64 ", \"p99_us\": %" PRIu64 ", \"max_us\": %" PRIu64
+           ", \"digest\": \"%016" PRIx64 "\"}\n",
            result->succeeded, result->failed, result->elapsed_us,
            hf_histogram_percentile_us(&result->latency, 50),
-           hf_histogram_percentile_us(&result->latency, 99), result->latency.max_us);
+           hf_histogram_percentile_us(&result->latency, 99), result->latency.max_us,
+           result->digest);
     if (result->failed > 0)
         hf_log_warning("the first failure: %s", result->first_failure.message);
 }

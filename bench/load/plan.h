@@ -12,6 +12,7 @@ enum hf_load_mode {
     HF_LOAD_FILL,   /* Sets every key once. */
     HF_LOAD_WRITE,  /* Sets keys drawn uniformly. */
     HF_LOAD_READ,   /* Gets keys drawn uniformly. */
+    HF_LOAD_DIGEST, /* Gets every key once. */
     HF_LOAD_CREATE, /* Creates every session once. */
     HF_LOAD_VIEW    /* Reads and renews sessions drawn uniformly, and writes one in ten. */
 };
@@ -33,7 +34,8 @@ struct hf_load_plan {
 
 static inline bool hf_load_takes_each_once(const struct hf_load_plan *plan)
 {
-    return plan->mode == HF_LOAD_FILL || plan->mode == HF_LOAD_CREATE;
+    return plan->mode == HF_LOAD_FILL || plan->mode == HF_LOAD_DIGEST ||
+           plan->mode == HF_LOAD_CREATE;
 }
 
 static inline bool hf_load_has_sessions(const struct hf_load_plan *plan)

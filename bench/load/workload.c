@@ -184,7 +184,8 @@ struct hf_load_request hf_workload_put_next(struct hf_workload *workload, struct
     switch (plan->mode) {
     case HF_LOAD_FILL:
     case HF_LOAD_WRITE: put_set(&draft); break;
-    case HF_LOAD_READ: put_get(&draft); break;
+    case HF_LOAD_READ:
+    case HF_LOAD_DIGEST: put_get(&draft); break;
     case HF_LOAD_CREATE: (plan->plain ? put_plain_create : put_create)(&draft); break;
     case HF_LOAD_VIEW: (plan->plain ? put_plain_view : put_view)(&draft, writes); break;
     }

@@ -22,10 +22,13 @@ from harness.native import frame
 sys.path.insert(0, str(ROOT / "bench"))
 
 from driver import end_all, history, targets  # noqa: E402
+from driver.busy import Busy  # noqa: E402
 from driver.failover import Fault, Trial  # noqa: E402
+from driver.full_copy import Copy, Phase  # noqa: E402
 from driver.history import Read, Write, value_of  # noqa: E402
 from driver.page_views import Side, logged_share  # noqa: E402
 from driver.processes import BenchError  # noqa: E402
+from driver.recovery import Recovery  # noqa: E402
 from driver.results import Results  # noqa: E402
 from driver.round_trip import Pair  # noqa: E402
 from driver.throughput import Load, Round  # noqa: E402
@@ -69,7 +72,8 @@ ROUND = Round(per_second=100, p50_ms=1, p99_ms=1, max_ms=1, cpu_us=1, succeeded=
 
 
 def missed(**measured):
-    results = Results(SimpleNamespace(trials=3), {"holdfast": "", "Valkey": ""}, "", **measured)
+    options = SimpleNamespace(trials=3, keys=9)
+    results = Results(options, {"holdfast": "", "Valkey": ""}, "", **measured)
     return [verdict.subject for verdict in targets.judge(results) if not verdict.met]
 
 
@@ -126,6 +130,39 @@ def test_an_end_all_that_ends_too_few_is_not_timed():
 def test_the_library_is_judged_by_its_median_pair(library_us, subjects):
     pairs = [Pair(10, 100), Pair(library_us, 100), Pair(999, 100)]
     assert missed(round_trips={"hf_get": pairs}) == subjects
+
+
+@pytest.mark.parametrize("changes, misses", [
+    ({}, 0), ({"recovered_ms": 1001}, 1), ({"is_whole": False}, 1)])
+def test_recovery_is_judged_by_its_worst_trial(changes, misses):
+    good = Recovery("primary", 1, 2, 3, answered_ms=1, recovered_ms=1000, is_whole=True)
+    assert len(missed(recoveries=[good, replace(good, **changes), good])) == misses
+
+
+def phase(writes, primary_mib=600, receiver_mib=10):
+    return Phase(1, writes, primary_mib, receiver_mib)
+
+
+@pytest.mark.parametrize("changes, subjects", [
+    ({}, []),
+    ({"attempts": 2}, ["full copy of 9 keys under load"]),
+    ({"is_whole": False}, ["full copy of 9 keys under load"]),
+    ({"copying": phase(59), "catching_up": phase(100)}, ["full copy: throughput kept"]),
+    ({"catching_up": phase(59)}, ["full copy: throughput kept"]),
+    ({"after": phase(111)}, ["full copy: throughput kept"]),
+    ({"failed": 1}, ["full copy: throughput kept"]),
+    ({"copying": phase(60, receiver_mib=65)}, ["full copy: peak memory"]),
+    ({"copying": phase(60, primary_mib=700)}, ["full copy: peak memory"]),
+    ({"catching_up": phase(60, receiver_mib=700)}, ["full copy: peak memory"]),
+])
+def test_a_full_copy_has_three_targets(changes, subjects):
+    good = Copy(1, phase(90), phase(60), phase(60), phase(110), attempts=1, failed=0, is_whole=True)
+    assert missed(copies=[good, replace(good, **changes)]) == subjects
+
+
+@pytest.mark.parametrize("elections, succeeded, misses", [(0, 9, 0), (1, 9, 1), (0, 0, 1)])
+def test_busy_cores_may_cause_no_election(elections, succeeded, misses):
+    assert len(missed(busy=Busy(600, 2, 1, succeeded, 0, 1, elections))) == misses
 
 
 @contextmanager
@@ -197,6 +234,17 @@ class SessionKeeper:
             case "GET":
                 return bulk(self.values[first])
         return {"SESSION.SET": bulk(b"1.2"), "EXPIRE": b":1\r\n", "WAIT": b":1\r\n"}[name]
+
+
+def test_a_digest_shows_one_changed_byte():
+    keeper = SessionKeeper()
+    load(keeper, "fill", "--keys=5")
+    first, again = (load(keeper, "digest", "--keys=5", f"--pipeline={n}") for n in (1, 4))
+    key, value = keeper.values.popitem()
+    keeper.values[key] = value[:-1] + bytes([value[-1] ^ 1])
+    changed = load(keeper, "digest", "--keys=5")
+    assert first["succeeded"] == changed["succeeded"] == 5
+    assert first["digest"] == again["digest"] != changed["digest"]
 
 
 NATIVE_VIEWS = {"SESSION.GET": 20, "SESSION.SET": 2}
@@ -331,6 +379,24 @@ def test_a_short_run_measures_sessions_beside_a_peer(tmp_path):
         (20, 2), (2000, 2)]
     assert Counter(each["call"] for each in results["round_trips"]) == {
         "hf_get": 2, "hf_session_get": 2}
+    assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 5
+    assert_nothing_is_left(scratch)
+
+
+def test_a_short_run_measures_recovery_a_full_copy_and_busy_cores(tmp_path):
+    scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
+    done = subprocess.run(
+        bench_command(scratch, "--scenarios=recovery,full-copy,busy", "--keys=10000",
+                      "--member-flags=--checkpoint-size 6MiB", "--calm-seconds=0.1",
+                      "--busy-seconds=0.3", "--json", saved), capture_output=True, text=True)
+
+    assert done.returncode in (0, 1), done.stderr
+    results = json.loads(saved.read_text())
+    (recovery,) = results["recoveries"]
+    assert recovery["checkpoint_index"] < recovery["target_index"] and recovery["is_whole"]
+    assert [(each["attempts"], each["is_whole"]) for each in results["full_copies"]] == [
+        (1, True)] * 2
+    assert results["busy"]["succeeded"] > 0 and results["busy"]["spinners_cores"] > 0
     assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 5
     assert_nothing_is_left(scratch)
 

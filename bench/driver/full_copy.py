@@ -1,0 +1,125 @@
+"""What refilling a wiped secondary costs a primary that is under write load."""
+
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .group import Member
+from .processes import BenchError, progress, wait_for
+from .stocked import Stocked, Writes, offsets
+from .throughput import PIPELINES
+
+_PATIENCE_S = 600
+
+
+@dataclass(frozen=True)
+class Phase:
+    seconds: float
+    writes: int
+    peak_primary_mib: float
+    peak_receiver_mib: float
+
+    @property
+    def per_second(self) -> float:
+        return self.writes / self.seconds
+
+
+def _rate(*phases: Phase) -> float:
+    return sum(each.writes for each in phases) / sum(each.seconds for each in phases)
+
+
+@dataclass(frozen=True)
+class Copy:
+    pipeline: int
+    before: Phase
+    copying: Phase  # From the empty member's start until it has installed the copy.
+    catching_up: Phase  # Until it is a secondary again.
+    after: Phase
+    attempts: int
+    failed: int
+    is_whole: bool
+
+    @property
+    def share_kept(self) -> float:
+        """Catching up can be too short to have a rate of its own."""
+        return (min(_rate(self.copying), _rate(self.copying, self.catching_up))
+                / _rate(self.before, self.after))
+
+
+@dataclass(frozen=True)
+class _Watch:
+    primary: Member
+    receiver: Member
+    writes: Writes
+
+    def until(self, what: str, is_over: Callable[[], bool]) -> Phase:
+        """Each write is one entry of the primary's log."""
+        primary_mib, receiver_mib = [], []
+
+        def sample() -> bool:
+            self.writes.check()
+            primary_mib.append(self.primary.process.own_memory_mib())
+            receiver_mib.append(self.receiver.process.own_memory_mib())
+            return is_over()
+
+        began_s, first_index = time.monotonic(), offsets(self.primary).last
+        while not sample():
+            if time.monotonic() - began_s > _PATIENCE_S:
+                raise BenchError(f"waited {_PATIENCE_S} s for {what}")
+            time.sleep(0.05)
+        return Phase(time.monotonic() - began_s, offsets(self.primary).last - first_index,
+                     max(primary_mib), max(receiver_mib))
+
+    def calm(self, seconds: float) -> Phase:
+        end_s = time.monotonic() + seconds
+        return self.until("time to pass", lambda: time.monotonic() >= end_s)
+
+
+def _times_logged(member: Member, words: str) -> int:
+    return member.process.log.read_text(errors="replace").count(words)
+
+
+def _trial(stocked: Stocked, pipeline: int) -> Copy:
+    group, calm_s = stocked.group, stocked.options.calm_seconds
+    primary = group.await_primary()
+    receiver = next(each for each in group.members if each is not primary)
+    attempts_before = _times_logged(primary, "gets a full copy")
+
+    def is_secondary() -> bool:
+        return group.role(receiver, primary) == "secondary"
+
+    def is_installed() -> bool:
+        if _times_logged(receiver, "installed a full copy"):
+            return True
+        if _times_logged(primary, "gets a full copy") == attempts_before and is_secondary():
+            raise BenchError("the log alone refilled the member: give more --keys")
+        return False
+
+    with stocked.writing(primary, pipeline) as writes:
+        watch = _Watch(primary, receiver, writes)
+        before = watch.calm(calm_s)
+
+        group.kill(receiver)
+        # Removed with the group: freeing gigabytes now would stall the others' syncs.
+        shutil.move(group.directory / receiver.host.id, group.directory / f"wiped-{pipeline}")
+        receiver.process.log.unlink()
+        wait_for("it to be missed", lambda: not is_secondary())
+        group.start_again(receiver)
+        copying = watch.until("the copy", is_installed)
+        catching_up = watch.until("it to catch up", is_secondary)
+
+        after = watch.calm(calm_s)
+        failed = writes.end()
+    return Copy(pipeline, before, copying, catching_up, after,
+                attempts=_times_logged(primary, "gets a full copy") - attempts_before,
+                failed=failed, is_whole=stocked.has_the_groups_data(receiver))
+
+
+def measure(stocked: Stocked) -> list[Copy]:
+    copies = []
+    for pipeline in PIPELINES:
+        copies.append(copy := _trial(stocked, pipeline))
+        progress(f"holdfast: full copy, pipeline {pipeline}: {copy.copying.seconds:.1f} s, "
+                 f"{copy.share_kept:.0%} kept")
+    return copies
