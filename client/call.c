@@ -148,7 +148,7 @@ void hf_client_call_decode(struct hf_client_call *call, struct hf_reply *reply)
 static bool is_answer(enum hf_status status)
 {
     return status == HF_OK || status == HF_NOT_FOUND || status == HF_CONFLICT ||
-           status == HF_INVALID || status == HF_TOO_LARGE;
+           status == HF_INVALID || status == HF_TOO_LARGE || status == HF_FULL;
 }
 
 static enum hf_status judge(struct hf_client_call *call, enum hf_status status,

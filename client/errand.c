@@ -234,7 +234,7 @@ HF_COLD static void judge_failure(struct hf_errand *errand, Hf__Response *respon
         errand->is_refused = true;
         err.retry_after_ms = response->retry_after_ms;
         note_outage(errand, HF_VERDICT_REFUSED, HF_REFUSED, &err);
-    } else if (code > HF_REFUSED) {
+    } else if (code > HF_REFUSED && code != HF_FULL) {
         call->in_doubt |= call->op->writes;
         hf_error_wrap(&err, "error %u is newer than this client: upgrade it", code);
         hf_client_call_note(call, HF_VERDICT_SETTLED, HF_INCOMPATIBLE, &err);

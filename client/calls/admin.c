@@ -98,6 +98,8 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
         .commit_index = view->commit_index,
         .members = members,
         .member_count = view->n_members,
+        .data_size = view->data_size,
+        .data_limit = view->data_limit,
     };
 }
 

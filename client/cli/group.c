@@ -69,6 +69,10 @@ static void print_report_json(const struct hf_group_report *report)
     json_object_set_new(object, "group", json_string(report->group));
     json_object_set_new(object, "answered_by", json_string(report->answered_by));
     json_object_set_new(object, "commit_index", json_integer((json_int_t)report->commit_index));
+    json_object_set_new(object, "data_size", json_integer((json_int_t)report->data_size));
+    json_object_set_new(object, "data_limit",
+                        report->data_limit == 0 ? json_null()
+                                                : json_integer((json_int_t)report->data_limit));
     print_json(object, "\n");
 }
 
@@ -104,6 +108,11 @@ static void print_report_text(const struct hf_group_report *report)
     printf("epoch        %" PRIu64 "\n", report->epoch);
     printf("replication  %s\n", replication_names[report->replication]);
     printf("committed    %" PRIu64 "\n", report->commit_index);
+    printf("data         %" PRIu64 " bytes", report->data_size);
+    if (report->data_limit != 0)
+        printf(" of %" PRIu64 " (%.0f%%)", report->data_limit,
+               100 * (double)report->data_size / (double)report->data_limit);
+    putchar('\n');
     if (!report->from_primary)
         printf("as seen by   %s (%s)\n", report->answered_by,
                report->primary == NULL ? "there is no primary" : "the primary did not answer");

@@ -119,7 +119,7 @@ static inline uint64_t hf_ms_until(uint64_t at_us, uint64_t now_us)
 static inline bool hf_is_answer(enum hf_status status)
 {
     return status == HF_OK || status == HF_NOT_FOUND || status == HF_CONFLICT ||
-           status == HF_INVALID || status == HF_TOO_LARGE;
+           status == HF_INVALID || status == HF_TOO_LARGE || status == HF_FULL;
 }
 
 static inline bool hf_is_outage(enum hf_status status)

@@ -43,6 +43,7 @@ struct hf_standing {
     uint64_t epoch;
     uint64_t last_index;
     uint64_t uptime_ms;
+    uint64_t data_size;
     size_t client_count;
     size_t secondary_count; /* Those that are up, and only on the primary. */
     struct {
@@ -56,6 +57,7 @@ struct hf_standing {
 struct hf_host {
     const struct hf_secret *password; /* Of size 0 if there is none. */
     size_t value_limit;
+    uint64_t data_limit; /* 0 if there is none. */
     size_t client_limit;
     struct hf_cursors *cursors;
     struct hf_changes *changes;

@@ -52,7 +52,8 @@ static void put_clients(struct report *report)
 
 static void put_memory(struct report *report)
 {
-    put_line(report, "maxmemory:0");
+    put_line(report, "used_memory:%" PRIu64, report->standing.data_size);
+    put_line(report, "maxmemory:%" PRIu64, report->host->data_limit);
     put_line(report, "maxmemory_policy:noeviction");
 }
 

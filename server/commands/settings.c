@@ -24,10 +24,10 @@ static struct settings describe_settings(const struct hf_host *host)
     struct settings settings = {{
         {"databases", ""},
         {"maxclients", ""},
+        {"maxmemory", ""},
         {"proto-max-bulk-len", ""},
         {"appendonly", "yes"},
         {"cluster-enabled", "no"},
-        {"maxmemory", "0"},
         {"maxmemory-policy", "noeviction"},
         {"notify-keyspace-events", ""},
         {"replica-read-only", "no"},
@@ -36,7 +36,8 @@ static struct settings describe_settings(const struct hf_host *host)
         {"timeout", "0"},
     }};
     /* The values of the first rows. */
-    const size_t numbers[] = {HF_DATABASE_COUNT, host->client_limit, host->value_limit};
+    const size_t numbers[] = {HF_DATABASE_COUNT, host->client_limit, host->data_limit,
+                              host->value_limit};
     for (size_t i = 0; i < HF_COUNT_OF(numbers); i++)
         snprintf(settings.at[i].value, sizeof(settings.at[i].value), "%zu", numbers[i]);
     return settings;

@@ -115,6 +115,16 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(value_limit),
             .range = {"1KiB", "16MiB"},
         },
+    [HF_SETTING_MAX_DATA] =
+        {
+            .name = "max-data",
+            .argument = "SIZE",
+            .default_text = "0",
+            .help = "The most that keys and values may take together; 0 for no limit.",
+            .parse = hf_value_size,
+            .offset = FIELD(data_limit),
+            .range = {"0", "4TiB"},
+        },
     [HF_SETTING_MAX_CLIENTS] =
         {
             .name = "max-clients",

@@ -6,6 +6,7 @@
 #include "proto/topic.h"
 #include "server/commands/changes.h"
 #include "server/front/answers.h"
+#include "server/front/quota.h"
 
 #define SWEEP_ROUND_US UINT64_C(3000000)
 #define SWEEP_PAUSE_US UINT64_C(100000)
@@ -183,6 +184,7 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
         return conclude(executor, txn, writes, tag);
 
     hf_command_run(request->command, &call);
+    hf_quota_enforce(executor->member, &call);
     bool waits = call.hope.topic != 0 && request->wait_ms > 0;
     if (waits && park(executor, request, tag, waiter, &call)) {
         log_any_effects(executor->member, txn);

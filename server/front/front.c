@@ -223,6 +223,7 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
     hf_executor_init(&front->dispatch.executor, member,
                      (struct hf_host){.password = &front->config->password,
                                       .value_limit = front->config->value_limit,
+                                      .data_limit = front->config->data_limit,
                                       .client_limit = front->port.client_limit,
                                       .describe = describe,
                                       .context = front},

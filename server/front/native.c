@@ -42,7 +42,8 @@ static void put_value(struct hf_buffer *out, enum hf_dialect dialect, const stru
 
 static void put_error(struct hf_buffer *out, enum hf_status status, const char *text)
 {
-    HF_ASSERT(status != HF_OK && (status <= HF_INCOMPATIBLE || status == HF_REFUSED));
+    HF_ASSERT(status != HF_OK &&
+              (status <= HF_INCOMPATIBLE || status == HF_REFUSED || status == HF_FULL));
     const char *prefix_end = strchr(text, ' '); /* The code says what Redis's prefix does. */
     Hf__Response response = HF__RESPONSE__INIT;
     response.code = (Hf__Code)status;

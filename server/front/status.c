@@ -52,6 +52,8 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
     status->replication = group->mode == HF_MODE_SYNC ? HF__REPLICATION__REPLICATION_SYNC
                                                       : HF__REPLICATION__REPLICATION_ASYNC;
     status->commit_index = view->commit_index;
+    status->data_size = hf_store_data_size(hf_member_store(route->member));
+    status->data_limit = config->data_limit;
     status->members = report->pointers;
     for (size_t i = 0; i < group->seat_count; i++) {
         const struct hf_seat *seat = &group->seats[i];
@@ -81,6 +83,7 @@ void hf_status_standing(struct hf_standing *standing, const struct hf_config *co
         .async = group->mode == HF_MODE_ASYNC,
         .epoch = view->epoch,
         .last_index = view->last.index,
+        .data_size = hf_store_data_size(hf_member_store(member)),
     };
     for (size_t i = 0; i < group->seat_count; i++) {
         const struct hf_seat *seat = &group->seats[i];

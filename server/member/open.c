@@ -85,6 +85,7 @@ static enum hf_status recover(struct hf_member *member, struct hf_error *err)
     hf_member_replay(member, checkpoint->position.index + 1, true);
     if (member->failed)
         return hf_fail(err, HF_CORRUPT, "%s", member->failure.message);
+    hf_store_measure(member->store); /* Now, while nobody waits for the loop. */
     hf_member_update_room(member);
     return HF_OK;
 }

@@ -7,7 +7,7 @@
 #define MAGIC HF_LITERAL("HFCOPY\r\n")
 
 enum {
-    COPY_VERSION = 1
+    COPY_VERSION = 2
 };
 
 void hf_copy_put_header(struct hf_buffer *out)
@@ -16,7 +16,7 @@ void hf_copy_put_header(struct hf_buffer *out)
     hf_put_u32(out, COPY_VERSION);
 }
 
-void hf_copy_check_header(struct hf_slice header, struct hf_fault *fault)
+uint32_t hf_copy_check_header(struct hf_slice header, struct hf_fault *fault)
 {
     struct hf_reader reader = {.rest = header};
     struct hf_slice magic = hf_take(&reader, MAGIC.size);
@@ -28,6 +28,7 @@ void hf_copy_check_header(struct hf_slice header, struct hf_fault *fault)
                      "the copy has format %u, and this release reads only up to %d: run a newer "
                      "holdfast",
                      version, COPY_VERSION);
+    return version;
 }
 
 uint64_t hf_copy_checksum(struct hf_slice frame, uint64_t previous)

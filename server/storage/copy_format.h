@@ -17,7 +17,8 @@ enum {
 };
 
 void hf_copy_put_header(struct hf_buffer *out);
-void hf_copy_check_header(struct hf_slice header, struct hf_fault *fault);
+/* Returns the format. */
+uint32_t hf_copy_check_header(struct hf_slice header, struct hf_fault *fault);
 
 /* Each frame's checksum is seeded with the one before, so none can go missing or change places. */
 uint64_t hf_copy_checksum(struct hf_slice frame, uint64_t previous);

@@ -105,8 +105,9 @@ static void check_against_store(struct hf_copy_loader *loader, uint64_t index)
 
 static void load_summary(struct hf_copy_loader *loader, struct hf_disk_state *state)
 {
+    uint32_t format = hf_copy_check_header(take(loader, HF_COPY_HEADER_SIZE), &loader->fault);
     struct hf_reader reader = {.rest = take_frame(loader)};
-    hf_summary_take(&reader, &state->summary);
+    hf_summary_take(&reader, format, &state->summary);
     if (reader.overrun || reader.rest.size > 0)
         damaged(loader, "its summary is malformed");
     state->target_index = state->summary.position.index;
@@ -130,7 +131,6 @@ static void load(struct hf_copy_loader *loader)
 {
     struct hf_writer writer;
     hf_writer_open(&writer, loader->disk, &loader->fault);
-    hf_copy_check_header(take(loader, HF_COPY_HEADER_SIZE), &loader->fault);
     load_summary(loader, &writer.state);
     check_against_store(loader, writer.state.target_index);
     for (struct hf_slice frame; (frame = take_frame(loader)).size > 0;) {

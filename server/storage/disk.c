@@ -19,7 +19,7 @@
 #define LARGEST_MAP_SIZE (4096 * HF_GIB)
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     NAMED_DATABASE_COUNT = 4
 };
 
@@ -66,9 +66,20 @@ static struct hf_reader get_meta(const struct hf_disk *disk, MDB_txn *txn, struc
     return (struct hf_reader){.rest = hf_lmdb_slice(value)};
 }
 
+static uint32_t get_format(const struct hf_disk *disk, MDB_txn *txn, struct hf_fault *fault)
+{
+    struct hf_reader reader = get_meta(disk, txn, FORMAT_KEY, fault);
+    return hf_take_u32(&reader);
+}
+
 void hf_disk_save_state(const struct hf_disk *disk, MDB_txn *txn, const struct hf_disk_state *state,
                         struct hf_fault *fault)
 {
+    /* The formats differ only in the state, so saving that is all there is to an upgrade. */
+    char version[sizeof(uint32_t)];
+    hf_store_u32(version, FORMAT_VERSION);
+    put_meta(disk, txn, FORMAT_KEY, hf_slice_of(version, sizeof(version)), fault);
+
     struct hf_buffer out = {0};
     hf_put_u64(&out, state->target_index);
     hf_put_u64(&out, state->head);
@@ -95,17 +106,13 @@ void hf_disk_load_state(const struct hf_disk *disk, MDB_txn *txn, struct hf_disk
     state->head = hf_take_u64(&reader);
     state->tail = hf_take_u64(&reader);
     state->live_size = hf_take_u64(&reader);
-    hf_summary_take(&reader, &state->summary);
+    hf_summary_take(&reader, get_format(disk, txn, fault), &state->summary);
     if (reader.overrun || reader.rest.size > 0)
         hf_disk_damaged(fault, "its state is malformed");
 }
 
 static void write_first_records(const struct hf_disk *disk, MDB_txn *txn, struct hf_fault *fault)
 {
-    char version[sizeof(uint32_t)];
-    hf_store_u32(version, FORMAT_VERSION);
-    put_meta(disk, txn, FORMAT_KEY, hf_slice_of(version, sizeof(version)), fault);
-
     struct hf_disk_state state = {0};
     hf_summary_init(&state.summary);
     hf_disk_save_state(disk, txn, &state, fault);
@@ -113,8 +120,7 @@ static void write_first_records(const struct hf_disk *disk, MDB_txn *txn, struct
 
 static void check_format(const struct hf_disk *disk, MDB_txn *txn, struct hf_fault *fault)
 {
-    struct hf_reader reader = get_meta(disk, txn, FORMAT_KEY, fault);
-    uint32_t version = hf_take_u32(&reader);
+    uint32_t version = get_format(disk, txn, fault);
     if (version == 0)
         hf_disk_damaged(fault, "it has no format version");
     else if (version > FORMAT_VERSION)

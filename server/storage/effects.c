@@ -48,9 +48,11 @@ void hf_effect_put(struct hf_buffer *out, const struct hf_effect *effect)
 {
     hf_put_u8(out, (uint8_t)effect->kind);
     put_number(out, effect->generation);
-    if (effect->kind == HF_EFFECT_DATABASE) {
+    if (effect->kind == HF_EFFECT_DATABASE || effect->kind == HF_EFFECT_COUNT) {
         hf_put_u8(out, (uint8_t)effect->database);
         put_number(out, effect->count);
+        if (effect->kind == HF_EFFECT_DATABASE)
+            put_number(out, effect->size);
         return;
     }
     put_bytes(out, effect->key);
@@ -76,9 +78,11 @@ bool hf_effect_take(struct hf_slice *effects, struct hf_effect *effect)
         effect->key = take_bytes(&reader);
         effect->deadline_ms = take_number(&reader);
         break;
+    case HF_EFFECT_COUNT:
     case HF_EFFECT_DATABASE:
         effect->database = hf_take_u8(&reader);
         effect->count = take_number(&reader);
+        effect->size = kind == HF_EFFECT_DATABASE ? take_number(&reader) : 0;
         break;
     default: return false;
     }

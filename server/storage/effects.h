@@ -8,7 +8,8 @@ enum hf_effect_kind {
     HF_EFFECT_PUT = 1,
     HF_EFFECT_DELETE = 2,
     HF_EFFECT_DEADLINE = 3,
-    HF_EFFECT_DATABASE = 4, /* A database's count and generation. A new generation empties it. */
+    HF_EFFECT_COUNT = 4,    /* As the next, but with no size. Only older logs have it. */
+    HF_EFFECT_DATABASE = 5, /* A database's totals and generation. A new generation empties it. */
 };
 
 enum {
@@ -18,11 +19,12 @@ enum {
 struct hf_effect {
     enum hf_effect_kind kind;
     uint64_t generation;
-    struct hf_slice key;   /* All but DATABASE. */
+    struct hf_slice key;   /* PUT, DELETE and DEADLINE. */
     uint64_t deadline_ms;  /* PUT and DEADLINE. */
     struct hf_slice value; /* PUT. */
-    unsigned database;     /* DATABASE. */
-    uint64_t count;        /* DATABASE. */
+    unsigned database;     /* COUNT and DATABASE. */
+    uint64_t count;        /* COUNT and DATABASE. */
+    uint64_t size;         /* DATABASE. */
 };
 
 void hf_effect_put(struct hf_buffer *out, const struct hf_effect *effect);

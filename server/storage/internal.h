@@ -28,6 +28,7 @@ struct hf_txn {
     uint32_t changed_databases; /* A bit for each of `databases` that is in use. */
     struct hf_database databases[HF_SHELF_END];
     uint64_t flush_count;
+    bool has_put; /* In a database that is charged. */
 
     /* Commands often look at a key and then write it, so LMDB's last answer is kept. */
     struct hf_stored_key last_sought;

@@ -40,6 +40,7 @@ static bool set_database(struct hf_layer *layer, const struct hf_effect *effect,
         layer->summary.next_generation = effect->generation + 1;
     }
     database->count = effect->count;
+    database->size = effect->size;
     return true;
 }
 
@@ -52,17 +53,33 @@ static void change_key(struct hf_layer *layer, const struct hf_effect *effect,
     hf_table_apply(&layer->table, &name, effect, position);
 }
 
-bool hf_layer_apply(struct hf_layer *layer, const struct hf_change *change)
+static bool apply_effects(struct hf_layer *layer, const struct hf_change *change)
 {
+    bool resizes = false;
+    bool has_sizes = false;
     for (struct hf_slice rest = change->effects; rest.size > 0;) {
         struct hf_effect effect;
         if (!hf_effect_take(&rest, &effect))
             return false;
-        if (effect.kind != HF_EFFECT_DATABASE)
+        if (effect.kind != HF_EFFECT_DATABASE && effect.kind != HF_EFFECT_COUNT)
             change_key(layer, &effect, change->position);
         else if (!set_database(layer, &effect, change->position.index))
             return false;
+        resizes |= effect.kind == HF_EFFECT_PUT || effect.kind == HF_EFFECT_DELETE ||
+                   effect.kind == HF_EFFECT_COUNT;
+        has_sizes |= effect.kind == HF_EFFECT_DATABASE;
     }
+    if (resizes) {
+        layer->summary.is_sized &= has_sizes;
+        layer->hears_sizes = has_sizes;
+    }
+    return true;
+}
+
+bool hf_layer_apply(struct hf_layer *layer, const struct hf_change *change)
+{
+    if (!apply_effects(layer, change))
+        return false;
     if (change->group.size > 0) {
         hf_buffer_clear(&layer->summary.group);
         hf_buffer_append(&layer->summary.group, change->group);

@@ -12,6 +12,7 @@ struct hf_layer {
     struct hf_table table;
     struct hf_buffer dropped; /* The generations that its entries flushed, a u64 each. */
     size_t log_size;          /* About what its entries take in the log. */
+    bool hears_sizes;         /* Its newest entry that put or deleted said what the sizes became. */
     const struct hf_hash_secret *secret;
     struct hf_layer *next_retired;
 };

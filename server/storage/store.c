@@ -117,6 +117,8 @@ enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *ch
         hf_fault_set(&store->fault, HF_CORRUPT,
                      "entry %" PRIu64 " has an effect that is malformed, or from a newer holdfast",
                      change->position.index);
+    if (store->active->hears_sizes) /* Before that, the next entry would undo the work. */
+        hf_store_measure(store);
     return hf_fault_report(&store->fault, err);
 }
 

@@ -56,6 +56,13 @@ struct hf_change {
 enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *change,
                               struct hf_error *err);
 
+/* Bytes of keys and values as of the last applied entry, which is what the quota counts. */
+uint64_t hf_store_data_size(const struct hf_store *store);
+
+/* Data of format 1 has no sizes, so this reads every key once to work them out; otherwise it does
+ * nothing. The store calls it when it must, and a caller may choose a better moment. */
+void hf_store_measure(struct hf_store *store);
+
 /* Forgets the entries after `last_kept_index`, none of which is settled, and perhaps some before.
  * Returns the last index that is still applied; the caller applies the rest again. */
 uint64_t hf_store_roll_back(struct hf_store *store, uint64_t last_kept_index);

@@ -10,7 +10,7 @@ static uint64_t first_generation(unsigned database)
 
 void hf_summary_init(struct hf_summary *summary)
 {
-    *summary = (struct hf_summary){.next_generation = HF_DATABASE_COUNT};
+    *summary = (struct hf_summary){.next_generation = HF_DATABASE_COUNT, .is_sized = true};
     for (unsigned i = 0; i < HF_SHELF_END; i++)
         summary->databases[i].generation = first_generation(i);
 }
@@ -31,6 +31,10 @@ void hf_summary_copy(struct hf_summary *to, const struct hf_summary *from)
 
 void hf_summary_put(struct hf_buffer *out, const struct hf_summary *summary)
 {
+    unsigned size_count = summary->is_sized ? HF_SHELF_END : 0;
+    hf_put_u8(out, (uint8_t)size_count);
+    for (unsigned i = 0; i < size_count; i++)
+        hf_put_u64(out, summary->databases[i].size);
     hf_put_u64(out, summary->position.epoch);
     hf_put_u64(out, summary->position.index);
     hf_put_u64(out, summary->time_ms);
@@ -44,8 +48,10 @@ void hf_summary_put(struct hf_buffer *out, const struct hf_summary *summary)
         hf_put_u64(out, summary->databases[i].count);
 }
 
-void hf_summary_take(struct hf_reader *reader, struct hf_summary *summary)
+void hf_summary_take(struct hf_reader *reader, uint32_t format, struct hf_summary *summary)
 {
+    size_t size_count = format == 1 ? 0 : hf_take_u8(reader);
+    struct hf_reader sizes = {.rest = hf_take(reader, size_count * sizeof(uint64_t))};
     summary->position.epoch = hf_take_u64(reader);
     summary->position.index = hf_take_u64(reader);
     summary->time_ms = hf_take_u64(reader);
@@ -61,6 +67,9 @@ void hf_summary_take(struct hf_reader *reader, struct hf_summary *summary)
             .generation = first_generation(i),
             .count = reader->rest.size > 0 ? hf_take_u64(reader) : 0,
         };
+    summary->is_sized = size_count > 0;
+    for (unsigned i = 0; i < HF_SHELF_END && sizes.rest.size > 0; i++)
+        summary->databases[i].size = hf_take_u64(&sizes);
 }
 
 bool hf_summary_find(const struct hf_summary *summary, uint64_t generation, unsigned *database)

@@ -9,6 +9,7 @@
 struct hf_database {
     uint64_t generation;
     uint64_t count;
+    uint64_t size;          /* Bytes of its keys and values, if the summary `is_sized`. */
     uint64_t flushed_index; /* Of the entry that last emptied it. Not saved. */
 };
 
@@ -17,17 +18,26 @@ struct hf_summary {
     uint64_t time_ms;
     uint64_t next_generation;
     struct hf_database databases[HF_SHELF_END];
+    bool is_sized; /* False after data or entries of format 1, until the store has measured. */
     struct hf_buffer group;
 };
 
 void hf_summary_init(struct hf_summary *summary); /* As before the first entry. */
 void hf_summary_free(struct hf_summary *summary);
 
-/* These overwrite a summary that is initialised or zeroed. A summary ends where `reader` does. */
+/* These overwrite a summary that is initialised or zeroed. A summary ends where `reader` does;
+ * `format` is that of the file or the copy that holds it. */
 void hf_summary_copy(struct hf_summary *to, const struct hf_summary *from);
-void hf_summary_take(struct hf_reader *reader, struct hf_summary *summary);
+void hf_summary_take(struct hf_reader *reader, uint32_t format, struct hf_summary *summary);
 
 void hf_summary_put(struct hf_buffer *out, const struct hf_summary *summary);
 
 /* Finds the database that has this generation. False if none has: its keys are garbage. */
 bool hf_summary_find(const struct hf_summary *summary, uint64_t generation, unsigned *database);
+
+/* What counts towards the quota. The rest is bookkeeping that removals need, and has own bounds. */
+static inline bool hf_is_charged(unsigned database)
+{
+    return database != HF_SHELF_ANSWERS && database != HF_SHELF_COUNTERS &&
+           database != HF_SHELF_EVENTS;
+}

@@ -3,7 +3,7 @@
 #include "base/bytes.h"
 #include "server/storage/internal.h"
 
-/* Room is held back for the counts that hf_txn_effects() adds. */
+/* Room is held back for the totals that hf_txn_effects() adds. */
 #define EFFECTS_ROOM (HF_EFFECTS_LIMIT - (size_t)HF_SHELF_END * HF_EFFECT_OVERHEAD_LIMIT)
 /* And for a tagged write's answer, which is added once the write has had its share. */
 #define ANSWER_ROOM (2 * HF_KEPT_REPLY_LIMIT)
@@ -46,6 +46,7 @@ static void forget_changes(struct hf_txn *txn)
     hf_table_forget(&txn->changes);
     txn->changed_databases = 0;
     txn->flush_count = 0;
+    txn->has_put = false;
     txn->refusal.status = HF_OK;
 }
 
@@ -101,8 +102,10 @@ const struct hf_database *hf_txn_database(const struct hf_txn *txn, unsigned dat
 
 static struct hf_database *change_database(struct hf_txn *txn, unsigned database)
 {
-    if (!has_changed(txn, database))
+    if (!has_changed(txn, database)) {
+        hf_store_measure(txn->store);
         txn->databases[database] = *hf_txn_database(txn, database);
+    }
     txn->changed_databases |= UINT32_C(1) << database;
     return &txn->databases[database];
 }
@@ -215,10 +218,21 @@ static bool change_key(struct hf_txn *txn, unsigned database, const struct hf_na
     return true;
 }
 
+static void remove_found(struct hf_txn *txn, unsigned database, const struct hf_name *name,
+                         const struct found *found)
+{
+    if (!change_key(txn, database, name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
+        return;
+    struct hf_database *totals = change_database(txn, database);
+    totals->count--;
+    totals->size -= name->key.size + found->item.value_size;
+}
+
 void hf_txn_remove(struct hf_txn *txn, unsigned database, const struct hf_name *name)
 {
-    if (change_key(txn, database, name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
-        change_database(txn, database)->count--;
+    struct found found;
+    if (find(txn, name, &found))
+        remove_found(txn, database, name, &found);
 }
 
 static bool find_live(struct hf_txn *txn, unsigned database, const struct hf_name *name,
@@ -228,7 +242,7 @@ static bool find_live(struct hf_txn *txn, unsigned database, const struct hf_nam
         return false;
     if (!hf_txn_has_passed(txn, found->item.deadline_ms) || database == HF_SHELF_SESSIONS)
         return true;
-    hf_txn_remove(txn, database, name);
+    remove_found(txn, database, name, found);
     if (hf_buffer_size(&txn->expired) < EXPIRED_LIMIT) {
         hf_put_u8(&txn->expired, (uint8_t)database);
         hf_put_sized(&txn->expired, name->key);
@@ -306,8 +320,12 @@ struct hf_position hf_txn_put(struct hf_txn *txn, unsigned database, struct hf_s
     struct found found;
     bool counted = find(txn, &name, &found);
     struct hf_effect effect = {.kind = HF_EFFECT_PUT, .value = value, .deadline_ms = deadline_ms};
-    if (change_key(txn, database, &name, effect) && !counted)
-        change_database(txn, database)->count++;
+    if (change_key(txn, database, &name, effect)) {
+        struct hf_database *totals = change_database(txn, database);
+        totals->count += !counted;
+        totals->size += counted ? value.size - found.item.value_size : key.size + value.size;
+        txn->has_put |= hf_is_charged(database);
+    }
     return txn->position;
 }
 
@@ -332,7 +350,7 @@ bool hf_txn_delete(struct hf_txn *txn, unsigned database, struct hf_slice key)
     struct found found;
     if (!find_live(txn, database, &name, &found))
         return false;
-    hf_txn_remove(txn, database, &name);
+    remove_found(txn, database, &name, &found);
     return true;
 }
 
@@ -365,12 +383,24 @@ enum hf_status hf_txn_status(const struct hf_txn *txn, struct hf_error *err)
     return hf_fault_report(hf_faulted(damage) ? damage : &txn->refusal, err);
 }
 
-/* Whether the effects so far leave the database with another count than it should have. */
-static bool needs_count(const struct hf_txn *txn, unsigned database)
+struct hf_growth hf_txn_growth(const struct hf_txn *txn)
+{
+    const struct hf_database *before = txn->store->active->summary.databases;
+    struct hf_growth growth = {.has_put = txn->has_put};
+    for (unsigned i = 0; txn->changed_databases >> i != 0; i++) {
+        if (has_changed(txn, i) && hf_is_charged(i))
+            growth.bytes += (int64_t)(txn->databases[i].size - before[i].size);
+    }
+    return growth;
+}
+
+/* Even totals that stay the same are stated, for an entry with none is taken for one of format 1.
+ * A flush has stated those of an empty database. */
+static bool needs_totals(const struct hf_txn *txn, unsigned database)
 {
     const struct hf_database *before = &txn->store->active->summary.databases[database];
     const struct hf_database *after = &txn->databases[database];
-    return after->count != (after->generation == before->generation ? before->count : 0);
+    return after->generation == before->generation || after->count > 0;
 }
 
 struct hf_slice hf_txn_effects(struct hf_txn *txn)
@@ -378,13 +408,14 @@ struct hf_slice hf_txn_effects(struct hf_txn *txn)
     if (hf_txn_failed(txn))
         return (struct hf_slice){0};
     for (unsigned i = 0; txn->changed_databases >> i != 0; i++) {
-        if (!has_changed(txn, i) || !needs_count(txn, i))
+        if (!has_changed(txn, i) || !needs_totals(txn, i))
             continue;
         struct hf_effect effect = {
             .kind = HF_EFFECT_DATABASE,
             .database = i,
             .generation = txn->databases[i].generation,
             .count = txn->databases[i].count,
+            .size = txn->databases[i].size,
         };
         hf_effect_put(&txn->effects, &effect);
     }

@@ -95,6 +95,13 @@ struct hf_sweep {
 struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
                              void (*on_due)(struct hf_txn *txn, struct hf_slice key));
 
+/* What the changes so far would do to hf_store_data_size(). */
+struct hf_growth {
+    int64_t bytes;
+    bool has_put; /* They store a value that counts, if only in place of another. */
+};
+struct hf_growth hf_txn_growth(const struct hf_txn *txn);
+
 /* Takes back every change, and a latched HF_TOO_LARGE. What was observed stays observed, and the
  * first 32 KiB of keys that were asked for and found expired stay deleted, since the reply may say
  * that one is gone. */

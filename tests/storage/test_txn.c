@@ -91,16 +91,16 @@ static void effects_have_the_documented_bytes(void **state)
                                                        "\3\2\1k\0"
                                                        "\1\2\0\0\0"
                                                        "\2\2\1k"
-                                                       "\4\x10\2\0"
+                                                       "\5\x10\2\0\0"
                                                        "\1\x10\1z\0\0"
-                                                       "\4\x10\2\1"));
+                                                       "\5\x10\2\1\1"));
 }
 
 static void malformed_effects_stop_the_store(void **state)
 {
     struct rig *rig = *state;
     const struct hf_slice malformed[] = {
-        HF_LITERAL("\5\0\1k"),       /* An unknown kind. */
+        HF_LITERAL("\x7f\0\1k"),     /* An unknown kind. */
         HF_LITERAL("\0"),            /* Another. */
         HF_LITERAL("\1\0\1k\0\5vv"), /* A value that is cut short. */
         HF_LITERAL("\4\0\x10\0"),    /* No such database. */

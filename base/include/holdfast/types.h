@@ -20,6 +20,7 @@ enum hf_status {
     HF_CORRUPT = 10,        /* Stored or received data is damaged. */
     HF_REFUSED = 11,        /* Not applied, for want of room. Repeat it after `retry_after_ms`. */
     HF_CANCELLED = 12,      /* The caller withdrew the call before anything was applied. */
+    HF_FULL = 13,           /* Not applied: it would add data, and a quota or a disk is full. */
 };
 
 /* Why a call failed. Set only when the status is not HF_OK. */

@@ -255,6 +255,8 @@ struct hf_group_report {
     uint64_t commit_index;
     const struct hf_member_report *const *members;
     size_t member_count;
+    uint64_t data_size;  /* Bytes of keys and values. */
+    uint64_t data_limit; /* The quota for them, or 0 if there is none. */
 };
 
 /* Gives the primary's view of the group, or another member's if there is no primary or it does not

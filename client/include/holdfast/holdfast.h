@@ -11,6 +11,8 @@
  *
  *   HF_UNAVAILABLE      Nothing was applied, and the call is safe to repeat.
  *   HF_REFUSED          The same, but wait for err->retry_after_ms first.
+ *   HF_FULL             Writes only: it would add data, and the group's quota or disk is full.
+ *                       Repeating it helps only once data has been removed, so no policy does.
  *   HF_OUTCOME_UNKNOWN  Writes only: it may have been applied, or may be yet. After any other
  *                       failure nothing has changed.
  *   HF_DENIED, HF_INVALID, HF_TOO_LARGE, HF_INCOMPATIBLE, HF_CORRUPT, HF_IO, or a later addition.

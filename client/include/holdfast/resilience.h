@@ -6,10 +6,10 @@
  * `size` to its sizeof. A bad setting is HF_INVALID, and the message names the field. No duration
  * may exceed ten years. `err` may be NULL. Running out of memory aborts the process.
  *
- * Statuses. HF_OK, HF_NOT_FOUND, HF_CONFLICT, HF_INVALID and HF_TOO_LARGE are *answers*: the callee
- * judged the request. HF_UNAVAILABLE, HF_REFUSED and HF_OUTCOME_UNKNOWN are *outages*. Once any
- * attempt may have taken effect, a call ends in an answer or in HF_OUTCOME_UNKNOWN, never in a
- * status that says that nothing was applied.
+ * Statuses. HF_OK, HF_NOT_FOUND, HF_CONFLICT, HF_INVALID, HF_TOO_LARGE and HF_FULL are *answers*:
+ * the callee judged the request. HF_UNAVAILABLE, HF_REFUSED and HF_OUTCOME_UNKNOWN are *outages*.
+ * Once any attempt may have taken effect, a call ends in an answer or in HF_OUTCOME_UNKNOWN, never
+ * in a status that says that nothing was applied.
  *
  * Ownership. Arguments are borrowed for the call. A pipeline keeps its policies alive, and an
  * asynchronous run its pipeline, so each may be freed as soon as you no longer name it. Every free
