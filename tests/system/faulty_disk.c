@@ -153,6 +153,13 @@ static enum verdict obey_rule(const struct file *file, const char *calls)
 
 /* Room */
 
+/* Blocks that fallocate() has reserved past the end count too. */
+static int64_t bytes_held(const struct stat *file)
+{
+    int64_t allocated = file->st_blocks * S_BLKSIZE;
+    return allocated > file->st_size ? allocated : file->st_size;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): a data directory is a few levels deep. */
 static int64_t bytes_under(int parent_fd, const char *name)
 {
@@ -160,7 +167,7 @@ static int64_t bytes_under(int parent_fd, const char *name)
     if (fstatat(parent_fd, name, &found, AT_SYMLINK_NOFOLLOW) != 0)
         return 0; /* Removed just now. */
     if (!S_ISDIR(found.st_mode))
-        return found.st_size;
+        return bytes_held(&found);
     DIR *directory = fdopendir(openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (directory == NULL)
         return 0;
@@ -182,17 +189,17 @@ static bool measure_room(const struct file *file, int64_t *room)
     if (root == NULL || !read_link(control_path(path, "capacity"), capacity, sizeof(capacity)))
         return false;
     int64_t used =
-        bytes_under(AT_FDCWD, root) + (file->stat.st_nlink == 0 ? file->stat.st_size : 0);
+        bytes_under(AT_FDCWD, root) + (file->stat.st_nlink == 0 ? bytes_held(&file->stat) : 0);
     int64_t left = strtoll(capacity, NULL, 10) - used;
     *room = left > 0 ? left : 0;
     return true;
 }
 
-/* How much of a write fits. Overwriting always does. */
+/* How much of a write fits. What the file already holds always does. */
 static size_t part_that_fits(const struct file *file, off_t offset, size_t size)
 {
     int64_t room;
-    int64_t growth = offset + (int64_t)size - file->stat.st_size;
+    int64_t growth = offset + (int64_t)size - bytes_held(&file->stat);
     if (growth <= 0 || !measure_room(file, &room) || growth <= room)
         return size;
     note_strike();

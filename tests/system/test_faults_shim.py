@@ -19,7 +19,7 @@ log, store = (os.open(f"{name}/file", os.O_RDWR | os.O_CREAT) for name in ("log"
 def checked(result): return -ctypes.get_errno() if result < 0 else result
 def put(fd, data, at): return checked(libc.pwrite(fd, data, len(data), ctypes.c_long(at)))
 def append(fd, data): return checked(libc.write(fd, data, len(data)))
-def grow(fd, size): return checked(libc.fallocate(fd, 0, ctypes.c_long(0), ctypes.c_long(size)))
+def reserve(fd, size): return checked(libc.fallocate(fd, 1, ctypes.c_long(0), ctypes.c_long(size)))
 def sync(fd): return checked(libc.fdatasync(fd))
 for line in sys.stdin:
     print(eval(line), flush=True)
@@ -54,7 +54,7 @@ def machine(tmp_path):
 
 
 def test_a_fault_strikes_only_its_files_and_calls_and_only_while_it_lasts(machine):
-    calls = "put(log, b'four', 0)", "append(log, b'four')", "grow(log, 9)", "sync(log)"
+    calls = "put(log, b'four', 0)", "append(log, b'four')", "reserve(log, 9)", "sync(log)"
     with machine.disk.fail("store"):
         assert machine(*calls) == [4, 4, 0, 0] and not machine.disk.struck()
     with machine.disk.fail("log", "write", errno.ENOSPC):
@@ -77,12 +77,13 @@ def test_a_hanging_write_lands_when_the_disk_returns(machine):
 
 
 def test_a_full_disk_takes_overwrites_and_what_fits(machine):
-    machine("put(log, bytes(100), 0)")
-    machine.disk.fill(room_bytes=10)
-    assert machine("put(store, bytes(30), 0)", "put(store, b'x', 10)", "grow(log, 101)",
-                   "put(log, bytes(100), 0)") == [10, -errno.ENOSPC, -errno.ENOSPC, 100]
+    machine("put(log, b'x', 0)", "reserve(log, 1 << 18)")
+    machine.disk.fill(room_bytes=1 << 16)
+    assert machine("put(store, bytes(1 << 17), 0)", "put(store, b'x', 1 << 16)",
+                   "reserve(log, 1 << 19)", "put(log, bytes(1 << 18), 0)") == [
+        1 << 16, -errno.ENOSPC, -errno.ENOSPC, 1 << 18]
     (machine.data / "log/file").unlink()
-    assert machine("put(store, bytes(30), 10)") == [30]
+    assert machine("put(store, bytes(1 << 17), 0)") == [1 << 17]
 
 
 def test_a_power_cut_takes_back_exactly_what_was_not_synced(machine):

@@ -7,6 +7,7 @@
         assert secondary.resp().call("GET", "colour") == b"teal"
 """
 
+from .clock import FakeClock
 from .disk import FaultyDisk
 from .group import Group
 from .load import Ledger, Load, exact_clients
@@ -18,7 +19,7 @@ from .waiting import PATIENCE_S, wait_until
 from .wire import Connection, Port
 
 __all__ = [
-    "BUILD", "PATIENCE_S", "ROOT", "Connection", "FaultyDisk", "Group", "Ledger", "Load", "Member",
-    "NativeClient", "NativeError", "Port", "RespClient", "RespError", "exact_clients", "pb",
-    "program", "run_program", "wait_until",
+    "BUILD", "PATIENCE_S", "ROOT", "Connection", "FakeClock", "FaultyDisk", "Group", "Ledger",
+    "Load", "Member", "NativeClient", "NativeError", "Port", "RespClient", "RespError",
+    "exact_clients", "pb", "program", "run_program", "wait_until",
 ]

@@ -86,7 +86,8 @@ class FaultyDisk:
         for directory, _, names in os.walk(self._data):
             for name in names:
                 with contextlib.suppress(FileNotFoundError):
-                    total += Path(directory, name).stat().st_size
+                    found = Path(directory, name).stat()
+                    total += max(found.st_size, found.st_blocks * SECTOR_SIZE)
         return total
 
     def struck(self):

@@ -73,9 +73,10 @@ class Group:
         for other in self.others(member):
             self.cut(member, other)
 
-    def cut(self, one, other):
-        self.relays[one, other].cut()
-        self.relays[other, one].cut()
+    def cut(self, one, other, both_ways=True):
+        """Holds up what `one` sends to `other`, whichever of them dialled."""
+        self.relays[one, other].cut(back=both_ways)
+        self.relays[other, one].cut(forth=both_ways)
 
     def heal(self):
         for relay in self.relays.values():

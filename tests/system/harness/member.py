@@ -9,6 +9,7 @@ from pathlib import Path
 from .native import NativeClient, pb
 from .programs import BUG_MARKS, program
 from .resp import RespClient
+from .threads import describe_threads
 from .waiting import PATIENCE_S, wait_until
 from .wire import HOST, Connection, Port
 
@@ -25,6 +26,7 @@ class Member:
         self.data = group.directory / member_id
         self.options = {"id": member_id, "data": self.data, "listen": self.address}
         self.environment = {}
+        self.exit_hooks = []  # Each is called with the pid of a process that has ended.
         self.process = None
         self.frozen = False
         self._group = group
@@ -77,7 +79,13 @@ class Member:
 
     def wait_exit(self):
         """Waits for an end that the test expects, and returns the exit status."""
-        status = self.process.wait(PATIENCE_S)
+        try:
+            status = self.process.wait(PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            raise AssertionError(f"{self} did not end within {PATIENCE_S} s. Its threads:\n"
+                                 + describe_threads(self.process.pid)) from None
+        for hook in self.exit_hooks:
+            hook(self.process.pid)
         self.process, self.frozen = None, False
         return status
 
@@ -146,7 +154,7 @@ class Member:
         if self.process is not None:
             try:
                 self.stop()
-            except (AssertionError, subprocess.TimeoutExpired) as problem:
+            except AssertionError as problem:
                 problems.append(str(problem))
         if self.process is not None:
             self.process.kill()

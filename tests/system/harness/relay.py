@@ -14,16 +14,21 @@ class Relay:
         self._target = (HOST, target_port)
         self._listener = socket.create_server((HOST, 0))
         self.address = f"{HOST}:{self._listener.getsockname()[1]}"
-        self._whole = threading.Event()
-        self._whole.set()
+        self._forth, self._back = threading.Event(), threading.Event()
+        self.heal()
         threading.Thread(target=self._accept, daemon=True).start()
 
-    def cut(self):
-        self._whole.clear()
+    def cut(self, forth=True, back=True):
+        """`forth` is what the dialling side sends, and `back` what it is sent."""
+        if forth:
+            self._forth.clear()
+        if back:
+            self._back.clear()
 
     def heal(self):
         """What was held up arrives late, as it would after TCP's retransmissions."""
-        self._whole.set()
+        self._forth.set()
+        self._back.set()
 
     def close(self):
         self.heal()
@@ -37,20 +42,20 @@ class Relay:
                 threading.Thread(target=self._serve, args=(near,), daemon=True).start()
 
     def _serve(self, near):
-        self._whole.wait()
+        self._forth.wait()
         with contextlib.suppress(OSError), near, socket.create_connection(self._target) as far:
             for end in (near, far):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            back = threading.Thread(target=self._pump, args=(far, near), daemon=True)
+            back = threading.Thread(target=self._pump, args=(far, near, self._back), daemon=True)
             back.start()
-            self._pump(near, far)
+            self._pump(near, far, self._forth)
             back.join()
 
-    def _pump(self, source, sink):
+    def _pump(self, source, sink, whole):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 18):
-                self._whole.wait()
+                whole.wait()
                 sink.sendall(data)
-        self._whole.wait()
+        whole.wait()
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
