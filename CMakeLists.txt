@@ -5,6 +5,7 @@ option(HOLDFAST_TESTS "Build the tests and the benchmark's load generator" ON)
 option(HOLDFAST_EXAMPLES "Build the example shop, which its system tests need" OFF)
 option(HOLDFAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HOLDFAST_WERROR "Treat compiler warnings as errors" OFF)
+option(HOLDFAST_LTO "Optimise the server at link time, which makes linking slow" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -46,7 +47,7 @@ add_subdirectory(client)
 
 # A request crosses many of the server's small files. What comes before this goes into
 # libholdfast.a, which must not hold one compiler's intermediate code.
-if(NOT HOLDFAST_SANITIZE)
+if(HOLDFAST_LTO AND NOT HOLDFAST_SANITIZE)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
 add_subdirectory(replication/core)

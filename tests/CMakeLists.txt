@@ -11,7 +11,7 @@ function(holdfast_test name)
 endfunction()
 
 foreach(folder support base proto wal storage commands sessions resp config front resilience
-               client client_sessions sim)
+               client client_sessions sim world)
   add_subdirectory(${folder})
 endforeach()
 

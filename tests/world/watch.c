@@ -1,0 +1,209 @@
+#include "watch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "base/memory.h"
+#include "faults.h"
+#include "members.h"
+#include "os/wrap.h"
+#include "server/storage/txn.h"
+
+WRAP(hf_member_end_pass);
+WRAP(hf_member_free);
+
+static struct epoch *epoch_numbered(struct world *world, uint64_t number)
+{
+    HF_ASSERT(number < EPOCH_LIMIT);
+    return &world->epochs[number];
+}
+
+static void note_handover(struct member *member, const char *line)
+{
+    const char *number = strstr(line, "epoch ");
+    HF_ASSERT(number != NULL);
+    struct epoch *epoch =
+        epoch_numbered(member->world, strtoull(number + strlen("epoch "), NULL, 10));
+    epoch->handed_over = true;
+    epoch->safe_before_us = NEVER;
+}
+
+void watch_line(struct member *member, const char *line)
+{
+    static const struct {
+        const char *words;
+        enum tally tally;
+    } signs[] = {
+        {"handed over to member", TALLY_SWITCHOVERS},
+        {"dropping log entries", TALLY_LOG_CUTS},
+        {"installed a full copy", TALLY_COPIES},
+        {"readmitting member", TALLY_READMISSIONS},
+    };
+    for (size_t i = 0; i < HF_COUNT_OF(signs); i++) {
+        if (strstr(line, signs[i].words) == NULL)
+            continue;
+        count(signs[i].tally);
+        if (signs[i].tally == TALLY_SWITCHOVERS)
+            note_handover(member, line);
+    }
+    faults_on_news(member);
+}
+
+static void check_office(struct member *member, const struct hf_replica_view *view)
+{
+    struct world *world = member->world;
+    struct epoch *epoch = epoch_numbered(world, view->epoch);
+    if (epoch->primary == member)
+        return;
+    if (epoch->primary != NULL)
+        os_fail("members %s and %s were both primary in epoch %" PRIu64,
+                epoch->primary->machine.name, member->machine.name, view->epoch);
+    epoch->primary = member;
+    count(TALLY_ELECTIONS);
+    if (view->epoch < world->newest_epoch)
+        return;
+    world->terms.reign += !world->epochs[world->newest_epoch].handed_over;
+    world->newest_epoch = view->epoch;
+}
+
+static bool holds_lease(const struct member *member)
+{
+    if (member->inside == NULL)
+        return false;
+    const struct hf_replica_view *view = hf_member_view(member->inside);
+    return view->role == HF_ROLE_PRIMARY &&
+           machine_clock_us(&member->machine) < view->lease_until_us;
+}
+
+static void check_lease(const struct member *member)
+{
+    if (!holds_lease(member))
+        return;
+    FOR_EACH_MEMBER (other, member->world) {
+        if (other != member && holds_lease(other))
+            os_fail("members %s and %s both hold a lease", other->machine.name,
+                    member->machine.name);
+    }
+}
+
+/* Async terms last from the entry that asks for them until a change to sync has committed. */
+static void follow_mode(struct world *world, const struct hf_replica_view *view)
+{
+    bool was_async = world->terms.async_turn % 2 == 1;
+    bool is_async = view->group->mode == HF_MODE_ASYNC;
+    bool settled = view->serving && !view->changing && view->epoch == world->newest_epoch;
+    if (is_async == was_async || (was_async && !settled))
+        return;
+    TRACE("checks", "hold writes to the promises of %s mode", is_async ? "async" : "sync");
+    if (world->terms.async_turn++ > 0 || !world->plan.async)
+        count(TALLY_MODE_CHANGES);
+    struct epoch *epoch = epoch_numbered(world, view->epoch);
+    if (!is_async)
+        epoch->safe_before_us = hf_max(epoch->safe_before_us, os.now_us);
+}
+
+struct survey {
+    struct hf_buffer keys; /* Of slices. */
+    struct hf_arena arena;
+};
+
+static bool note_key(void *context, struct hf_slice key)
+{
+    struct survey *survey = context;
+    key = hf_arena_copy(&survey->arena, key);
+    hf_buffer_append(&survey->keys, hf_slice_of(&key, sizeof(key)));
+    return true;
+}
+
+static uint64_t digest_of(struct hf_txn *txn, unsigned database, struct survey *survey)
+{
+    uint64_t digest = hf_txn_count(txn, database);
+    struct hf_scan scan = {
+        .database = database, .budget = 1000, .visit = note_key, .context = survey};
+    while (digest > 0 && hf_txn_scan(txn, &scan))
+        continue;
+    while (hf_buffer_size(&survey->keys) > 0) {
+        struct hf_slice key;
+        struct hf_item item = {0};
+        memcpy(&key, hf_buffer_view(&survey->keys).data, sizeof(key));
+        hf_buffer_consume(&survey->keys, sizeof(key));
+        (void)hf_txn_get(txn, database, key, &item);
+        uint64_t facts[] = {item.deadline_ms, item.version.epoch, item.version.index};
+        digest = XXH3_64bits_withSeed(key.data, key.size, digest);
+        digest = XXH3_64bits_withSeed(item.value.data, item.value.size, digest);
+        digest = XXH3_64bits_withSeed(facts, sizeof(facts), digest);
+    }
+    return digest;
+}
+
+static void inspect(struct member *member, const struct hf_replica_view *view)
+{
+    struct contents *contents = &member->contents;
+    if (view->commit_index < view->last.index ||
+        hf_position_equal(contents->position, view->last) ||
+        !(hf_member_can_read(member->inside) || hf_member_can_read_stale(member->inside)))
+        return;
+    *contents = (struct contents){.position = view->last};
+    /* At the dawn of time, when no key has expired. */
+    struct hf_txn *txn = hf_txn_begin(hf_member_store(member->inside),
+                                      (struct hf_position){view->epoch, view->last.index + 1}, 1);
+    struct survey survey = {0};
+    for (unsigned database = 0; database < HF_SHELF_END; database++)
+        contents->digest = contents->digest * 31 + digest_of(txn, database, &survey);
+    for (size_t list = 0; list < LIST_COUNT; list++) {
+        struct hf_item item;
+        if (hf_txn_get(txn, 0, hf_slice_of_text(list_key(list)), &item))
+            contents->lists[list] = hf_arena_copy(&survey.arena, item.value);
+    }
+}
+
+static void check_incarnation(struct member *member)
+{
+    uint64_t incarnation = hf_member_incarnation(member->inside);
+    if (member->incarnation != 0 && member->incarnation != incarnation)
+        os_fail("member %s has given up its data, though nothing damaged it", member->machine.name);
+    member->incarnation = incarnation;
+}
+
+uint64_t wrapped_hf_member_end_pass(struct hf_member *inside)
+{
+    struct member *member = member_on(this_machine());
+    const struct hf_replica_view *view = hf_member_view(inside);
+    member->inside = inside;
+    count(TALLY_PASSES);
+    check_incarnation(member);
+    if (view->role == HF_ROLE_PRIMARY) {
+        check_office(member, view);
+        check_lease(member);
+        follow_mode(member->world, view);
+    }
+    if (member->world->inspecting)
+        inspect(member, view);
+    return real_hf_member_end_pass(inside);
+}
+
+void wrapped_hf_member_free(struct hf_member *inside)
+{
+    member_on(this_machine())->inside = NULL;
+    real_hf_member_free(inside);
+}
+
+const struct contents *watch_final_contents(struct world *world)
+{
+    world->inspecting = true;
+    if (!group_is_whole(world))
+        return NULL;
+    const struct member *primary = primary_of(world);
+    struct hf_position last = hf_member_view(primary->inside)->last;
+    FOR_EACH_MEMBER (member, world) {
+        if (member->belongs && !hf_position_equal(member->contents.position, last))
+            return NULL;
+    }
+    FOR_EACH_MEMBER (member, world) {
+        if (member->belongs && member->contents.digest != primary->contents.digest)
+            os_fail("members %s and %s differ in their contents at entry %" PRIu64,
+                    primary->machine.name, member->machine.name, last.index);
+    }
+    return &primary->contents;
+}

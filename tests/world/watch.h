@@ -1,0 +1,12 @@
+/* What is checked inside the members, at the end of each pass of their loops: one primary to an
+ * epoch, and one lease at a time. It also keeps the world's terms and epochs up to date. */
+#pragma once
+
+#include "world.h"
+
+/* A line of the member's log. */
+void watch_line(struct member *member, const char *line);
+
+/* The contents that every member has, once all have committed the primary's whole log; until then
+ * NULL. Fails if they differ. */
+const struct contents *watch_final_contents(struct world *world);

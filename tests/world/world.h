@@ -1,0 +1,97 @@
+/* One run: a group of real servers on the simulated system, their clients, and the faults. */
+#pragma once
+
+#include "base/arena.h"
+#include "os/network.h"
+#include "server/member/member.h"
+
+enum {
+    LIST_COUNT = 3, /* Keys that clients append to. */
+    CLIENT_LIMIT = 8,
+    EPOCH_LIMIT = 4096
+};
+
+/* What the seed has chosen. */
+struct plan {
+    size_t founder_count;
+    bool async;
+    uint64_t max_lag_ms;
+    uint64_t request_timeout_ms;
+    uint64_t checkpoint_kib;
+    uint64_t retention_kib;
+    struct weather weather;
+    uint64_t sync_us;
+
+    size_t client_count;
+    size_t list_count;
+    uint64_t think_us;       /* A client's usual pause between requests. */
+    uint64_t ballast_one_in; /* Writes that also carry kilobytes, to bring checkpoints about. */
+
+    uint64_t faults; /* A bit for each row of the table in faults.c. */
+    uint64_t fault_gap_us;
+    uint64_t strike_one_in; /* Lines of a log that a fault follows at once. */
+    uint64_t faults_until_us;
+};
+
+/* A member's data at one position in the log. */
+struct contents {
+    struct hf_position position;
+    struct hf_slice lists[LIST_COUNT];
+    uint64_t digest;
+};
+
+struct member {
+    struct machine machine;
+    struct world *world;
+    bool belongs; /* To the group, as the operator intends it. */
+    bool may_lack_space;
+    struct timer restart;
+
+    /* What watch.c has seen. */
+    struct hf_member *inside; /* NULL unless it is running. */
+    uint64_t incarnation;     /* 0 until its disk has one. */
+    struct contents contents;
+};
+
+struct epoch {
+    const struct member *primary;
+    bool handed_over;
+    uint64_t safe_before_us; /* What it acknowledged before then may not be lost, async or not. */
+};
+
+/* Which promises are in force. Those of a moment held ever since, if the numbers are the same. */
+struct terms {
+    uint64_t reign;      /* Goes up with each new primary, except by a switchover. */
+    uint64_t async_turn; /* Odd while an acknowledged write may be uncommitted. */
+};
+
+struct world {
+    struct plan plan;
+    struct member members[MACHINE_LIMIT];
+    size_t member_count;
+    struct client *clients[CLIENT_LIMIT];
+    struct history *history;
+    struct timer next_fault;
+    bool calm;       /* The faults have ended. */
+    bool inspecting; /* Members' contents are wanted. */
+    bool clocks_disturbed;
+
+    struct epoch epochs[EPOCH_LIMIT];
+    uint64_t newest_epoch; /* That has had a primary. */
+    struct terms terms;
+};
+
+#define FOR_EACH_MEMBER(each, world)                                                               \
+    for (struct member * (each) = (world)->members;                                                \
+         (each) < (world)->members + (world)->member_count; (each)++)
+
+static inline struct member *member_on(struct machine *machine)
+{
+    return HF_CONTAINER_OF(machine, struct member, machine);
+}
+
+static inline const char *list_key(size_t list)
+{
+    static const char *const keys[LIST_COUNT] = {"x", "y", "z"};
+    return keys[list];
+}
