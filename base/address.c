@@ -72,6 +72,19 @@ enum hf_status hf_address_resolve(const struct hf_address *address,
     return HF_OK;
 }
 
+bool hf_address_is_wildcard(const struct hf_address *address)
+{
+    return strcmp(address->host, "0.0.0.0") == 0 || strcmp(address->host, "::") == 0;
+}
+
+bool hf_address_names_loopback(const struct hf_address *address)
+{
+    struct in_addr ip;
+    if (inet_pton(AF_INET, address->host, &ip) == 1)
+        return ntohl(ip.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return strcmp(address->host, "::1") == 0 || strcmp(address->host, "localhost") == 0;
+}
+
 bool hf_is_loopback(const struct sockaddr_storage *resolved)
 {
     if (resolved->ss_family == AF_INET6)

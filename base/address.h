@@ -26,4 +26,13 @@ enum hf_status hf_address_parse(struct hf_slice text, struct hf_address *address
 enum hf_status hf_address_resolve(const struct hf_address *address,
                                   struct sockaddr_storage *resolved, struct hf_error *err);
 
+static inline bool hf_address_equal(const struct hf_address *a, const struct hf_address *b)
+{
+    return strcmp(a->text, b->text) == 0;
+}
+
+/* These two go by the spelling, and look nothing up. */
+bool hf_address_is_wildcard(const struct hf_address *address);
+bool hf_address_names_loopback(const struct hf_address *address);
+
 bool hf_is_loopback(const struct sockaddr_storage *resolved);

@@ -37,6 +37,11 @@ static inline bool hf_position_equal(struct hf_position a, struct hf_position b)
     return a.epoch == b.epoch && a.index == b.index;
 }
 
+static inline bool hf_position_is_before(struct hf_position a, struct hf_position b)
+{
+    return a.epoch != b.epoch ? a.epoch < b.epoch : a.index < b.index;
+}
+
 void hf_entry_put(struct hf_buffer *out, const struct hf_entry *entry);
 
 /* Decodes the entry at the front of *run, borrowing its payload, and moves *run past it. Returns

@@ -25,6 +25,10 @@ static void admit(struct hf_caller *caller)
         hf_socket_close(socket);
         return;
     }
+    struct hf_remote *remote = &links->remotes[peer];
+    const struct hf_address *advertised = &caller->handshake.advertised;
+    remote->told = advertised->text[0] != '\0' ? *advertised : remote->address;
+
     enum hf_lane lane = (enum hf_lane)caller->handshake.lane;
     struct hf_link *link = hf_links_get(links, peer, lane, HF_ACCEPTED);
     if (link->up && hf_link_is_young(link))

@@ -10,32 +10,32 @@ static struct hf_remote *remote_of(const struct hf_link *link)
     return &link->links->remotes[link->name.peer];
 }
 
-static void on_resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *results)
+/* In the background, and again after each failed dial: the name may have moved. */
+static void resolve(struct hf_remote *remote)
 {
-    struct hf_remote *remote = HF_CONTAINER_OF(lookup, struct hf_remote, lookup);
-    remote->resolving = false;
-    if (status == 0)
-        memcpy(&remote->resolved, results->ai_addr, results->ai_addrlen);
-    else if (status != UV_EAI_CANCELED)
-        hf_links_complain(lookup->data, "cannot look up %s, the host of member %s: %s",
-                          remote->address.host, remote->id.text, uv_strerror(status));
-    uv_freeaddrinfo(results);
+    if (!remote->is_literal && remote->lookup == NULL)
+        remote->lookup = hf_lookup_begin(&remote->address, remote->lookup_count++);
 }
 
-/* In the background, and again after each failed dial: the name may have moved. */
-static void resolve(struct hf_links *links, struct hf_remote *remote)
+/* Until a lookup succeeds, the last address that was found is as good as any. */
+static void collect_lookup(struct hf_links *links, struct hf_remote *remote)
 {
-    if (remote->is_literal || remote->resolving)
+    struct hf_error err;
+    enum hf_status status = remote->lookup == NULL
+                                ? HF_NOT_FOUND
+                                : hf_lookup_poll(remote->lookup, &remote->resolved, &err);
+    if (status == HF_NOT_FOUND)
         return;
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-    remote->lookup.data = links;
-    remote->resolving = uv_getaddrinfo(links->loop, &remote->lookup, on_resolved,
-                                       remote->address.host, remote->address.port, &hints) == 0;
+    if (status != HF_OK)
+        hf_links_complain(links, "no link to member %s: %s", remote->id.text, err.message);
+    hf_lookup_end(remote->lookup);
+    remote->lookup = NULL;
 }
 
 void hf_dial_prepare(struct hf_remote *remote)
 {
     struct in6_addr ignored;
+    remote->resolved.ss_family = 0;
     remote->is_literal = (uv_inet_pton(AF_INET, remote->address.host, &ignored) == 0 ||
                           uv_inet_pton(AF_INET6, remote->address.host, &ignored) == 0) &&
                          hf_address_resolve(&remote->address, &remote->resolved, NULL) == HF_OK;
@@ -57,8 +57,9 @@ void hf_dial_again(struct hf_link *link)
 /* The control lane notices a dead network for all, so the others are dialled only beside it. */
 uint64_t hf_dial_due_us(const struct hf_link *link)
 {
-    bool may_dial = link->name.lane == HF_LANE_CONTROL ||
-                    remote_of(link)->links[HF_LANE_CONTROL][HF_DIALLED].up;
+    bool may_dial = link->name.lane == HF_LANE_CONTROL
+                        ? link->name.id->text[0] != '\0'
+                        : remote_of(link)->links[HF_LANE_CONTROL][HF_DIALLED].up;
     return !link->up && (may_dial || link->socket != NULL) ? link->due_us : UINT64_MAX;
 }
 
@@ -69,7 +70,7 @@ static void give_up(struct hf_link *link)
     link->pause_us = longer(link->pause_us);
     link->due_us = hf_clock_us() + link->pause_us;
     if (link->name.lane == HF_LANE_CONTROL)
-        resolve(link->links, remote_of(link));
+        resolve(remote_of(link));
 }
 
 static void on_input(void *owner)
@@ -107,6 +108,8 @@ void hf_dial_poll(struct hf_link *link, uint64_t now_us)
         return;
     struct hf_remote *remote = remote_of(link);
     bool timed_out = link->socket != NULL;
+    if (!timed_out && link->name.lane == HF_LANE_CONTROL)
+        collect_lookup(link->links, remote);
     if (!timed_out && remote->resolved.ss_family != 0)
         link->socket = hf_socket_dial(link->links->loop, &remote->resolved, &dial_events, link);
     if (timed_out || link->socket == NULL) {

@@ -23,6 +23,11 @@ static struct hf_slice challenge_of(const struct hf_handshake *handshake)
     return hf_slice_of(handshake->challenge, sizeof(handshake->challenge));
 }
 
+static uint64_t group_id_of(const struct hf_credentials *own)
+{
+    return own->group->id != 0 ? own->group->id : own->remembered_group_id;
+}
+
 static const char *roster_of(const struct hf_group *founding, struct hf_arena *arena)
 {
     struct hf_buffer text = {0};
@@ -76,12 +81,14 @@ static enum hf_status on_challenge(struct turn *turn)
     hf_random_bytes(handshake->challenge, sizeof(handshake->challenge));
     Hf__Hello hello = HF__HELLO__INIT;
     hello.group_name = (char *)own->group_name.text;
-    hello.group_id = own->group->id;
+    hello.group_id = group_id_of(own);
     hello.from = (char *)own->id.text;
     hello.to = handshake->peer.text;
     hello.lane = (Hf__Lane)handshake->lane;
     hello.challenge = hf_field_of(challenge_of(handshake));
     hello.roster = (char *)roster_of(own->founding, &turn->arena);
+    if (own->doorkeeper.introduce != NULL)
+        own->doorkeeper.introduce(own->doorkeeper.context, &hello);
     struct hf_buffer packed = {0};
     hf_message_put(&packed, &hello.base);
 
@@ -97,16 +104,6 @@ static enum hf_status on_challenge(struct turn *turn)
     handshake->step = HF_HANDSHAKE_AWAITS_WELCOME;
     hf_buffer_free(&packed);
     return HF_OK;
-}
-
-static bool is_peer(const struct hf_credentials *own, const struct hf_id *id)
-{
-    const struct hf_group *group = own->group->id != 0 ? own->group : own->founding;
-    for (size_t i = 0; i < group->seat_count; i++) {
-        if (hf_id_equal(&group->seats[i].member, id))
-            return !hf_id_equal(id, &own->id);
-    }
-    return false;
 }
 
 /* Both members log the reason, so it reads the same from either side. */
@@ -127,26 +124,25 @@ static enum hf_status check_hello(struct turn *turn, const Hf__Hello *hello)
         return hf_fail(turn->err, HF_DENIED,
                        "%s dialled member %.64s but reached %s: correct the addresses in --members",
                        peer->text, hello->to, name);
-    if (!is_peer(own, peer))
-        return hf_fail(turn->err, HF_DENIED,
-                       "%s is not a member of the group of %s: correct --id or --members",
-                       peer->text, name);
-    if (hello->group_id != 0 && own->group->id != 0 && hello->group_id != own->group->id)
+    uint64_t group_id = group_id_of(own);
+    if (hello->group_id != 0 && group_id != 0 && hello->group_id != group_id)
         return hf_fail(turn->err, HF_DENIED,
                        "the data of %s is from another group than that of %s: correct --data, or "
                        "empty the stray directory so that it refills",
                        peer->text, name);
     const char *roster = roster_of(own->founding, &turn->arena);
-    if (hello->group_id == 0 && own->group->id == 0 && strcmp(hello->roster, roster) != 0)
+    if (hello->group_id == 0 && group_id == 0 && strcmp(hello->roster, roster) != 0)
         return hf_fail(turn->err, HF_DENIED,
                        "%s would found a group of %.128s, but %s one of %.128s: give every member "
                        "the same --members and --replication",
                        peer->text, hello->roster, name, roster);
     turn->handshake->lane = hello->lane;
+    (void)hf_address_parse(hf_slice_of_text(hello->advertised), &turn->handshake->advertised, NULL);
     return HF_OK;
 }
 
-static enum hf_status check_introduction(struct turn *turn, struct hf_proof *answer)
+static enum hf_status check_introduction(struct turn *turn, Hf__Welcome *welcome,
+                                         struct hf_proof *answer)
 {
     const Hf__Introduction *introduction =
         hf_message_unpack(&hf__introduction__descriptor, turn->frame, &turn->arena);
@@ -161,23 +157,26 @@ static enum hf_status check_introduction(struct turn *turn, struct hf_proof *ans
 
     const Hf__Hello *hello = hf_message_unpack(&hf__hello__descriptor, claim, &turn->arena);
     enum hf_status status = check_hello(turn, hello);
-    if (status == HF_OK)
-        *answer =
-            hf_prove(turn->own->secret, ACCEPT_PURPOSE, hf_slice_of_field(hello->challenge), claim);
-    return status;
+    if (status != HF_OK)
+        return status;
+    *answer =
+        hf_prove(turn->own->secret, ACCEPT_PURPOSE, hf_slice_of_field(hello->challenge), claim);
+    welcome->proof = hf_field_of(hf_proof_view(answer));
+    const struct hf_doorkeeper *keeper = &turn->own->doorkeeper;
+    if (keeper->judge == NULL)
+        return HF_OK;
+    return keeper->judge(keeper->context, &turn->handshake->peer, hello, welcome, turn->err);
 }
 
 static enum hf_status on_introduction(struct turn *turn)
 {
     struct hf_proof proof;
-    enum hf_status status = check_introduction(turn, &proof);
     Hf__Welcome welcome = HF__WELCOME__INIT;
-    if (status == HF_OK) {
-        welcome.proof = hf_field_of(hf_proof_view(&proof));
+    enum hf_status status = check_introduction(turn, &welcome, &proof);
+    if (status == HF_OK)
         turn->handshake->step = HF_HANDSHAKE_DONE;
-    } else {
+    else
         welcome.refusal = turn->err->message;
-    }
     hf_frame_put(turn->out, &welcome.base);
     return status;
 }
@@ -188,10 +187,14 @@ static enum hf_status on_welcome(struct turn *turn)
         hf_message_unpack(&hf__welcome__descriptor, turn->frame, &turn->arena);
     if (welcome == NULL)
         return hf_fail(turn->err, HF_INVALID, NOT_A_MEMBER);
+    const struct hf_doorkeeper *keeper = &turn->own->doorkeeper;
+    bool is_proved = hf_secret_equal(hf_proof_view(&turn->handshake->expected),
+                                     hf_slice_of_field(welcome->proof));
+    if (is_proved && keeper->heed != NULL)
+        keeper->heed(keeper->context, welcome);
     if (welcome->refusal[0] != '\0')
         return hf_fail(turn->err, HF_DENIED, "%s", welcome->refusal);
-    if (!hf_secret_equal(hf_proof_view(&turn->handshake->expected),
-                         hf_slice_of_field(welcome->proof)))
+    if (!is_proved)
         return hf_fail(turn->err, HF_DENIED,
                        "it could not prove the secret: check what listens at that address");
     turn->handshake->step = HF_HANDSHAKE_DONE;

@@ -9,7 +9,19 @@
 #pragma once
 
 #include "base/secret.h"
+#include "proto/peer.pb-c.h"
 #include "replication/core/group.h"
+
+/* The part of a handshake that depends on who the members are. Each function may be NULL, and
+ * what it puts in a message must last until it is next called. */
+struct hf_doorkeeper {
+    void (*introduce)(void *context, Hf__Hello *hello);
+    /* For a dialler that has proved the secret and is not of another group. */
+    enum hf_status (*judge)(void *context, const struct hf_id *id, const Hf__Hello *hello,
+                            Hf__Welcome *welcome, struct hf_error *err);
+    void (*heed)(void *context, const Hf__Welcome *welcome); /* It is proved, even if a refusal. */
+    void *context;
+};
 
 struct hf_credentials {
     struct hf_id id;
@@ -17,6 +29,8 @@ struct hf_credentials {
     struct hf_slice secret;
     const struct hf_group *founding; /* What it would found. */
     const struct hf_group *group;    /* What its log says, from moment to moment. */
+    uint64_t remembered_group_id;    /* Stands in while its log is empty. May be 0. */
+    struct hf_doorkeeper doorkeeper;
 };
 
 enum hf_handshake_step {
@@ -28,8 +42,9 @@ enum hf_handshake_step {
 
 struct hf_handshake {
     enum hf_handshake_step step;
-    struct hf_id peer; /* For the acceptor, these two are known once it is done. */
+    struct hf_id peer; /* For the acceptor, these three are known once it is done. */
     unsigned lane;
+    struct hf_address advertised; /* All zeros if the peer gave none. */
     char challenge[HF_NONCE_SIZE];
     struct hf_proof expected;
 };

@@ -30,20 +30,6 @@ static size_t link_count(const struct hf_links *links)
     return links->remote_count * LINKS_PER_PEER;
 }
 
-static void add_remote(struct hf_links *links, const struct hf_seat *seat)
-{
-    size_t peer = links->remote_count++;
-    struct hf_remote *remote = &links->remotes[peer];
-    remote->id = seat->member;
-    remote->address = seat->address;
-    hf_dial_prepare(remote);
-    for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++) {
-        for (enum hf_direction direction = 0; direction < HF_DIRECTION_COUNT; direction++)
-            remote->links[lane][direction] =
-                (struct hf_link){.links = links, .name = {&remote->id, peer, lane, direction}};
-    }
-}
-
 struct hf_links *hf_links_create(uv_loop_t *loop, const struct hf_credentials *credentials,
                                  const struct hf_group *group, struct hf_link_handlers handlers)
 {
@@ -54,7 +40,7 @@ struct hf_links *hf_links_create(uv_loop_t *loop, const struct hf_credentials *c
     for (size_t i = 0; i < group->seat_count; i++) {
         const struct hf_seat *seat = &group->seats[i];
         if (seat->tenure != HF_TENURE_LEAVING && !hf_id_equal(&seat->member, &credentials->id))
-            add_remote(links, seat);
+            hf_links_set_peer(links, &seat->member, &seat->address);
     }
     return links;
 }
@@ -68,8 +54,8 @@ void hf_links_stop(struct hf_links *links)
         link->up = false;
     }
     for (size_t i = 0; i < links->remote_count; i++) {
-        if (links->remotes[i].resolving)
-            (void)uv_cancel((uv_req_t *)&links->remotes[i].lookup);
+        hf_lookup_end(links->remotes[i].lookup);
+        links->remotes[i].lookup = NULL;
     }
     hf_callers_poll(links, UINT64_MAX);
 }
@@ -131,6 +117,59 @@ void hf_link_drop(struct hf_link *link)
     take_down(link);
     for (enum hf_lane lane = 0; speaks_for_all && lane < HF_LANE_COUNT; lane++)
         take_down(hf_links_get(link->links, link->name.peer, lane, HF_DIALLED));
+}
+
+static void hang_up(struct hf_remote *remote)
+{
+    for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++) {
+        for (enum hf_direction direction = 0; direction < HF_DIRECTION_COUNT; direction++) {
+            struct hf_link *link = &remote->links[lane][direction];
+            take_down(link);
+            hf_socket_close(link->socket); /* A dial may be under way. */
+            *link = (struct hf_link){.links = link->links, .name = link->name};
+        }
+    }
+    hf_lookup_end(remote->lookup);
+    remote->lookup = NULL;
+}
+
+static size_t add_remote(struct hf_links *links, const struct hf_id *id)
+{
+    size_t peer = 0;
+    while (peer < links->remote_count && links->remotes[peer].id.text[0] != '\0')
+        peer++;
+    HF_ASSERT(peer < HF_PEER_LIMIT);
+    links->remote_count = hf_max(links->remote_count, peer + 1);
+    struct hf_remote *remote = &links->remotes[peer];
+    *remote = (struct hf_remote){.id = *id};
+    for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++) {
+        for (enum hf_direction direction = 0; direction < HF_DIRECTION_COUNT; direction++)
+            remote->links[lane][direction] =
+                (struct hf_link){.links = links, .name = {&remote->id, peer, lane, direction}};
+    }
+    return peer;
+}
+
+size_t hf_links_set_peer(struct hf_links *links, const struct hf_id *id,
+                         const struct hf_address *address)
+{
+    size_t peer;
+    if (!hf_links_find(links, id, &peer))
+        peer = add_remote(links, id);
+    struct hf_remote *remote = &links->remotes[peer];
+    if (!hf_address_equal(&remote->address, address)) {
+        hang_up(remote);
+        remote->address = remote->told = *address;
+        hf_dial_prepare(remote);
+    }
+    return peer;
+}
+
+void hf_links_remove_peer(struct hf_links *links, size_t peer)
+{
+    HF_ASSERT(peer < links->remote_count);
+    hang_up(&links->remotes[peer]);
+    links->remotes[peer].id = (struct hf_id){0};
 }
 
 static enum hf_verdict offer_next(struct hf_link *link, struct hf_slice *input, bool *starved)
@@ -237,14 +276,14 @@ bool hf_links_find(const struct hf_links *links, const struct hf_id *id, size_t 
 {
     for (*peer = 0; *peer < links->remote_count; (*peer)++) {
         if (hf_id_equal(&links->remotes[*peer].id, id))
-            return true;
+            return id->text[0] != '\0';
     }
     return false;
 }
 
 const struct hf_address *hf_links_address(const struct hf_links *links, size_t peer)
 {
-    return &links->remotes[peer].address;
+    return &links->remotes[peer].told;
 }
 
 struct hf_link *hf_links_get(struct hf_links *links, size_t peer, enum hf_lane lane,

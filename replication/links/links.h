@@ -3,8 +3,8 @@
  * Each peer has a link for every lane in each direction. A link outlives its connections; whatever
  * was sent on one that ends may be lost.
  *
- * Threads: the loop's. Handlers are called from the loop, hf_links_poll(), hf_links_adopt() and
- * hf_link_drop(), and never from a call that sends. */
+ * Threads: the loop's. Handlers are called from the loop, hf_links_poll(), hf_links_adopt(),
+ * hf_link_drop() and the calls that change the peers, and never from a call that sends. */
 #pragma once
 
 #include "base/socket.h"
@@ -13,6 +13,11 @@
 
 struct hf_links;
 struct hf_link;
+
+/* A group, the one that follows it, and as many again whom neither lists. */
+enum {
+    HF_PEER_LIMIT = 3 * HF_SEAT_LIMIT
+};
 
 enum hf_lane {
     HF_LANE_CONTROL,
@@ -26,7 +31,7 @@ enum hf_direction {
     HF_DIRECTION_COUNT
 };
 
-/* Which link one is. Peers are numbered from 0, in the order of their seats. */
+/* Which link one is. A peer keeps its number, which is below HF_PEER_LIMIT, until it is removed. */
 struct hf_link_name {
     const struct hf_id *id;
     size_t peer;
@@ -49,8 +54,9 @@ struct hf_link_handlers {
     void *context;
 };
 
-/* The peers are the seats of `group` other than our own. `credentials` must outlive the result,
- * which the caller ends with hf_links_stop() and, once the loop has run dry, hf_links_free(). */
+/* The first peers are the seats of `group` other than our own. `credentials` must outlive the
+ * result, which the caller ends with hf_links_stop() and, once the loop has run dry,
+ * hf_links_free(). */
 struct hf_links *hf_links_create(uv_loop_t *loop, const struct hf_credentials *credentials,
                                  const struct hf_group *group, struct hf_link_handlers handlers);
 void hf_links_stop(struct hf_links *links);
@@ -64,8 +70,15 @@ void hf_links_poll(struct hf_links *links, uint64_t now_us);
 uint64_t hf_links_next_poll_us(const struct hf_links *links);
 void hf_links_flush(struct hf_links *links);
 
+/* Adds a peer, or gives one another address, which ends its connections. Returns its number. */
+size_t hf_links_set_peer(struct hf_links *links, const struct hf_id *id,
+                         const struct hf_address *address);
+void hf_links_remove_peer(struct hf_links *links, size_t peer);
+
+/* Every peer's number is below this. One that is vacant has an empty id, and its links are down. */
 size_t hf_links_peer_count(const struct hf_links *links);
 bool hf_links_find(const struct hf_links *links, const struct hf_id *id, size_t *peer);
+/* What clients are told: the address that it advertises, or else the one that we dial. */
 const struct hf_address *hf_links_address(const struct hf_links *links, size_t peer);
 struct hf_link *hf_links_get(struct hf_links *links, size_t peer, enum hf_lane lane,
                              enum hf_direction direction);

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "replication/links/links.h"
+#include "replication/links/lookup.h"
 
 #define HF_HANDSHAKE_US UINT64_C(1000000)
 
@@ -29,10 +30,11 @@ struct hf_link {
 struct hf_remote {
     struct hf_id id;
     struct hf_address address;
+    struct hf_address told;           /* To clients. */
     struct sockaddr_storage resolved; /* Of family 0 until it is known. */
     bool is_literal;
-    bool resolving;
-    uv_getaddrinfo_t lookup;
+    struct hf_lookup *lookup; /* While one is under way. */
+    size_t lookup_count;
     struct hf_link links[HF_LANE_COUNT][HF_DIRECTION_COUNT];
 };
 
@@ -48,7 +50,7 @@ struct hf_links {
     uv_loop_t *loop;
     const struct hf_credentials *credentials;
     struct hf_link_handlers handlers;
-    struct hf_remote remotes[HF_MEMBER_LIMIT];
+    struct hf_remote remotes[HF_PEER_LIMIT];
     size_t remote_count;
     struct hf_caller callers[HF_CALLER_LIMIT];
     size_t caller_count;

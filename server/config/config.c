@@ -1,7 +1,11 @@
 /* The rules that tie settings to one another. */
 #include "server/config/config.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "server/config/command_line.h"
+#include "server/config/contacts.h"
 #include "server/config/values.h"
 
 static bool is_given(const struct hf_given *given, enum hf_setting_id setting)
@@ -64,9 +68,23 @@ static enum hf_status find_own_seat(const struct hf_given *given, struct hf_conf
                        "--listen %s is the address of %s in --members, but --id is %s: correct one",
                        config->listen.text, listener->member.text, own->member.text);
     config->id = own->member;
+    config->stated = own->address;
     if (!listen_given)
         config->listen = own->address;
     return HF_OK;
+}
+
+/* A member with peers must not move to the default address because a flag was left out. Whatever
+ * is wrong with the directory is reported when that is opened. */
+static void recall_listen(struct hf_config *config)
+{
+    int dir_fd = open(config->data_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (dir_fd < 0)
+        return;
+    struct hf_contacts contacts;
+    if (hf_contacts_load(dir_fd, &contacts, NULL) == HF_OK && contacts.peer_count > 0)
+        config->listen = contacts.listen;
+    close(dir_fd);
 }
 
 static enum hf_status settle_members(const struct hf_given *given, struct hf_config *config,
@@ -76,7 +94,13 @@ static enum hf_status settle_members(const struct hf_given *given, struct hf_con
     config->members_given = is_given(given, HF_SETTING_MEMBERS);
     if (config->members_given)
         return find_own_seat(given, config, err);
-    config->founding.seats[0] = (struct hf_seat){.member = config->id, .address = config->listen};
+    if (!is_given(given, HF_SETTING_LISTEN))
+        recall_listen(config);
+    config->stated = config->advertise;
+    config->founding.seats[0] = (struct hf_seat){
+        .member = config->id,
+        .address = is_given(given, HF_SETTING_ADVERTISE) ? config->advertise : config->listen,
+    };
     config->founding.seat_count = 1;
     return HF_OK;
 }

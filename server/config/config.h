@@ -21,6 +21,9 @@ struct hf_config {
     char data_path[PATH_MAX];
     struct hf_address listen;
     struct sockaddr_storage listen_resolved;
+    /* These are all zeros if they are not given. */
+    struct hf_address advertise;
+    struct hf_address stated; /* Where peers reach it: its place in --members, or --advertise. */
 
     /* The group to found: --replication, and a seat for each of --members, in order of id. Without
      * --members, one seat for this member. */

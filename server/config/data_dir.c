@@ -16,6 +16,7 @@
 
 #include "base/file.h"
 #include "base/random.h"
+#include "server/config/contacts.h"
 #include "server/config/identity.h"
 
 #define IDENTITY "identity"
@@ -98,11 +99,12 @@ static enum hf_status refuse_uninitialised(struct hf_error *err)
                    "volume is mounted; for a new store, run this command once with --init");
 }
 
-/* Accepts only what an interrupted initialise() can have left. */
+/* Accepts only what an interrupted initialise() can have left, and the list of members. */
 static enum hf_status check_unused(const struct hf_config *config, const struct hf_data_dir *dir,
                                    struct hf_error *err)
 {
-    static const char *const ours[] = {LOG, STORE, IDENTITY ".new", NULL};
+    static const char *const ours[] = {
+        LOG, STORE, IDENTITY ".new", HF_CONTACTS_FILE, HF_CONTACTS_FILE ".new", NULL};
     static const char *const ours_in_log[] = {IDENTITY, IDENTITY ".new", NULL};
     static const char *const nothing[] = {NULL};
     struct name found;
@@ -149,7 +151,11 @@ static enum hf_status initialise(const struct hf_config *config, struct hf_data_
     enum hf_status status = check_unused(config, dir, err);
     if (status != HF_OK)
         return status;
-    if (!may_initialise(config))
+    struct hf_contacts contacts;
+    status = hf_contacts_load(dir->fd, &contacts, err);
+    if (status == HF_CORRUPT && !has_subdirectory(dir, LOG))
+        return refuse_foreign(HF_CONTACTS_FILE, err);
+    if (status != HF_OK && !may_initialise(config))
         return refuse_uninitialised(err);
 
     dir->incarnation = hf_random_id();

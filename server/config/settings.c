@@ -38,6 +38,14 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .parse = hf_value_address,
             .offset = FIELD(listen),
         },
+    [HF_SETTING_ADVERTISE] =
+        {
+            .name = "advertise",
+            .argument = "HOST:PORT",
+            .help = "The address that clients are told; without --members, members too.",
+            .parse = hf_value_destination,
+            .offset = FIELD(advertise),
+        },
     [HF_SETTING_MEMBERS] =
         {
             .name = "members",

@@ -43,6 +43,15 @@ enum hf_status hf_value_address(const char *text, void *field, struct hf_error *
     return hf_address_parse(hf_slice_of_text(text), field, err);
 }
 
+enum hf_status hf_value_destination(const char *text, void *field, struct hf_error *err)
+{
+    enum hf_status status = hf_value_address(text, field, err);
+    if (status == HF_OK && hf_address_is_wildcard(field))
+        return hf_fail(err, HF_INVALID,
+                       "%s is only good for --listen: give an address that can be dialled", text);
+    return status;
+}
+
 /* Takes the text before the first `separator`, or all of it, and moves *text past both. */
 static struct hf_slice take_until(struct hf_slice *text, char separator)
 {
@@ -63,7 +72,7 @@ static enum hf_status parse_seat(struct hf_slice text, struct hf_seat *seat, str
     if (parse_name(id, &seat->member, err) != HF_OK ||
         hf_address_parse(address, &seat->address, err) != HF_OK)
         return HF_INVALID;
-    if (strcmp(seat->address.host, "0.0.0.0") == 0 || strcmp(seat->address.host, "::") == 0)
+    if (hf_address_is_wildcard(&seat->address))
         return hf_fail(err, HF_INVALID,
                        "%s is only good for --listen: give the address at which others reach %s",
                        seat->address.text, seat->member.text);

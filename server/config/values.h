@@ -12,8 +12,9 @@ enum hf_status hf_value_name(const char *text, void *field, struct hf_error *err
 /* char[PATH_MAX], leaving room for the names of the files below it */
 enum hf_status hf_value_directory(const char *text, void *field, struct hf_error *err);
 
-/* struct hf_address */
+/* struct hf_address; a destination is no wildcard */
 enum hf_status hf_value_address(const char *text, void *field, struct hf_error *err);
+enum hf_status hf_value_destination(const char *text, void *field, struct hf_error *err);
 
 /* The seats of a struct hf_group, in order of id */
 enum hf_status hf_value_members(const char *text, void *field, struct hf_error *err);

@@ -18,7 +18,7 @@ struct hf_channel {
 /* Zero it, and set `executor`. */
 struct hf_channels {
     struct hf_executor *executor;
-    struct hf_channel of_peer[HF_MEMBER_LIMIT];
+    struct hf_channel of_peer[HF_PEER_LIMIT];
     struct hf_budget budget;
     struct hf_arena arena;
 };

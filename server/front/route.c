@@ -34,10 +34,20 @@ static void begin(struct hf_route *route)
     }
 }
 
+/* Peers come and go: the primary may have no links yet, or have left its number to another. */
+static bool has_wrong_link(const struct hf_route *route)
+{
+    size_t peer;
+    if (route->link != NULL)
+        return !hf_id_equal(hf_link_name(route->link)->id, &route->primary);
+    return !route->ready && hf_links_find(hf_member_links(route->member), &route->primary, &peer);
+}
+
 void hf_route_update(struct hf_route *route)
 {
     const struct hf_replica_view *view = hf_member_view(route->member);
-    if (view->epoch != route->epoch || !hf_id_equal(&view->primary, &route->primary))
+    if (view->epoch != route->epoch || !hf_id_equal(&view->primary, &route->primary) ||
+        has_wrong_link(route))
         begin(route);
     if (view->serving && !route->ready) {
         route->ready = true;

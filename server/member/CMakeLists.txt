@@ -1,3 +1,3 @@
 holdfast_layer(holdfast_member
-  SOURCES actions.c copy_in.c copy_out.c member.c open.c peers.c report.c
+  SOURCES actions.c copy_in.c copy_out.c door.c member.c membership.c open.c peers.c report.c
   USES holdfast_config holdfast_core holdfast_links holdfast_storage holdfast_wal)

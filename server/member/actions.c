@@ -47,8 +47,10 @@ static enum hf_status apply_entry(struct hf_member *member, const struct hf_entr
                                   struct hf_error *err)
 {
     struct hf_change change = {.position = entry->position, .time_ms = entry->time_ms};
-    if (entry->kind == HF_ENTRY_GROUP)
+    if (entry->kind == HF_ENTRY_GROUP) {
         change.group = entry->payload;
+        hf_membership_note_change(member, entry->position.index);
+    }
     if (entry->kind == HF_ENTRY_DATA) {
         struct hf_payload payload;
         if (!hf_payload_read(entry->payload, &payload))
@@ -113,6 +115,7 @@ static void cut(struct hf_member *member, struct hf_position last_kept)
                    last_kept.index + 1, hf_wal_last_index(member->wal));
     hf_wal_cut(member->wal, last_kept);
     hf_member_replay(member, hf_store_roll_back(member->store, last_kept.index) + 1, false);
+    hf_membership_note_change(member, last_kept.index);
 }
 
 static void save_vote(struct hf_member *member, const struct hf_vote *vote)

@@ -87,6 +87,7 @@ static void adopt_installed(struct hf_member *member)
                        .kind = HF_EVENT_COPY_INSTALLED,
                        .copy = {checkpoint->position, checkpoint->time_ms, checkpoint->group},
                    });
+    hf_membership_note_change(member, member->view->last.index);
     hf_member_replay(member, checkpoint->position.index + 1, false);
     member->observer.on_copy_installed(member->observer.context);
 }

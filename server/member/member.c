@@ -53,6 +53,7 @@ void hf_member_begin_pass(struct hf_member *member)
     if (!member->failed)
         hf_copy_poll_incoming(member);
     hf_member_update_room(member);
+    hf_membership_poll(member);
     hf_links_poll(member->links, member->now.us);
     /* Last, so that silence is judged only after everything that has arrived. */
     if (member->now.us >= next_tick_us(member))
@@ -127,7 +128,7 @@ uint64_t hf_member_incarnation(const struct hf_member *member)
 
 const struct hf_group *hf_member_group(const struct hf_member *member)
 {
-    return member->view->group->id != 0 ? member->view->group : &member->config->founding;
+    return member->view->group->id != 0 ? member->view->group : &member->membership.remembered;
 }
 
 const struct hf_address *hf_member_address(const struct hf_member *member, const struct hf_id *id)
@@ -135,13 +136,10 @@ const struct hf_address *hf_member_address(const struct hf_member *member, const
     size_t peer;
     if (hf_links_find(member->links, id, &peer))
         return hf_links_address(member->links, peer);
-    bool as_given = member->config->members_given || hf_links_peer_count(member->links) == 0;
-    const struct hf_group *group = as_given ? &member->config->founding : hf_member_group(member);
-    for (size_t i = 0; i < group->seat_count; i++) {
-        if (hf_id_equal(&group->seats[i].member, id))
-            return &group->seats[i].address;
-    }
-    return NULL;
+    if (!hf_id_equal(id, &member->config->id))
+        return NULL;
+    const struct hf_address *advertised = &member->config->advertise;
+    return advertised->text[0] != '\0' ? advertised : &member->membership.contacts.own.address;
 }
 
 bool hf_member_can_read(const struct hf_member *member)

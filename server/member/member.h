@@ -14,6 +14,10 @@
 #include "server/member/payload.h"
 #include "server/storage/store.h"
 
+#define HF_REMOVED_TEXT                                                                            \
+    "member %s was removed from its group, or replaced: to add this machine again, empty its "     \
+    "data directory and start it with --join"
+
 struct hf_member;
 
 /* Only the first may call back into the member. */
@@ -67,7 +71,7 @@ uint64_t hf_member_incarnation(const struct hf_member *member);
 /* The group in force or, on a member that is empty, the one that it was told of. */
 const struct hf_group *hf_member_group(const struct hf_member *member);
 
-/* Where that member listens; NULL if there is no such member. */
+/* Where clients reach that member; NULL if there is no such member. */
 const struct hf_address *hf_member_address(const struct hf_member *member, const struct hf_id *id);
 
 /* Reading needs a primary that is serving and is not about to step down. Writing also needs room in

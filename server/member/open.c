@@ -16,9 +16,8 @@ static void wake_loop(void *context)
 }
 
 /* Spreads the members evenly over the interval between two checkpoints. */
-static size_t head_start(const struct hf_config *config)
+static size_t head_start(const struct hf_config *config, const struct hf_group *group)
 {
-    const struct hf_group *group = &config->founding;
     size_t rank = 0;
     while (rank + 1 < group->seat_count && !hf_id_equal(&group->seats[rank].member, &config->id))
         rank++;
@@ -32,7 +31,7 @@ static enum hf_status open_files(struct hf_member *member, const struct hf_membe
     struct hf_store_options store = {
         .path = options->dir->store_path,
         .checkpoint_size = checkpoint_size,
-        .head_start = head_start(member->config),
+        .head_start = head_start(member->config, &member->membership.remembered),
         .wake = wake_loop,
         .context = options->wake,
     };
@@ -68,7 +67,7 @@ static enum hf_status recover(struct hf_member *member, struct hf_error *err)
         .seed = hf_random_id(),
         .max_lag_us = member->config->max_lag_ms * HF_US_PER_MS,
         .now = member->now,
-        .founding = &member->config->founding,
+        .founding = &member->membership.remembered,
         .vote.epoch = vote.epoch,
         .base = hf_wal_base(member->wal),
         .checkpoint = checkpoint->position,
@@ -90,38 +89,7 @@ static enum hf_status recover(struct hf_member *member, struct hf_error *err)
     return HF_OK;
 }
 
-static void list_members(const struct hf_group *group, struct hf_buffer *out)
-{
-    for (size_t i = 0; i < group->seat_count; i++) {
-        if (group->seats[i].tenure != HF_TENURE_LEAVING)
-            hf_buffer_printf(out, "%s%s", i == 0 ? "" : ",", group->seats[i].member.text);
-    }
-}
-
-/* --members may give new addresses, but not new members. */
-static enum hf_status check_members(const struct hf_member *member, struct hf_error *err)
-{
-    if (!member->config->members_given)
-        return HF_OK;
-    struct hf_group stored = *hf_member_group(member);
-    hf_group_end_transition(&stored);
-    struct hf_buffer ours = {0};
-    struct hf_buffer given = {0};
-    list_members(&stored, &ours);
-    list_members(&member->config->founding, &given);
-    enum hf_status status = HF_OK;
-    if (!hf_slice_equal(hf_buffer_view(&ours), hf_buffer_view(&given)))
-        status =
-            hf_fail(err, HF_INVALID,
-                    "%.200s belongs to a group whose members are %.*s: list exactly those in "
-                    "--members, or give another --data",
-                    member->config->data_path, (int)hf_buffer_size(&ours), hf_buffer_data(&ours));
-    hf_buffer_free(&ours);
-    hf_buffer_free(&given);
-    return status;
-}
-
-static void create_links(struct hf_member *member)
+static void set_credentials(struct hf_member *member)
 {
     const struct hf_config *config = member->config;
     member->credentials = (struct hf_credentials){
@@ -131,11 +99,9 @@ static void create_links(struct hf_member *member)
         .secret = hf_secret_view(config->secret.size > 0 ? &config->secret : &config->password),
         .founding = &config->founding,
         .group = member->view->group,
+        .remembered_group_id = member->membership.contacts.group_id,
+        .doorkeeper = hf_member_doorkeeper(member),
     };
-    member->links =
-        hf_links_create(member->loop, &member->credentials,
-                        config->members_given ? &config->founding : hf_member_group(member),
-                        hf_member_link_handlers(member));
 }
 
 enum hf_status hf_member_open(const struct hf_member_options *options, struct hf_member **opened,
@@ -149,21 +115,23 @@ enum hf_status hf_member_open(const struct hf_member_options *options, struct hf
     member->now = (struct hf_instant){hf_clock_us(), hf_wall_ms()};
 
     struct hf_error cause;
-    enum hf_status status = open_files(member, options, &cause);
+    enum hf_status status = hf_membership_load(member, options->dir->fd, &cause);
+    if (status == HF_OK)
+        status = open_files(member, options, &cause);
     if (status == HF_OK)
         status = recover(member, &cause);
     if (status == HF_OK)
-        status = check_members(member, &cause);
+        status = hf_membership_start(member, &cause);
     if (status != HF_OK) {
         hf_member_free(member);
         return hf_fail(err, status, "%s%s", cause.message,
                        status == HF_CORRUPT ? "; if the rest of the group is well, " REFILL_REMEDY
                                             : "");
     }
-    create_links(member);
+    set_credentials(member);
     if (member->view->group->id == 0 && hf_links_peer_count(member->links) > 0)
-        hf_log_info(
-            "this member is empty: it waits for a primary, or for all members to found the group");
+        hf_log_info("this member is empty: it waits for a primary%s",
+                    member->membership.may_found ? ", or for all members to found the group" : "");
     *opened = member;
     return HF_OK;
 }
@@ -184,6 +152,7 @@ void hf_member_free(struct hf_member *member)
 {
     if (member == NULL)
         return;
+    hf_membership_close(member);
     hf_links_free(member->links);
     hf_wal_close(member->wal);
     hf_store_close(member->store);

@@ -6,6 +6,7 @@
 #include "replication/wal/wal.h"
 #include "server/member/copy.h"
 #include "server/member/member.h"
+#include "server/member/membership.h"
 
 /* A link with this much queued is sent no more entries or parts of a copy. */
 #define HF_LINK_BACKLOG_LIMIT HF_MIB
@@ -24,9 +25,10 @@ struct hf_member {
     struct hf_store *store;
     struct hf_credentials credentials;
     struct hf_links *links;
+    struct hf_membership membership;
 
-    struct hf_wal_cursor cursors[HF_MEMBER_LIMIT]; /* One for each peer. */
-    struct hf_outgoing_copy outgoing[HF_MEMBER_LIMIT];
+    struct hf_wal_cursor cursors[HF_PEER_LIMIT]; /* One for each peer. */
+    struct hf_outgoing_copy outgoing[HF_PEER_LIMIT];
     struct hf_incoming_copy incoming;
     struct hf_buffer payload;
     bool round_wanted;
