@@ -1,0 +1,208 @@
+"""Every fault that the runner injects.
+
+A fault is a generator: it strikes, yields for as long as the episode holds it, and then ends what
+it did. It may leave a member stopped, since the runner starts them all after each episode.
+"""
+
+import contextlib
+import errno
+import time
+from dataclasses import dataclass
+from typing import Callable
+
+HOUR_S = 3600
+DRIFT = 0.08  # The lease allows for a tenth.
+FIRST, LAST = -1, 1
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    weight: int
+    strike: Callable  # (stage, victim, random) -> a context manager.
+    least_size: int = 1
+    # No two faults of one kind share an episode. A group need survive only one lost disk at once.
+    kind: str = ""
+    turn: int = 0  # One that touches members besides its victim goes FIRST or LAST.
+
+
+CATALOGUE = {}
+
+
+def fault(name, weight, **traits):
+    def register(generator):
+        CATALOGUE[name] = Fault(name, weight, contextlib.contextmanager(generator), **traits)
+
+    return register
+
+
+def _restart(member):
+    member.kill()
+    member.start()
+
+
+# Processes
+
+@fault("kill", 10)
+def _kill(stage, victim, random):
+    victim.kill()
+    yield
+
+
+@fault("restart", 5)
+def _kill_and_start(stage, victim, random):
+    _restart(victim)
+    yield
+
+
+@fault("stop", 4)
+def _stop(stage, victim, random):
+    victim.stop()
+    yield
+
+
+@fault("pause", 10)
+def _pause(stage, victim, random):
+    victim.freeze()
+    yield
+    if victim.frozen:
+        victim.thaw()
+
+
+@fault("switchover", 7, least_size=2, kind="switchover")
+def _switchover(stage, victim, random):
+    """It races with whatever comes next, and may fail."""
+    with stage.asking("failover", "--to", random.choice(stage.group.others(stage.primary)).id):
+        yield
+
+
+# The network
+
+@fault("isolation", 7, least_size=2)
+def _isolation(stage, victim, random):
+    stage.group.isolate(victim)
+    yield
+    stage.group.heal()
+
+
+@fault("split", 3, least_size=4)
+def _split(stage, victim, random):
+    """The victim is on the smaller side, with company."""
+    others = stage.group.others(victim)
+    side = [victim, *random.sample(others, (len(others) - 1) // 2)]
+    for inside in side:
+        for outside in set(others) - set(side):
+            stage.group.cut(inside, outside)
+    yield
+    stage.group.heal()
+
+
+@fault("cut-link", 5, least_size=2)
+def _cut_link(stage, victim, random):
+    stage.group.cut(victim, random.choice(stage.group.others(victim)))
+    yield
+    stage.group.heal()
+
+
+@fault("one-way", 7, least_size=2)
+def _one_way(stage, victim, random):
+    """The victim is deaf or mute, to some or all of the others."""
+    others, deaf = stage.group.others(victim), random.random() < 0.5
+    for other in random.sample(others, random.randint(1, len(others))):
+        stage.group.cut(*((other, victim) if deaf else (victim, other)), both_ways=False)
+    yield
+    stage.group.heal()
+
+
+# Disks
+
+def _cut_power(stage, members, random):
+    with contextlib.ExitStack() as slowness:
+        for member in members:  # So that there is something unsynced to lose.
+            slowness.enter_context(member.disk.slow(0.02, calls="sync"))
+        time.sleep(0.05)
+        running = [member for member in members if member.process and not stage.reap(member)]
+        for member in running:
+            member.process.kill()
+        for member in running:
+            member.wait_exit()
+    for member in members:
+        stage.lose_power(member, random)
+
+
+@fault("power-cut", 5)
+def _power_cut(stage, victim, random):
+    _cut_power(stage, [victim], random)
+    yield
+
+
+@fault("blackout", 5, kind="blackout", turn=LAST)
+def _blackout(stage, victim, random):
+    _cut_power(stage, list(stage.group), random)
+    yield
+
+
+@fault("wipe", 4, least_size=3, kind="loss")
+def _wipe(stage, victim, random):
+    victim.wipe()
+    victim.disk.write_back()
+    if random.random() < 0.5:
+        victim.start()
+    yield
+
+
+def _some_files(random):
+    return random.choice(["log", "log", "store", None])
+
+
+@fault("slow-disk", 4)
+def _slow_disk(stage, victim, random):
+    with victim.disk.slow(random.uniform(0.005, 0.1), _some_files(random)):
+        yield
+
+
+@fault("short-writes", 3)
+def _short_writes(stage, victim, random):
+    """LMDB takes a short write for a failed one."""
+    with stage.allowing_exit(victim), victim.disk.shorten(_some_files(random)):
+        yield
+
+
+@fault("hung-disk", 4)
+def _hung_disk(stage, victim, random):
+    with victim.disk.hang(_some_files(random), random.choice(["write", "sync"])):
+        yield
+
+
+@fault("failing-disk", 4)
+def _failing_disk(stage, victim, random):
+    with stage.allowing_exit(victim), victim.disk.fail(
+            _some_files(random), random.choice(["write", "sync"]), errno.EIO,
+            once=random.random() < 0.5):
+        yield
+
+
+@fault("full-disk", 4)
+def _full_disk(stage, victim, random):
+    with stage.allowing_exit(victim), random.choice([
+            victim.disk.fill, lambda: victim.disk.fail(None, "write", errno.ENOSPC)])():
+        yield
+
+
+# Clocks. One member's stays wrong through later episodes, until another's goes wrong.
+
+@fault("clock-jump", 4, least_size=3, kind="clock", turn=FIRST)
+def _clock_jump(stage, victim, random):
+    stage.pass_wrong_clock_to(victim)
+    victim.clock.set_wall(random.choice([-1, 1]) * random.randint(1, 10 * HOUR_S))
+    yield
+
+
+@fault("clock-drift", 3, least_size=3, kind="clock", turn=FIRST)
+def _clock_drift(stage, victim, random):
+    """--max-lag goes by the primary's clock, so in async mode no clock is slow."""
+    stage.pass_wrong_clock_to(victim)
+    slow = random.random() < 0.5 and stage.settings.mode == "sync"
+    victim.clock.set_rate(1 - DRIFT if slow else 1 + DRIFT)
+    _restart(victim)
+    yield
