@@ -49,6 +49,9 @@ add_subdirectory(client)
 # libholdfast.a, which must not hold one compiler's intermediate code.
 if(HOLDFAST_LTO AND NOT HOLDFAST_SANITIZE)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+  if(HOLDFAST_TESTS AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    add_compile_options(-ffat-lto-objects) # See tests/CMakeLists.txt.
+  endif()
 endif()
 add_subdirectory(replication/core)
 add_subdirectory(replication/wal)

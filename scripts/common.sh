@@ -1,13 +1,17 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the scripts share: installing Debian's packages, and building. Source it.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# What the programs need, and what the example shop and the C tests need besides.
-PROGRAM_PACKAGES=(build-essential cmake pkg-config libuv1-dev liblmdb-dev libprotobuf-c-dev
-    protobuf-c-compiler libxxhash-dev libssl-dev libjansson-dev)
+# What the programs need, and what the example shop, the C tests and other checks need besides.
+PROGRAM_PACKAGES=(build-essential cmake ninja-build pkg-config libuv1-dev liblmdb-dev
+    libprotobuf-c-dev protobuf-c-compiler libxxhash-dev libssl-dev libjansson-dev)
 EXAMPLE_PACKAGES=(libmicrohttpd-dev libsodium-dev libcurl4-openssl-dev)
 ALL_BUILD_PACKAGES=("${PROGRAM_PACKAGES[@]}" "${EXAMPLE_PACKAGES[@]}" libcmocka-dev)
+LINT_PACKAGES=(git clang-format clang-tidy python3-flake8 python3-mypy shellcheck)
+
+# These flags halve the time to compile, and reports still have their line numbers.
+SANITIZER_OPTIONS=(-DHOLDFAST_SANITIZE=ON "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1")
 
 fail() {
     echo "$0: $*" >&2
@@ -57,17 +61,25 @@ require_haproxy() {
     "${as_root[@]}" /usr/sbin/update-rc.d haproxy disable
 }
 
-# compile DIRECTORY [CMAKE-OPTION...]. CMake remembers options, so each one that any script sets is
-# given its default here first. HOLDFAST_WERROR=ON in the environment makes warnings errors.
+# configure DIRECTORY [CMAKE-OPTION...]. CMake remembers options, so each one that any script sets
+# is given its default here first. HOLDFAST_WERROR=ON in the environment makes warnings errors.
+configure() {
+    CMAKE_GENERATOR=Ninja cmake -S "$ROOT" -B "$1" --log-level=WARNING -DHOLDFAST_TESTS=ON \
+        -DHOLDFAST_SANITIZE=OFF -DHOLDFAST_EXAMPLES=OFF \
+        -DHOLDFAST_WERROR="${HOLDFAST_WERROR:-OFF}" "${@:2}" >/dev/null ||
+        fail "CMake could not configure $1"
+}
+
+# make_targets DIRECTORY [TARGET...]. One that was configured by hand may use Make and not Ninja.
+make_targets() {
+    cmake --build "$1" --parallel "$(nproc)" -- --quiet "${@:2}" || fail "the build failed"
+}
+
+# compile DIRECTORY [CMAKE-OPTION...]
 compile() {
-    local directory=$1
-    shift
-    echo "Building in ${directory#"$PWD"/}"
-    cmake -S "$ROOT" -B "$directory" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
-        -DCMAKE_TARGET_MESSAGES=OFF -DHOLDFAST_TESTS=ON -DHOLDFAST_SANITIZE=OFF \
-        -DHOLDFAST_EXAMPLES=OFF -DHOLDFAST_WERROR="${HOLDFAST_WERROR:-OFF}" "$@" >/dev/null ||
-        fail "CMake could not configure $directory"
-    cmake --build "$directory" --parallel "$(nproc)" || fail "the build failed"
+    echo "Building in ${1#"$PWD"/}"
+    configure "$@"
+    make_targets "$1"
 }
 
 # build [DIRECTORY [CMAKE-OPTION...]]: builds everything, in build/ unless told otherwise.

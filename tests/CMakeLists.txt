@@ -1,5 +1,12 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
+# Optimising the server again for each test's link would take most of the build's time. GCC's
+# objects hold machine code too, and tests link that.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+  add_link_options(-fno-lto)
+endif()
+
 # holdfast_test(NAME SOURCES file... USES target...): a cmocka program that ctest runs.
 function(holdfast_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
