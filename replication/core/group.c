@@ -1,8 +1,5 @@
 #include "replication/core/group.h"
 
-#include "proto/frame.h"
-#include "proto/group.pb-c.h"
-
 bool hf_id_parse(struct hf_slice text, struct hf_id *id)
 {
     if (text.size == 0 || text.size >= sizeof(id->text))
@@ -16,93 +13,38 @@ bool hf_id_parse(struct hf_slice text, struct hf_id *id)
     return true;
 }
 
-void hf_group_encode(const struct hf_group *group, struct hf_buffer *out)
+static bool votes_without(const struct hf_seat *seat, enum hf_tenure left_out)
 {
-    Hf__Seat seats[HF_SEAT_LIMIT];
-    Hf__Seat *pointers[HF_SEAT_LIMIT];
-    for (size_t i = 0; i < group->seat_count; i++) {
-        const struct hf_seat *seat = &group->seats[i];
-        hf__seat__init(&seats[i]);
-        seats[i].member = (char *)seat->member.text;
-        seats[i].address = (char *)seat->address.text;
-        seats[i].incarnation = seat->incarnation;
-        seats[i].tenure = (Hf__Seat__Tenure)seat->tenure;
-        pointers[i] = &seats[i];
-    }
-    Hf__Group message = HF__GROUP__INIT;
-    message.id = group->id;
-    message.async = group->mode == HF_MODE_ASYNC;
-    message.n_seats = group->seat_count;
-    message.seats = pointers;
-    hf_message_put(out, &message.base);
-}
-
-static bool decode_seat(const Hf__Seat *message, struct hf_seat *seat)
-{
-    seat->incarnation = message->incarnation;
-    seat->tenure = (enum hf_tenure)message->tenure;
-    return message->incarnation != 0 && (unsigned)message->tenure <= HF_TENURE_LEAVING &&
-           hf_id_parse(hf_slice_of_text(message->member), &seat->member) &&
-           hf_address_parse(hf_slice_of_text(message->address), &seat->address, NULL) == HF_OK;
-}
-
-/* Both the old and the new group have a size that we can run. */
-static bool has_legal_size(const struct hf_group *group)
-{
-    size_t old_count = 0;
-    size_t new_count = 0;
-    for (size_t i = 0; i < group->seat_count; i++) {
-        old_count += group->seats[i].tenure != HF_TENURE_ENTERING;
-        new_count += group->seats[i].tenure != HF_TENURE_LEAVING;
-    }
-    return hf_min(old_count, new_count) > 0 && hf_max(old_count, new_count) <= HF_MEMBER_LIMIT;
-}
-
-/* A member has one seat or, while it is readmitted, its old one and then its new one. */
-static bool has_distinct_seats(const struct hf_group *group)
-{
-    const struct hf_seat *end = group->seats + group->seat_count;
-    for (const struct hf_seat *first = group->seats; first < end; first++) {
-        for (const struct hf_seat *second = first + 1; second < end; second++) {
-            bool readmits = second == first + 1 && first->tenure == HF_TENURE_LEAVING &&
-                            second->tenure == HF_TENURE_ENTERING &&
-                            first->incarnation != second->incarnation;
-            if (hf_id_equal(&first->member, &second->member) && !readmits)
-                return false;
-        }
-    }
-    return true;
-}
-
-bool hf_group_decode(struct hf_slice payload, struct hf_group *group)
-{
-    struct hf_arena arena = {0};
-    const Hf__Group *message = hf_message_unpack(&hf__group__descriptor, payload, &arena);
-    bool good = message != NULL && message->id != 0 && message->n_seats <= HF_SEAT_LIMIT;
-    if (good) {
-        *group = (struct hf_group){.id = message->id,
-                                   .mode = message->async ? HF_MODE_ASYNC : HF_MODE_SYNC,
-                                   .seat_count = message->n_seats};
-        for (size_t i = 0; good && i < message->n_seats; i++)
-            good = decode_seat(message->seats[i], &group->seats[i]);
-    }
-    hf_arena_free(&arena);
-    return good && has_legal_size(group) && has_distinct_seats(group);
+    return seat->tenure != left_out && seat->tenure != HF_TENURE_VOTELESS;
 }
 
 bool hf_group_is_joint(const struct hf_group *group)
 {
     for (size_t i = 0; i < group->seat_count; i++) {
-        if (group->seats[i].tenure != HF_TENURE_STAYING)
+        enum hf_tenure tenure = group->seats[i].tenure;
+        if (tenure == HF_TENURE_ENTERING || tenure == HF_TENURE_LEAVING)
             return true;
     }
-    return false;
+    return !hf_id_equal(&group->tie_break, &group->old_tie_break);
+}
+
+size_t hf_group_voter_count(const struct hf_group *group)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < group->seat_count; i++)
+        count += votes_without(&group->seats[i], HF_TENURE_LEAVING);
+    return count;
+}
+
+bool hf_group_is_pair(const struct hf_group *group)
+{
+    return hf_group_voter_count(group) == 2 || !hf_id_is_empty(&group->old_tie_break);
 }
 
 const struct hf_seat *hf_group_seat(const struct hf_group *group, const struct hf_id *member,
                                     uint64_t incarnation)
 {
-    for (size_t i = 0; i < group->seat_count; i++) {
+    for (size_t i = 0; incarnation != 0 && i < group->seat_count; i++) {
         const struct hf_seat *seat = &group->seats[i];
         if (seat->incarnation == incarnation && hf_id_equal(&seat->member, member))
             return seat;
@@ -110,14 +52,25 @@ const struct hf_seat *hf_group_seat(const struct hf_group *group, const struct h
     return NULL;
 }
 
-static uint64_t majority_without(const struct hf_group *group, enum hf_tenure left_out,
-                                 const uint64_t values[HF_SEAT_LIMIT])
+const struct hf_seat *hf_group_find(const struct hf_group *group, const struct hf_id *member)
+{
+    for (size_t i = group->seat_count; i > 0; i--) {
+        if (hf_id_equal(&group->seats[i - 1].member, member))
+            return &group->seats[i - 1];
+    }
+    return NULL;
+}
+
+static uint64_t quorum_without(const struct hf_group *group, enum hf_tenure left_out,
+                               const struct hf_id *tie_break, const uint64_t values[HF_SEAT_LIMIT])
 {
     uint64_t descending[HF_SEAT_LIMIT];
     size_t count = 0;
     for (size_t i = 0; i < group->seat_count; i++) {
-        if (group->seats[i].tenure == left_out)
+        if (!votes_without(&group->seats[i], left_out))
             continue;
+        if (!hf_id_is_empty(tie_break) && hf_id_equal(&group->seats[i].member, tie_break))
+            return values[i];
         size_t place = count++;
         for (; place > 0 && descending[place - 1] < values[i]; place--)
             descending[place] = descending[place - 1];
@@ -126,37 +79,107 @@ static uint64_t majority_without(const struct hf_group *group, enum hf_tenure le
     return count == 0 ? 0 : descending[count / 2];
 }
 
+uint64_t hf_group_quorum(const struct hf_group *group, const uint64_t values[HF_SEAT_LIMIT])
+{
+    return hf_min(quorum_without(group, HF_TENURE_ENTERING, &group->old_tie_break, values),
+                  quorum_without(group, HF_TENURE_LEAVING, &group->tie_break, values));
+}
+
 uint64_t hf_group_majority(const struct hf_group *group, const uint64_t values[HF_SEAT_LIMIT])
 {
-    return hf_min(majority_without(group, HF_TENURE_ENTERING, values),
-                  majority_without(group, HF_TENURE_LEAVING, values));
+    static const struct hf_id nobody = {0};
+    return hf_min(quorum_without(group, HF_TENURE_ENTERING, &nobody, values),
+                  quorum_without(group, HF_TENURE_LEAVING, &nobody, values));
+}
+
+static size_t place_of(const struct hf_group *group, const struct hf_id *member)
+{
+    const struct hf_seat *seat = hf_group_find(group, member);
+    HF_ASSERT(seat != NULL);
+    return (size_t)(seat - group->seats);
+}
+
+/* The seat that was at `place`, if any, is then there and at the next. */
+static void open_place(struct hf_group *group, size_t place)
+{
+    HF_ASSERT(group->seat_count < HF_SEAT_LIMIT);
+    struct hf_seat *seat = &group->seats[place];
+    memmove(seat + 1, seat, (group->seat_count++ - place) * sizeof(*seat));
+}
+
+static void close_place(struct hf_group *group, size_t place)
+{
+    struct hf_seat *seat = &group->seats[place];
+    memmove(seat, seat + 1, (--group->seat_count - place) * sizeof(*seat));
+}
+
+void hf_group_list(struct hf_group *group, const struct hf_id *member, enum hf_seat_kind kind,
+                   const struct hf_address *address)
+{
+    if (hf_group_find(group, member) == NULL) {
+        size_t place = 0;
+        while (place < group->seat_count &&
+               strcmp(group->seats[place].member.text, member->text) < 0)
+            place++;
+        open_place(group, place);
+        group->seats[place] = (struct hf_seat){.member = *member, .tenure = HF_TENURE_VOTELESS};
+    }
+    struct hf_seat *seat = &group->seats[place_of(group, member)];
+    seat->kind = kind;
+    seat->address = *address;
 }
 
 void hf_group_begin_readmission(struct hf_group *group, const struct hf_id *member,
                                 uint64_t incarnation)
 {
-    HF_ASSERT(!hf_group_is_joint(group) && group->seat_count < HF_SEAT_LIMIT);
-    size_t old = 0;
-    while (old < group->seat_count && !hf_id_equal(&group->seats[old].member, member))
-        old++;
-    HF_ASSERT(old < group->seat_count);
+    HF_ASSERT(!hf_group_is_joint(group));
+    size_t place = place_of(group, member);
+    if (group->seats[place].tenure != HF_TENURE_VOTELESS) {
+        open_place(group, place);
+        group->seats[place++].tenure = HF_TENURE_LEAVING;
+    }
+    group->seats[place].tenure = HF_TENURE_ENTERING;
+    group->seats[place].incarnation = incarnation;
+}
 
-    /* Side by side, so that the seats stay in order of id. */
-    struct hf_seat *seats = &group->seats[old];
-    memmove(&seats[1], &seats[0], (group->seat_count++ - old) * sizeof(*seats));
-    seats[0].tenure = HF_TENURE_LEAVING;
-    seats[1].tenure = HF_TENURE_ENTERING;
-    seats[1].incarnation = incarnation;
+void hf_group_begin_removal(struct hf_group *group, const struct hf_id *member)
+{
+    HF_ASSERT(!hf_group_is_joint(group));
+    size_t place = place_of(group, member);
+    if (group->seats[place].tenure == HF_TENURE_VOTELESS)
+        close_place(group, place);
+    else
+        group->seats[place].tenure = HF_TENURE_LEAVING;
 }
 
 void hf_group_end_transition(struct hf_group *group)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < group->seat_count; i++) {
-        if (group->seats[i].tenure == HF_TENURE_LEAVING)
-            continue;
-        group->seats[kept] = group->seats[i];
-        group->seats[kept++].tenure = HF_TENURE_STAYING;
+    for (size_t place = group->seat_count; place-- > 0;) {
+        if (group->seats[place].tenure == HF_TENURE_LEAVING)
+            close_place(group, place);
+        else if (group->seats[place].tenure == HF_TENURE_ENTERING)
+            group->seats[place].tenure = HF_TENURE_STAYING;
     }
-    group->seat_count = kept;
+    group->old_tie_break = group->tie_break;
+    if (hf_id_is_empty(&group->tie_break))
+        group->degraded = false;
+}
+
+void hf_group_leave_one_vote(struct hf_group *group, const struct hf_id *member,
+                             uint64_t incarnation)
+{
+    for (size_t place = group->seat_count; place-- > 0;) {
+        struct hf_seat *seat = &group->seats[place];
+        seat->tenure = HF_TENURE_VOTELESS;
+        seat->incarnation = 0;
+        if (hf_group_find(group, &seat->member) != seat)
+            close_place(group, place);
+    }
+    struct hf_seat *own = &group->seats[place_of(group, member)];
+    own->tenure = HF_TENURE_STAYING;
+    own->incarnation = incarnation;
+    if (own->kind == HF_SEAT_NON_VOTING)
+        own->kind = HF_SEAT_VOTER;
+    group->tie_break = group->old_tie_break = (struct hf_id){0};
+    group->degraded = false;
 }

@@ -24,12 +24,12 @@ void hf_time_follow(struct hf_replica *replica, uint64_t time_ms)
 {
     /* The origin may wrap around; it wraps back when the clock is added. */
     replica->time_origin_ms =
-        hf_max(time_ms, replica->newest_entry_ms) - replica->now.us / HF_US_PER_MS;
+        hf_max(time_ms, replica->view.last_time_ms) - replica->now.us / HF_US_PER_MS;
 }
 
 void hf_time_note_entry(struct hf_replica *replica, uint64_t time_ms)
 {
-    replica->newest_entry_ms = hf_max(replica->newest_entry_ms, time_ms);
+    replica->view.last_time_ms = hf_max(replica->view.last_time_ms, time_ms);
     hf_time_follow(replica, hf_replica_time_ms(replica, replica->now.us));
 }
 
@@ -43,14 +43,37 @@ void hf_time_note_wall(const struct hf_replica *replica, struct hf_peer *peer, u
     peer->marks[HF_MARK_WALL] = origin_of(replica, wall_ms);
 }
 
-void hf_time_agree(struct hf_replica *replica, bool may_step)
+static void adopt_wall(struct hf_replica *replica, uint64_t origin_ms, bool may_step)
 {
-    uint64_t origin_ms =
-        hf_majority(replica, HF_MARK_WALL, origin_of(replica, replica->now.wall_ms));
-    if (origin_ms == 0)
-        return;
     replica->wall_origin_ms = origin_ms;
     uint64_t wall_ms = origin_ms + replica->now.us / HF_US_PER_MS;
     if (may_step && wall_ms > hf_replica_time_ms(replica, replica->now.us))
         hf_time_follow(replica, wall_ms);
+}
+
+bool hf_time_agree(struct hf_replica *replica)
+{
+    const struct hf_group *group = &replica->history.group;
+    HF_FOR_EACH_PEER (peer, replica) {
+        if (!hf_is_recent(replica, peer->spoke_us, HF_SILENCE_MIN_US))
+            peer->marks[HF_MARK_WALL] = 0;
+    }
+    uint64_t origin_ms =
+        hf_majority(replica, group, HF_MARK_WALL, origin_of(replica, replica->now.wall_ms));
+    /* A lone voter has nobody to vouch for a jump of its clock. */
+    if (origin_ms != 0)
+        adopt_wall(replica, origin_ms, hf_group_voter_count(group) > 1 || !replica->time_is_kept);
+    return origin_ms != 0;
+}
+
+void hf_time_take_office(struct hf_replica *replica)
+{
+    if (!hf_time_agree(replica)) {
+        bool trusts_own =
+            !replica->time_is_kept && hf_id_equal(&replica->history.group.tie_break, &replica->id);
+        adopt_wall(replica,
+                   trusts_own ? origin_of(replica, replica->now.wall_ms) : replica->time_origin_ms,
+                   true);
+    }
+    replica->time_is_kept = true;
 }

@@ -14,5 +14,10 @@ void hf_time_follow(struct hf_replica *replica, uint64_t time_ms);
 
 void hf_time_note_wall(const struct hf_replica *replica, struct hf_peer *peer, uint64_t wall_ms);
 
-/* Finds what a majority's wall clocks read and, if `may_step`, moves group time up to it. */
-void hf_time_agree(struct hf_replica *replica, bool may_step);
+/* Finds what a majority's wall clocks read, and moves group time up to it. Returns false if too few
+ * have been heard lately. */
+bool hf_time_agree(struct hf_replica *replica);
+
+/* A member that leads alone straight after its start has only its own wall clock to say how long
+ * the group was off, and trusts it this once. */
+void hf_time_take_office(struct hf_replica *replica);

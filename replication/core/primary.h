@@ -1,5 +1,5 @@
-/* The primary's office: heartbeats and the lease, committing, acknowledging, changing the group and
- * handing over. Private to the core. Except for the first, these are called on a primary only. */
+/* The primary's office: heartbeats and the lease, committing and acknowledging. Private to the
+ * core. Except for the first, these are called on a primary only. */
 #pragma once
 
 #include "replication/core/state.h"
@@ -12,10 +12,18 @@ void hf_primary_on_heartbeat_reply(struct hf_replica *replica, struct hf_peer *p
                                    const struct hf_message *message);
 void hf_primary_send_heartbeats(struct hf_replica *replica);
 void hf_primary_propose(struct hf_replica *replica, struct hf_slice payload);
-void hf_primary_set_mode(struct hf_replica *replica, enum hf_mode mode);
-void hf_primary_hand_over(struct hf_replica *replica, const struct hf_id *heir);
+
+/* Only while serving, and once the newest GROUP entry has committed. It invalidates peers. */
+void hf_primary_change_group(struct hf_replica *replica, const struct hf_group *group);
 
 /* Draws the consequences of whatever a step changed. It may end the office. */
 void hf_primary_advance(struct hf_replica *replica);
 
 bool hf_primary_hears(const struct hf_replica *replica, const struct hf_peer *peer);
+
+/* It is heard, has a vote and a disk that works, and is not about to stop. */
+bool hf_primary_can_rely_on(const struct hf_replica *replica, const struct hf_peer *peer);
+
+/* Its disk is close to the commit index; and, for the second, close in time to the log's end. */
+bool hf_primary_is_near(const struct hf_replica *replica, const struct hf_peer *peer);
+bool hf_primary_keeps_up(const struct hf_replica *replica, const struct hf_peer *peer);

@@ -4,10 +4,16 @@
 
 #include "base/memory.h"
 #include "replication/core/election.h"
+#include "replication/core/fork.h"
+#include "replication/core/founding.h"
 #include "replication/core/group_time.h"
+#include "replication/core/handover.h"
+#include "replication/core/membership.h"
 #include "replication/core/primary.h"
 #include "replication/core/secondary.h"
 #include "replication/core/stream.h"
+
+#define POLL_LIFE_US UINT64_C(1000000) /* More than the longest wait between two soundings. */
 
 static void recover_history(struct hf_history *history, const struct hf_replica_options *options,
                             const struct hf_group *group)
@@ -33,7 +39,9 @@ struct hf_replica *hf_replica_create(const struct hf_replica_options *options)
     replica->max_lag_us = options->max_lag_us;
     replica->random = options->seed;
     replica->founding = *options->founding;
+    replica->joining = options->joining;
     replica->now = options->now;
+    replica->started_us = options->now.us;
     replica->vote_saved = true;
     if (options->vote.epoch >= options->checkpoint.epoch)
         replica->voted_for = options->vote.member;
@@ -45,12 +53,13 @@ struct hf_replica *hf_replica_create(const struct hf_replica_options *options)
         .last = options->checkpoint,
         .commit_index = options->checkpoint.index,
         .synced_index = options->checkpoint.index,
+        .last_time_ms = options->checkpoint_time_ms,
     };
     recover_history(&replica->history, options, &group);
     hf_update_peers(replica);
-    replica->newest_entry_ms = options->checkpoint_time_ms;
     hf_time_follow(replica, options->checkpoint_time_ms);
     hf_election_start(replica);
+    hf_fork_start(replica);
     return replica;
 }
 
@@ -77,6 +86,7 @@ static void on_recovered(struct hf_replica *replica, struct hf_slice run)
     if (last.epoch > replica->view.epoch) /* A founder stopped before it saved its vote. */
         hf_become_secondary(replica, last.epoch);
     hf_election_start(replica);
+    hf_fork_start(replica);
 }
 
 /* Whatever an earlier data directory of the peer told us says nothing about this one. */
@@ -86,6 +96,8 @@ static void meet(struct hf_replica *replica, struct hf_peer *peer, uint64_t inca
     peer->incarnation = incarnation;
     peer->met_round = replica->view.round;
     memset(peer->marks, 0, sizeof(peer->marks));
+    peer->health = HF_HEALTH_GOOD;
+    peer->stopping = false;
     if (replaced && is_primary(replica))
         hf_stream_reset(replica, peer);
 }
@@ -120,15 +132,18 @@ static void on_current_message(struct hf_replica *replica, struct hf_peer *peer,
     }
 }
 
-/* Roll calls and soundings change nobody's epoch. Returns false for other messages. */
-static bool on_enquiry(struct hf_replica *replica, struct hf_peer *peer,
-                       const struct hf_message *message)
+/* Roll calls, soundings and enquiries change nobody's epoch. Returns false for other messages. */
+static bool on_poll(struct hf_replica *replica, struct hf_peer *peer,
+                    const struct hf_message *message)
 {
     switch (message->kind) {
-    case HF_MESSAGE_ROLL_CALL: hf_election_on_roll_call(replica, message); return true;
-    case HF_MESSAGE_ROLL_CALL_REPLY:
-        hf_election_on_roll_call_reply(replica, peer, message);
+    case HF_MESSAGE_ROLL_CALL: hf_founding_on_roll_call(replica, message); return true;
+    case HF_MESSAGE_ROLL_CALL_REPLY: hf_founding_on_reply(replica, peer, message); return true;
+    case HF_MESSAGE_ENQUIRY: hf_election_on_enquiry(replica, message); return true;
+    case HF_MESSAGE_ENQUIRY_REPLY:
+        hf_election_on_enquiry_reply(replica, peer, message);
         return true;
+    case HF_MESSAGE_NEWER_HISTORY: return true;
     case HF_MESSAGE_PRE_VOTE: hf_election_on_pre_vote(replica, message); return true;
     case HF_MESSAGE_PRE_VOTE_REPLY:
         hf_election_on_pre_vote_reply(replica, peer, message);
@@ -137,28 +152,58 @@ static bool on_enquiry(struct hf_replica *replica, struct hf_peer *peer,
     }
 }
 
+/* A primary or a candidate may be one that our log has yet to list, and answering it takes no
+ * record of it. Only replies do, and we ask nobody who is not listed. */
+static bool is_addressed_to_us(const struct hf_replica *replica, const struct hf_peer *peer,
+                               const struct hf_message *message)
+{
+    uint64_t group_id = replica->history.group.id;
+    bool foreign = group_id != 0 && message->group_id != 0 && message->group_id != group_id;
+    return !foreign && !hf_id_equal(&message->peer, &replica->id) &&
+           !hf_id_is_empty(&message->peer) && (peer != NULL || !hf_message_is_reply(message));
+}
+
+static void hear(struct hf_replica *replica, struct hf_peer *peer, const struct hf_message *message)
+{
+    if (peer->incarnation != message->incarnation)
+        meet(replica, peer, message->incarnation);
+    peer->spoke_us = replica->now.us;
+    if (!is_primary(replica))
+        hf_time_note_wall(replica, peer, message->wall_ms);
+}
+
 static void on_message(struct hf_replica *replica, const struct hf_message *message)
 {
     struct hf_peer *peer = hf_find_peer(replica, &message->peer);
-    uint64_t group_id = replica->history.group.id;
-    bool foreign = group_id != 0 && message->group_id != 0 && message->group_id != group_id;
-    if (peer == NULL || foreign || !hf_message_is_well_formed(message))
+    if (!is_addressed_to_us(replica, peer, message) || !hf_message_is_well_formed(message))
         return;
-    if (peer->incarnation != message->incarnation)
-        meet(replica, peer, message->incarnation);
-    if (on_enquiry(replica, peer, message))
+    replica->highest_epoch = hf_max(replica->highest_epoch, message->epoch);
+    if (!hf_fork_admits(replica, message))
+        return;
+    if (peer != NULL)
+        hear(replica, peer, message);
+    if (on_poll(replica, peer, message))
         return;
     if (message->kind == HF_MESSAGE_VOTE && hf_election_must_ignore(replica, message))
         return;
 
     if (message->epoch < replica->view.epoch) {
         if (message->kind == HF_MESSAGE_HEARTBEAT) /* Our epoch tells it that it is deposed. */
-            hf_send(replica, &peer->id, (struct hf_message){.kind = HF_MESSAGE_HEARTBEAT_REPLY});
+            hf_send(replica, &message->peer,
+                    (struct hf_message){.kind = HF_MESSAGE_HEARTBEAT_REPLY});
         return;
     }
     if (message->epoch > replica->view.epoch)
         enter_epoch(replica, message);
     on_current_message(replica, peer, message);
+}
+
+static void on_refused(struct hf_replica *replica, const struct hf_id *id)
+{
+    struct hf_peer *peer = hf_find_peer(replica, id);
+    if (peer != NULL)
+        peer->spoke_us = peer->marks[HF_MARK_POLLED_US] = 0;
+    hf_election_on_refused(replica, id);
 }
 
 static void on_disk(struct hf_replica *replica, const struct hf_disk_report *disk)
@@ -181,7 +226,9 @@ static void on_primary_event(struct hf_replica *replica, const struct hf_event *
     if (event->kind == HF_EVENT_CONFIRM)
         hf_primary_send_heartbeats(replica);
     else if (event->kind == HF_EVENT_SET_MODE)
-        hf_primary_set_mode(replica, event->mode);
+        hf_membership_set_mode(replica, event->mode);
+    else if (event->kind == HF_EVENT_AMEND)
+        hf_membership_amend(replica, event->amendment);
     else if (peer == NULL)
         return;
     else if (event->kind == HF_EVENT_STREAM)
@@ -191,7 +238,7 @@ static void on_primary_event(struct hf_replica *replica, const struct hf_event *
     else if (event->kind == HF_EVENT_COPY_ENDED)
         hf_stream_on_copy_ended(replica, peer);
     else if (event->kind == HF_EVENT_HAND_OVER)
-        hf_primary_hand_over(replica, event->peer);
+        hf_handover_on_request(replica, event->peer);
 }
 
 static void dispatch(struct hf_replica *replica, const struct hf_event *event)
@@ -202,8 +249,12 @@ static void dispatch(struct hf_replica *replica, const struct hf_event *event)
     case HF_EVENT_PROPOSE: hf_primary_propose(replica, event->payload); break;
     case HF_EVENT_DISK: on_disk(replica, &event->disk); break;
     case HF_EVENT_RELEASED: hf_history_release(&replica->history, event->position); break;
-    case HF_EVENT_REFUSED: hf_election_on_refused(replica, event->peer); break;
+    case HF_EVENT_REFUSED: on_refused(replica, event->peer); break;
     case HF_EVENT_COPY_INSTALLED: hf_secondary_on_copy(replica, &event->copy); break;
+    case HF_EVENT_STAND: hf_election_on_order(replica); break;
+    case HF_EVENT_HEALTH: replica->view.health = event->health; break;
+    case HF_EVENT_STOP: hf_handover_on_stop(replica); break;
+    case HF_EVENT_FORCE: hf_fork_force(replica); break;
     case HF_EVENT_TICK:
         if (is_primary(replica))
             hf_primary_on_tick(replica);
@@ -215,6 +266,7 @@ static void dispatch(struct hf_replica *replica, const struct hf_event *event)
     case HF_EVENT_CONFIRM:
     case HF_EVENT_HAND_OVER:
     case HF_EVENT_SET_MODE:
+    case HF_EVENT_AMEND:
     case HF_EVENT_COPY_ENDED:
         if (is_primary(replica))
             on_primary_event(replica, event);
@@ -230,10 +282,13 @@ struct hf_actions hf_replica_step(struct hf_replica *replica, const struct hf_ev
     hf_buffer_clear(&replica->own_entry);
     hf_buffer_shrink(&replica->own_entry, HF_MIB);
 
-    dispatch(replica, event);
+    if (!replica->view.outdated || event->kind == HF_EVENT_STOP)
+        dispatch(replica, event);
     /* A new entry, or sending one, commits nothing; these two are most of all events. */
     if (is_primary(replica) && event->kind != HF_EVENT_PROPOSE && event->kind != HF_EVENT_STREAM)
         hf_primary_advance(replica);
+    hf_fork_check_refill(replica);
+    hf_handover_judge_exit(replica);
 
     replica->view.last = replica->history.last;
     HF_ASSERT(replica->view.commit_index <= replica->view.last.index);
@@ -247,7 +302,12 @@ const struct hf_replica_view *hf_replica_view(const struct hf_replica *replica)
 
 uint64_t hf_replica_next_tick_us(const struct hf_replica *replica)
 {
-    return is_primary(replica) ? hf_primary_next_tick_us(replica) : replica->election.stand_at_us;
+    if (replica->view.outdated)
+        return UINT64_MAX;
+    uint64_t due_us =
+        is_primary(replica) ? hf_primary_next_tick_us(replica) : replica->election.stand_at_us;
+    bool awaits_exit = replica->view.stopping && !replica->view.may_exit;
+    return awaits_exit ? hf_min(due_us, replica->stop.exit_by_us) : due_us;
 }
 
 uint64_t hf_replica_epoch_at(const struct hf_replica *replica, uint64_t index)
@@ -267,14 +327,24 @@ bool hf_replica_peer(const struct hf_replica *replica, const struct hf_id *peer,
     const struct hf_peer *found = hf_find_peer(replica, peer);
     if (found == NULL)
         return false;
-    const struct hf_history *history = &replica->history;
-    const struct hf_seat *seat = hf_group_seat(&history->group, peer, found->incarnation);
-    uint64_t synced_index = found->marks[HF_MARK_SYNCED];
+    const struct hf_seat *seat = hf_peer_seat(replica, found);
+    bool polled = hf_id_is_empty(&replica->view.primary) &&
+                  hf_is_recent(replica, found->marks[HF_MARK_POLLED_US], POLL_LIFE_US);
     *view = (struct hf_peer_view){
-        .up = is_primary(replica) && hf_primary_hears(replica, found),
+        .up = is_primary(replica) ? hf_primary_hears(replica, found) : polled,
         .admitted = seat != NULL && seat->tenure == HF_TENURE_STAYING,
-        .synced_index = synced_index,
-        .lag_us = synced_index >= history->last.index ? 0 : replica->now.us - found->lag.covered_us,
+        .stopping = found->stopping,
+        .health = found->health,
+        .synced_index = found->marks[HF_MARK_SYNCED],
+        .lag_us = hf_peer_lag_us(replica, found),
+        .last = polled ? found->last : (struct hf_position){0},
     };
     return true;
+}
+
+bool hf_replica_hears_quorum(const struct hf_replica *replica)
+{
+    return !hf_id_is_empty(&replica->view.primary) ||
+           hf_is_recent(replica, hf_quorum(replica, HF_MARK_POLLED_US, replica->now.us),
+                        POLL_LIFE_US);
 }

@@ -1,5 +1,5 @@
 /* One member's part in deciding who is primary and what is committed: Raft's rules, with pre-vote,
- * leases, async acknowledgement and votes that belong to data directories.
+ * leases, async acknowledgement, votes that belong to data directories, and a tie-break for pairs.
  *
  * A pure state machine. An event goes in, actions come out, and it touches no socket, disk or
  * clock, so the server and the simulator drive the same code. It knows each entry's position, but
@@ -22,6 +22,9 @@
 #define HF_SILENCE_MIN_US UINT64_C(400000)
 #define HF_SILENCE_MAX_US UINT64_C(600000)
 
+#define HF_STALL_US UINT64_C(2000000) /* A disk that makes no progress for so long is stalled. */
+#define HF_STOP_US UINT64_C(3000000)  /* The longest from STOP to `may_exit`. */
+
 struct hf_replica;
 
 struct hf_instant {
@@ -40,9 +43,13 @@ struct hf_replica_options {
     uint64_t seed; /* For jitter and for the id of a group that it founds: new at every start. */
     uint64_t max_lag_us;
     struct hf_instant now;
-    /* The group to found if every one of its members is empty: the mode, and a seat with an id and
-     * an address for each. Only the lowest id's is used, and only until a GROUP entry is known. */
+    /* The group to found if every one of its members is empty: the mode, the failover, and a seat
+     * with an id and an address for each, as voter or witness. Only the lowest id's is used, and
+     * only until a GROUP entry is known. */
     const struct hf_group *founding;
+    /* It joins a group that exists, or has given up its data: however empty, it founds nothing and
+     * helps nobody to. `founding` may then have no seats. */
+    bool joining;
 
     /* What the disk holds, all of it synced. Entries after the checkpoint follow as RECOVERED. */
     struct hf_vote vote;
@@ -84,6 +91,36 @@ enum hf_event_kind {
     HF_EVENT_COPY_ENDED, /* `peer`: the copy that SEND_COPY asked for is over, well or badly. */
     /* `copy`: it has durably replaced this member's data. */
     HF_EVENT_COPY_INSTALLED,
+    /* `amendment`. Does nothing unless hf_replica_judge_amendment() allows it. It is over when the
+     * view no longer says `changing`, which for the primary's own removal is under its heir. */
+    HF_EVENT_AMEND,
+    /* An operator wants this member for primary, and there is none. For a few seconds it stands,
+     * even under manual failover. Does nothing on a member that has no vote. */
+    HF_EVENT_STAND,
+    HF_EVENT_HEALTH, /* `health`: of this member's disk, whenever it changes. */
+    /* This member is about to exit. Carry on as usual until the view says `may_exit`. */
+    HF_EVENT_STOP,
+    /* Begin a new history, in which this member alone votes. Does nothing unless
+     * hf_replica_judge_force() allows it. Not while a copy is being installed. */
+    HF_EVENT_FORCE,
+};
+
+enum hf_amendment_kind {
+    /* `member`, `seat_kind`, `address`. It is listed without a vote, and given one, if its kind has
+     * one, when it has caught up. For an id that is listed already this replaces the machine: the
+     * seat gets that kind and address, and a new data directory is readmitted as usual. */
+    HF_AMEND_ADD,
+    HF_AMEND_REMOVE,   /* `member`, which may be the primary. */
+    HF_AMEND_ADDRESS,  /* `member`, `address`. */
+    HF_AMEND_FAILOVER, /* `failover`. */
+};
+
+struct hf_amendment {
+    enum hf_amendment_kind kind;
+    struct hf_id member;
+    enum hf_seat_kind seat_kind;
+    struct hf_address address;
+    enum hf_failover failover;
 };
 
 struct hf_disk_report {
@@ -110,6 +147,8 @@ struct hf_event {
         struct hf_position position;
         enum hf_mode mode;
         struct hf_installed_copy copy;
+        const struct hf_amendment *amendment;
+        enum hf_health health;
     };
 };
 
@@ -123,6 +162,10 @@ enum hf_action_kind {
     HF_ACTION_SAVE_VOTE, /* `vote`. */
     HF_ACTION_SEND_COPY, /* `peer`: the log no longer has what it needs. Answer with COPY_ENDED. */
     HF_ACTION_ANNOUNCE,  /* `news`: for the operator's log. */
+    /* `index`: a newer history has replaced this member's, and may lack its writes after there.
+     * Save those, and start again empty, as `joining`, with a new incarnation and no vote saved.
+     * The index may be before the log's base. From now on this replica ignores every event. */
+    HF_ACTION_GIVE_UP,
 };
 
 enum hf_news_kind {
@@ -137,6 +180,19 @@ enum hf_news_kind {
     HF_NEWS_HANDED_OVER,     /* To `peer`. */
     HF_NEWS_HANDOVER_FAILED, /* `peer` did not catch up in time. */
     HF_NEWS_READMITTING,     /* `peer`. */
+    HF_NEWS_ADDING,          /* `peer`. */
+    HF_NEWS_PROMOTING,       /* `peer` has caught up, and gets its vote. */
+    HF_NEWS_REMOVING,        /* `peer`. */
+    HF_NEWS_READDRESSING,    /* `peer`. */
+    HF_NEWS_STANDING_BY_ORDER,
+    HF_NEWS_STANDING_AS_REGENT, /* Only to bring `peer` up to date, and hand over to it. */
+    HF_NEWS_MAKING_WAY,         /* For `peer`, which is fitter to be the primary. */
+    HF_NEWS_DEGRADED,           /* The pair goes on without `peer`. */
+    HF_NEWS_RESTORED,           /* The pair waits for `peer` again. */
+    HF_NEWS_MOVING_TIE_BREAK,   /* To `peer`, which may be this member. */
+    HF_NEWS_FORCED,
+    HF_NEWS_OUTDATED, /* `peer` belongs to a newer history. */
+    HF_NEWS_LAST_KIND = HF_NEWS_OUTDATED
 };
 
 struct hf_news {
@@ -154,6 +210,7 @@ struct hf_action {
         struct hf_vote vote;
         struct hf_id peer;
         struct hf_news news;
+        uint64_t index;
     };
 };
 
@@ -187,14 +244,23 @@ struct hf_replica_view {
     uint64_t commit_index;
     uint64_t synced_index;
     uint64_t everywhere_index; /* Every member has synced the log this far. */
+    uint64_t last_time_ms;     /* The group time of the newest entry. */
+    enum hf_health health;
+    bool outdated; /* It has asked to GIVE_UP. */
+    bool stopping;
+    bool may_exit; /* It is stopping, and has done what it can for the group to go on. */
 
     /* On the primary; false or 0 on the others. */
-    bool serving;                /* The first entry of its epoch has committed. */
-    bool handing_over;           /* A HAND_OVER is under way... */
-    bool draining;               /* ...and has reached the point of stopping writes. */
-    bool changing;               /* A change of members or mode is under way. */
-    bool lagging;                /* An uncommitted entry may be older than max_lag_us. */
-    uint64_t acknowledged_index; /* The commit index; in async mode it may be further. */
+    bool serving;      /* The first entry of its epoch has committed. */
+    bool handing_over; /* A HAND_OVER is under way... */
+    bool draining;     /* ...and has reached the point of stopping writes. */
+    bool changing;     /* A change of members or mode is under way. */
+    bool lagging;      /* An uncommitted entry may be older than max_lag_us. */
+    bool single_copy;  /* It is the only voter, or the pair is degraded. */
+    /* The commit index; in async mode it may be further. In a pair that is not degraded, a sync
+     * write also waits for both disks. */
+    uint64_t acknowledged_index;
+    uint64_t two_copies_index; /* Committed, and on the disks of two voters. */
     uint64_t lease_until_us;
     uint64_t round; /* The newest that has begun. */
     uint64_t confirmed_round;
@@ -217,14 +283,43 @@ uint64_t hf_replica_time_ms(const struct hf_replica *replica, uint64_t now_us);
 /* What the wall clocks of a majority read at that moment. Usually it is group time itself. */
 uint64_t hf_replica_wall_ms(const struct hf_replica *replica, uint64_t now_us);
 
-/* What the primary knows of another member. */
+/* What is known of another member. A secondary that has a primary knows nothing of the others. */
 struct hf_peer_view {
-    bool up;       /* It has answered recently. */
-    bool admitted; /* The data directory that answered has a seat of its own. */
+    bool up; /* It has recently answered this primary, or this member that has none. */
+
+    /* On the primary. */
+    bool admitted; /* The data directory that answered has a vote of its own. */
+    bool stopping;
+    enum hf_health health;
     uint64_t synced_index;
     uint64_t lag_us; /* At most this much of the newest writes is missing from its disk. */
+
+    /* On a member that has no primary, if it is up: what a force here would drop. */
+    struct hf_position last;
 };
 
 /* Returns false if `peer` is not another member. */
 bool hf_replica_peer(const struct hf_replica *replica, const struct hf_id *peer,
                      struct hf_peer_view *view);
+
+/* Whether there is a primary, or this member and those that are `up` could elect one. */
+bool hf_replica_hears_quorum(const struct hf_replica *replica);
+
+enum hf_ruling {
+    HF_RULING_ALLOWED,
+    HF_RULING_NEEDLESS, /* The newest group says so already. It may have yet to commit. */
+    HF_RULING_BUSY,     /* Ask again soon: another change, a handover or a start is under way. */
+    HF_RULING_NOT_PRIMARY,
+    HF_RULING_NOT_LISTED,
+    HF_RULING_FULL,          /* The group has HF_MEMBER_LIMIT members. */
+    HF_RULING_ADDRESS_TAKEN, /* By another member. */
+    HF_RULING_HAS_VOTE,      /* To become non-voting, it must first be removed. */
+    HF_RULING_NO_MAJORITY,   /* Most of the voters that would be left are not up. */
+    HF_RULING_HAS_PRIMARY,   /* A force: this member is or follows one. */
+    HF_RULING_EMPTY,         /* A force: this member has no data. */
+};
+
+/* What would come of the event, as of the latest step. */
+enum hf_ruling hf_replica_judge_amendment(const struct hf_replica *replica,
+                                          const struct hf_amendment *amendment);
+enum hf_ruling hf_replica_judge_force(const struct hf_replica *replica);

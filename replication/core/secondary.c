@@ -35,13 +35,17 @@ void hf_secondary_on_heartbeat(struct hf_replica *replica, const struct hf_messa
     if (message->round > replica->secondary.round) {
         replica->secondary.round = message->round;
         replica->view.everywhere_index = message->everywhere_index;
+        replica->secondary.dismissed = message->dismissed && replica->view.stopping;
+        replica->time_is_kept = true;
         hf_time_follow(replica, message->time_ms);
     }
     hf_send(replica, &message->peer,
             (struct hf_message){.kind = HF_MESSAGE_HEARTBEAT_REPLY,
                                 .round = message->round,
                                 .sent_us = message->sent_us,
-                                .synced_index = matched_on_disk(replica)});
+                                .synced_index = matched_on_disk(replica),
+                                .health = replica->view.health,
+                                .stopping = replica->view.stopping});
 }
 
 static void accept_append(struct hf_replica *replica)

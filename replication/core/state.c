@@ -22,6 +22,7 @@ void hf_send(struct hf_replica *replica, const struct hf_id *to, struct hf_messa
     message.peer = *to;
     message.incarnation = replica->incarnation;
     message.group_id = replica->history.group.id;
+    message.fork = replica->fork;
     message.epoch = replica->view.epoch;
     message.wall_ms = replica->now.wall_ms;
     hf_act(replica, (struct hf_action){.kind = HF_ACTION_SEND, .message = message});
@@ -52,6 +53,8 @@ void hf_update_peers(struct hf_replica *replica)
     }
     memcpy(replica->peers, peers, count * sizeof(*peers));
     replica->peer_count = count;
+    if (hf_fork_is_newer(&group->fork, &replica->fork))
+        replica->fork = group->fork;
 }
 
 void hf_clear_mark(struct hf_replica *replica, enum hf_mark mark)
@@ -60,10 +63,33 @@ void hf_clear_mark(struct hf_replica *replica, enum hf_mark mark)
         peer->marks[mark] = 0;
 }
 
-uint64_t hf_majority(const struct hf_replica *replica, enum hf_mark mark, uint64_t own)
+const struct hf_seat *hf_own_seat(const struct hf_replica *replica)
 {
-    const struct hf_group *group = &replica->history.group;
-    uint64_t values[HF_SEAT_LIMIT] = {0};
+    return hf_group_seat(&replica->history.group, &replica->id, replica->incarnation);
+}
+
+const struct hf_seat *hf_peer_seat(const struct hf_replica *replica, const struct hf_peer *peer)
+{
+    return hf_group_seat(&replica->history.group, &peer->id, peer->incarnation);
+}
+
+uint64_t hf_rank(const struct hf_replica *replica)
+{
+    uint64_t lower = 0;
+    for (size_t i = 0; i < replica->peer_count; i++)
+        lower += strcmp(replica->peers[i].id.text, replica->id.text) < 0;
+    return lower;
+}
+
+uint64_t hf_peer_lag_us(const struct hf_replica *replica, const struct hf_peer *peer)
+{
+    bool has_all = peer->marks[HF_MARK_SYNCED] >= replica->history.last.index;
+    return has_all ? 0 : replica->now.us - peer->lag.covered_us;
+}
+
+static void gather(const struct hf_replica *replica, const struct hf_group *group,
+                   enum hf_mark mark, uint64_t own, uint64_t values[HF_SEAT_LIMIT])
+{
     for (size_t i = 0; i < group->seat_count; i++) {
         const struct hf_seat *seat = &group->seats[i];
         const struct hf_peer *peer = hf_find_peer(replica, &seat->member);
@@ -71,6 +97,20 @@ uint64_t hf_majority(const struct hf_replica *replica, enum hf_mark mark, uint64
         if (incarnation == seat->incarnation)
             values[i] = peer != NULL ? peer->marks[mark] : own;
     }
+}
+
+uint64_t hf_quorum(const struct hf_replica *replica, enum hf_mark mark, uint64_t own)
+{
+    uint64_t values[HF_SEAT_LIMIT] = {0};
+    gather(replica, &replica->history.group, mark, own, values);
+    return hf_group_quorum(&replica->history.group, values);
+}
+
+uint64_t hf_majority(const struct hf_replica *replica, const struct hf_group *group,
+                     enum hf_mark mark, uint64_t own)
+{
+    uint64_t values[HF_SEAT_LIMIT] = {0};
+    gather(replica, group, mark, own, values);
     return hf_group_majority(group, values);
 }
 
@@ -122,6 +162,7 @@ void hf_await_silence(struct hf_replica *replica)
 {
     replica->election.reason = HF_NEWS_STANDING_AFTER_SILENCE;
     replica->election.yielding_until_us = 0;
+    replica->election.has_held_back = false;
     replica->election.stand_at_us =
         replica->now.us + hf_prng_between(&replica->random, HF_SILENCE_MIN_US, HF_SILENCE_MAX_US);
 }
@@ -142,6 +183,10 @@ void hf_become_secondary(struct hf_replica *replica, uint64_t epoch)
         .commit_index = view->commit_index,
         .synced_index = view->synced_index,
         .everywhere_index = view->everywhere_index,
+        .last_time_ms = view->last_time_ms,
+        .health = view->health,
+        .stopping = view->stopping,
+        .may_exit = view->may_exit,
     };
     hf_await_silence(replica);
 }

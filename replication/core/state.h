@@ -5,14 +5,15 @@
 #include "replication/core/lag.h"
 #include "replication/core/replica.h"
 
-/* What is known of each member, as numbers of which a majority can be taken. 0 is "nothing". */
+/* What is known of each member, as numbers of which a quorum can be taken. 0 is "nothing". */
 enum hf_mark {
-    HF_MARK_GRANTED,  /* 1 if it said yes in the current roll call, sounding or election. */
-    HF_MARK_SYNCED,   /* Its disk matches our log up to this index. */
-    HF_MARK_HEARD_US, /* When it last answered us as its primary. */
-    HF_MARK_LEASE_US, /* When we sent the newest heartbeat that it answered. */
-    HF_MARK_ROUND,    /* That heartbeat's round. */
-    HF_MARK_WALL,     /* What its wall clock read when our own clock read 0. */
+    HF_MARK_GRANTED,   /* 1 if it said yes in the current roll call, sounding or election. */
+    HF_MARK_SYNCED,    /* Its disk matches our log up to this index. */
+    HF_MARK_HEARD_US,  /* When it last answered us as its primary. */
+    HF_MARK_LEASE_US,  /* When we sent the newest heartbeat that it answered. */
+    HF_MARK_ROUND,     /* That heartbeat's round. */
+    HF_MARK_WALL,      /* What its wall clock read when our own clock read 0. */
+    HF_MARK_POLLED_US, /* When it last answered a sounding or an enquiry. */
     HF_MARK_COUNT,
 };
 
@@ -26,6 +27,8 @@ struct hf_peer {
     struct hf_id id;
     uint64_t incarnation; /* Whom the marks are about: the data directory that spoke last. */
     uint64_t marks[HF_MARK_COUNT];
+    uint64_t spoke_us;       /* Its latest message of any kind; 0 once its port refuses. */
+    struct hf_position last; /* As of HF_MARK_POLLED_US. */
 
     /* On the primary. */
     uint64_t met_round; /* The newest round that had begun when that data directory was met. */
@@ -33,6 +36,8 @@ struct hf_peer {
     uint64_t next_index;
     uint64_t probe_at_us; /* When to ask again if it has not moved. */
     struct hf_lag lag;
+    enum hf_health health;
+    bool stopping;
 };
 
 enum {
@@ -45,7 +50,9 @@ struct hf_replica {
     uint64_t max_lag_us;
     uint64_t random;
     struct hf_group founding;
+    bool joining;
     struct hf_instant now;
+    uint64_t started_us;
 
     struct hf_replica_view view;
     struct hf_history history;
@@ -55,10 +62,14 @@ struct hf_replica {
     struct hf_peer peers[HF_SEAT_LIMIT];
     size_t peer_count;
 
+    struct hf_fork fork;    /* Our history: the group's, unless a refill has yet to reach it. */
+    bool has_strayed;       /* It may be half refilled, from a history that it has forgotten. */
+    uint64_t highest_epoch; /* Of any message. */
+
     /* Group time and the agreed wall clock, each as what it read when our own clock read 0. */
     uint64_t time_origin_ms;
     uint64_t wall_origin_ms;
-    uint64_t newest_entry_ms;
+    bool time_is_kept; /* This process has been or has followed a primary. */
 
     struct {
         uint64_t stand_at_us;
@@ -68,7 +79,15 @@ struct hf_replica {
         uint64_t yielding_until_us; /* When to stop making way for others; 0 before it begins. */
         unsigned failures;          /* Elections in a row that chose nobody. */
         enum hf_news_kind reason;
-        bool reply_owed; /* To voted_for, once the vote is saved. */
+        bool reply_owed;    /* To voted_for, once the vote is saved. */
+        bool has_held_back; /* It has let the fitter members go first. */
+        bool is_forcing;    /* The forced entry has yet to reach the disk. */
+
+        /* What lets a member stand under manual failover, besides being the appointed one. */
+        uint64_t ordered_until_us;
+        uint64_t patron_until_us;
+        struct hf_id patron; /* It may stand, but our log is more complete. */
+        bool as_regent;      /* This candidacy, and the office, are on the patron's behalf. */
     } election;
 
     struct {
@@ -76,6 +95,7 @@ struct hf_replica {
         uint64_t round;
         uint64_t matched_index; /* Our log is known to equal this epoch's primary's so far. */
         uint64_t reported_index;
+        bool dismissed;
     } secondary;
 
     struct {
@@ -87,7 +107,13 @@ struct hf_replica {
         uint64_t heir_goal_index;
         uint64_t handover_until_us;
         uint64_t step_down_at_us; /* 0 until the heir has everything. */
+        uint64_t make_way_at_us;  /* No handover begins unasked before then. */
     } primary;
+
+    struct {
+        uint64_t exit_by_us;
+        uint64_t heir_due_us; /* Until then, an election that we asked for may be under way. */
+    } stop;
 
     /* What the current step gives back. */
     struct hf_action actions[HF_ACTION_LIMIT];
@@ -107,13 +133,38 @@ void hf_send(struct hf_replica *replica, const struct hf_id *to, struct hf_messa
 
 struct hf_peer *hf_find_peer(const struct hf_replica *replica, const struct hf_id *id);
 
-/* Makes `peers` the other members of the group in force. */
+/* Makes `peers` the other members of the group in force, and notes its history. */
 void hf_update_peers(struct hf_replica *replica);
 
 void hf_clear_mark(struct hf_replica *replica, enum hf_mark mark);
 
-/* The highest value of the mark that a majority of seats has reached, ours being `own`. */
-uint64_t hf_majority(const struct hf_replica *replica, enum hf_mark mark, uint64_t own);
+/* NULL if that data directory has no vote. */
+const struct hf_seat *hf_own_seat(const struct hf_replica *replica);
+const struct hf_seat *hf_peer_seat(const struct hf_replica *replica, const struct hf_peer *peer);
+
+/* How many members have a lower id. */
+uint64_t hf_rank(const struct hf_replica *replica);
+
+/* At most this much of the newest writes is missing from its disk. On a primary. */
+uint64_t hf_peer_lag_us(const struct hf_replica *replica, const struct hf_peer *peer);
+
+/* The highest value of the mark that a quorum has reached, ours being `own`. */
+uint64_t hf_quorum(const struct hf_replica *replica, enum hf_mark mark, uint64_t own);
+
+/* The same for a majority of that group's voters, whoever has the tie-break. */
+uint64_t hf_majority(const struct hf_replica *replica, const struct hf_group *group,
+                     enum hf_mark mark, uint64_t own);
+
+static inline bool hf_group_is_committed(const struct hf_replica *replica)
+{
+    return replica->history.group_index <= replica->view.commit_index;
+}
+
+/* 0 is never. */
+static inline bool hf_is_recent(const struct hf_replica *replica, uint64_t us, uint64_t within_us)
+{
+    return us != 0 && replica->now.us - us < within_us;
+}
 
 /* Records an entry that is being added to the log. A GROUP entry's payload has been checked. */
 void hf_note_entry(struct hf_replica *replica, const struct hf_entry *entry);

@@ -40,12 +40,23 @@ Hf__ReplicaMessage hf_message_to_wire(const struct hf_message *message)
     wire.everywhere_index = message->everywhere_index;
     wire.synced_index = message->synced_index;
     wire.received_index = message->received_index;
+    wire.ordered = message->ordered;
+    wire.dismissed = message->dismissed;
+    wire.health = message->health;
+    wire.stopping = message->stopping;
+    wire.fork_id = message->fork.id;
+    wire.fork_epoch = message->fork.epoch;
+    wire.fork_parent_id = message->fork.parent_id;
+    wire.fork_position_epoch = message->fork.position.epoch;
+    wire.fork_position_index = message->fork.position.index;
+    wire.fork_commit_index = message->fork.commit_index;
     return wire;
 }
 
 bool hf_message_from_wire(const Hf__ReplicaMessage *wire, struct hf_message *message)
 {
-    if (wire->kind < HF_MESSAGE_ROLL_CALL || wire->kind > HF_MESSAGE_TAKE_OVER)
+    if (wire->kind < HF_MESSAGE_ROLL_CALL || wire->kind > HF_MESSAGE_LAST_KIND ||
+        wire->health > HF_HEALTH_STALLED)
         return false;
     *message = (struct hf_message){
         .kind = (enum hf_message_kind)wire->kind,
@@ -63,6 +74,15 @@ bool hf_message_from_wire(const Hf__ReplicaMessage *wire, struct hf_message *mes
         .everywhere_index = wire->everywhere_index,
         .synced_index = wire->synced_index,
         .received_index = wire->received_index,
+        .ordered = wire->ordered,
+        .dismissed = wire->dismissed,
+        .health = (enum hf_health)wire->health,
+        .stopping = wire->stopping,
+        .fork = {.id = wire->fork_id,
+                 .epoch = wire->fork_epoch,
+                 .parent_id = wire->fork_parent_id,
+                 .position = {wire->fork_position_epoch, wire->fork_position_index},
+                 .commit_index = wire->fork_commit_index},
     };
     return true;
 }

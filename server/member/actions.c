@@ -20,11 +20,13 @@ static struct hf_link *link_for(struct hf_member *member, const struct hf_messag
     case HF_MESSAGE_VOTE:
     case HF_MESSAGE_HEARTBEAT:
     case HF_MESSAGE_TAKE_OVER:
-        return hf_links_get(member->links, peer, HF_LANE_CONTROL, HF_DIALLED);
+    case HF_MESSAGE_ENQUIRY: return hf_links_get(member->links, peer, HF_LANE_CONTROL, HF_DIALLED);
     case HF_MESSAGE_ROLL_CALL_REPLY:
     case HF_MESSAGE_PRE_VOTE_REPLY:
     case HF_MESSAGE_VOTE_REPLY:
     case HF_MESSAGE_HEARTBEAT_REPLY:
+    case HF_MESSAGE_ENQUIRY_REPLY:
+    case HF_MESSAGE_NEWER_HISTORY:
         return hf_links_get(member->links, peer, HF_LANE_CONTROL, HF_ACCEPTED);
     }
     return NULL;
@@ -125,6 +127,15 @@ static void save_vote(struct hf_member *member, const struct hf_vote *vote)
     hf_wal_save_vote(member->wal, &saved);
 }
 
+static void give_up(struct hf_member *member)
+{
+    struct hf_error err;
+    (void)hf_fail(&err, HF_INVALID,
+                  "the group has been forced onto a newer history: move %.200s aside",
+                  member->config->data_path);
+    hf_member_fail(member, &err);
+}
+
 void hf_member_step(struct hf_member *member, struct hf_event event)
 {
     if (member->failed)
@@ -140,6 +151,7 @@ void hf_member_step(struct hf_member *member, struct hf_event event)
         case HF_ACTION_RESTART: hf_wal_restart(member->wal, action->position); break;
         case HF_ACTION_SAVE_VOTE: save_vote(member, &action->vote); break;
         case HF_ACTION_SEND_COPY: hf_copy_request(member, &action->peer); break;
+        case HF_ACTION_GIVE_UP: give_up(member); break;
         case HF_ACTION_ANNOUNCE: hf_report_news(&action->news); break;
         }
     }

@@ -18,8 +18,25 @@ static const struct {
     [HF_NEWS_HANDED_OVER] = {"info", "handed over to member ", ""},
     [HF_NEWS_HANDOVER_FAILED] = {"warning", "still primary: member ", " could not take over"},
     [HF_NEWS_READMITTING] = {"info", "readmitting member ", ", whose data directory is new"},
+    [HF_NEWS_ADDING] = {"info", "adding member ", ""},
+    [HF_NEWS_PROMOTING] = {"info", "giving a vote to member ", ", which has caught up"},
+    [HF_NEWS_REMOVING] = {"info", "removing member ", ""},
+    [HF_NEWS_READDRESSING] = {"info", "member ", " has a new address"},
+    [HF_NEWS_STANDING_BY_ORDER] = {"info", "standing for election: an operator asked", ""},
+    [HF_NEWS_STANDING_AS_REGENT] = {"info", "standing for election only to bring member ",
+                                    " up to date"},
+    [HF_NEWS_MAKING_WAY] = {"info", "making way for member ",
+                            ", which is fitter to be the primary"},
+    [HF_NEWS_DEGRADED] = {"warning", "the pair is degraded: going on without member ",
+                          ", on one disk"},
+    [HF_NEWS_RESTORED] = {"info", "the pair is whole again: member ", " has caught up"},
+    [HF_NEWS_MOVING_TIE_BREAK] = {"info", "moving the tie-break to member ", ""},
+    [HF_NEWS_FORCED] = {"warning", "forced: a new history begins, with this member's vote alone",
+                        ""},
+    [HF_NEWS_OUTDATED] = {"warning", "giving up this member's data: member ",
+                          " has a newer history"},
 };
-_Static_assert(HF_COUNT_OF(wordings) == HF_NEWS_READMITTING + 1, "every kind needs its wording");
+_Static_assert(HF_COUNT_OF(wordings) == HF_NEWS_LAST_KIND + 1, "every kind needs its wording");
 
 void hf_report_news(const struct hf_news *news)
 {

@@ -1,5 +1,6 @@
-add_library(simulator STATIC actions.c chaos.c checks.c client.c disk.c faults.c history.c member.c
-                             mischief.c network.c sim.c totals.c trace.c vote_checks.c)
+add_library(simulator STATIC actions.c branch.c chaos.c checks.c client.c disk.c faults.c
+                             group_checks.c history.c member.c mischief.c network.c operator.c
+                             recovery.c sim.c totals.c trace.c vote_checks.c)
 target_link_libraries(simulator PUBLIC holdfast_core)
 
 add_executable(holdfast-sim main.c)

@@ -1,5 +1,6 @@
 #include "actions.h"
 
+#include "branch.h"
 #include "checks.h"
 #include "network.h"
 #include "trace.h"
@@ -71,12 +72,24 @@ static void count_news(struct sim_totals *totals, enum hf_news_kind kind)
     case HF_NEWS_FOUNDED: totals->of[TALLY_FOUNDINGS]++; break;
     case HF_NEWS_STANDING_AFTER_SILENCE:
     case HF_NEWS_STANDING_AFTER_REFUSAL:
+    case HF_NEWS_STANDING_BY_ORDER:
     case HF_NEWS_STANDING_AFTER_HANDOVER: totals->of[TALLY_CANDIDACIES]++; break;
     case HF_NEWS_ELECTED: totals->of[TALLY_ELECTIONS]++; break;
     case HF_NEWS_LOST_MAJORITY: totals->of[TALLY_MAJORITIES_LOST]++; break;
     case HF_NEWS_HANDED_OVER: totals->of[TALLY_HANDOVERS]++; break;
     case HF_NEWS_HANDOVER_FAILED: totals->of[TALLY_HANDOVERS_FAILED]++; break;
     case HF_NEWS_READMITTING: totals->of[TALLY_READMISSIONS]++; break;
+    case HF_NEWS_ADDING: totals->of[TALLY_ADDITIONS]++; break;
+    case HF_NEWS_PROMOTING: totals->of[TALLY_PROMOTIONS]++; break;
+    case HF_NEWS_REMOVING: totals->of[TALLY_REMOVALS]++; break;
+    case HF_NEWS_READDRESSING: totals->of[TALLY_NEW_ADDRESSES]++; break;
+    case HF_NEWS_STANDING_AS_REGENT: totals->of[TALLY_REGENCIES]++; break;
+    case HF_NEWS_MAKING_WAY: totals->of[TALLY_WAYS_MADE]++; break;
+    case HF_NEWS_DEGRADED: totals->of[TALLY_DEGRADATIONS]++; break;
+    case HF_NEWS_MOVING_TIE_BREAK: totals->of[TALLY_TIE_BREAK_MOVES]++; break;
+    case HF_NEWS_FORCED: totals->of[TALLY_FORCES]++; break;
+    case HF_NEWS_RESTORED:
+    case HF_NEWS_OUTDATED:
     case HF_NEWS_FOLLOWING:
     case HF_NEWS_DEPOSED: break;
     }
@@ -86,6 +99,7 @@ static void send_message(struct sim *sim, struct sim_member *member,
                          const struct hf_message *message)
 {
     check_message(sim, member, message);
+    check_told_branch(sim, member, message);
     check_election_message(sim, member, message);
     sim->totals.of[TALLY_VOTES] += message->kind == HF_MESSAGE_VOTE_REPLY && message->accepted;
     network_send(sim, member, message);
@@ -104,6 +118,7 @@ void action_carry_out(struct sim *sim, struct sim_member *member, const struct h
         disk_save_vote(&member->disk, &action->vote);
         break;
     case HF_ACTION_SEND_COPY: send_copy(sim, member, &action->peer); break;
+    case HF_ACTION_GIVE_UP: break; /* The view says so too, and the member exits next. */
     case HF_ACTION_ANNOUNCE: count_news(&sim->totals, action->news.kind); break;
     }
 }

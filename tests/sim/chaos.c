@@ -1,17 +1,15 @@
 #include "chaos.h"
 
 #include "checks.h"
-#include "faults.h"
 #include "mischief.h"
+#include "recovery.h"
 #include "trace.h"
 
 #define TROUBLE_US (10 * SECOND)
-#define RECOVERY_LIMIT_US (4 * SECOND) /* Of which late messages may take the first second. */
 
 struct load {
     uint64_t gap_us; /* The longest between two requests. */
     uint64_t due_us;
-    uint64_t next_value;
 };
 
 #define PICK(prng, ...)                                                                            \
@@ -21,7 +19,10 @@ struct load {
 /* Separate statements, because C leaves the order within an initializer open. */
 static void draw_options(uint64_t *prng, struct sim_options *options)
 {
-    options->size = PICK(prng, 1, 2, 2, 3, 3, 3, 3, 3, 3, 5, 5, 5);
+    options->size = PICK(prng, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 5, 5, 5);
+    options->reshapes = PICK(prng, false, true);
+    options->failover =
+        PICK(prng, 0, 0, 0, 0, 0, 0, 0, 1) ? HF_FAILOVER_MANUAL : HF_FAILOVER_AUTOMATIC;
     options->mode = (enum hf_mode)PICK(prng, HF_MODE_SYNC, HF_MODE_SYNC, HF_MODE_ASYNC);
     options->max_lag_us = PICK(prng, 20 * MS, 200 * MS, SECOND);
 
@@ -43,7 +44,7 @@ static void send_request(struct sim *sim, struct load *load)
     enum sim_operation operation = (enum sim_operation)PICK(
         &sim->prng, SIM_WRITE, SIM_WRITE, SIM_WRITE, SIM_READ, SIM_READ, SIM_READ_BY_ROUND);
     uint64_t key = sim_between(sim, 0, SIM_KEY_COUNT - 1);
-    client_send(sim, member, operation, (struct sim_write){key, ++load->next_value});
+    client_send(sim, member, operation, (struct sim_write){key, ++sim->last_value});
     load->due_us = sim->now_us + sim_between(sim, 0, load->gap_us);
 }
 
@@ -61,97 +62,6 @@ static void make_trouble(struct sim *sim, struct load *load)
     }
 }
 
-/* Nobody is told, and packets that are on their way still arrive. */
-static void end_trouble(struct sim *sim)
-{
-    sim->options.weather = sim_fair_weather();
-    SIM_FOR_EACH (member, sim) {
-        member->paused_until_us = hf_min(member->paused_until_us, sim->now_us);
-        member->disk_stalled_until_us = 0;
-        member->clock.wall_error_ms = 0;
-        SIM_FOR_EACH (peer, sim)
-            member->links[peer->node].blocked_until_us = 0;
-        sim_start(sim, member->node);
-    }
-}
-
-static bool serves(struct sim *sim, enum sim_operation operation, struct load *load,
-                   uint64_t deadline_us)
-{
-    while (sim_primary(sim) == NULL) {
-        if (!sim_step(sim, deadline_us))
-            return false;
-    }
-    const struct sim_request *request =
-        client_send(sim, sim_primary(sim), operation, (struct sim_write){0, ++load->next_value});
-    while (request->outcome == SIM_PENDING && sim_step(sim, deadline_us))
-        continue;
-    return request->outcome == SIM_DONE;
-}
-
-static void check_service(struct sim *sim, struct load *load, const char *who)
-{
-    uint64_t deadline_us = sim->now_us + RECOVERY_LIMIT_US;
-    while (!serves(sim, SIM_WRITE, load, deadline_us) ||
-           !serves(sim, SIM_READ_BY_ROUND, load, deadline_us)) {
-        if (!sim_step(sim, deadline_us))
-            sim_fail(sim, "%s did not serve in time", who);
-    }
-}
-
-static void keep_faulty(struct sim *sim, enum sim_node node)
-{
-    if (sim_chance(sim, 200))
-        sim_crash(sim, node, NEVER);
-    uint64_t inward_chance = PICK(&sim->prng, 0, 500, 1000);
-    uint64_t outward_chance = PICK(&sim->prng, 0, 500, 1000);
-    SIM_FOR_EACH (peer, sim) {
-        if (peer->node != node && sim_chance(sim, inward_chance))
-            sim_block(sim, peer->node, node, NEVER);
-        if (peer->node != node && sim_chance(sim, outward_chance))
-            sim_block(sim, node, peer->node, NEVER);
-    }
-}
-
-/* A majority that is well must serve, whatever the rest can or cannot hear. */
-static void check_majority_recovers(struct sim *sim, struct load *load)
-{
-    bool faulty[SIM_NODE_LIMIT] = {0};
-    for (size_t count = 0; count < (sim->options.size - 1) / 2; count++)
-        faulty[mischief_pick_member(sim, 300)->node] = true;
-    if (!sim_can_spare(sim, faulty))
-        return;
-    trace(sim, NULL, "THE FAULTS END FOR A MAJORITY");
-    end_trouble(sim);
-    SIM_FOR_EACH (member, sim) {
-        if (faulty[member->node])
-            keep_faulty(sim, member->node);
-    }
-    check_service(sim, load, "a healthy majority");
-}
-
-static void settle(struct sim *sim)
-{
-    uint64_t deadline_us = sim->now_us + RECOVERY_LIMIT_US;
-    while (!sim_is_settled(sim)) {
-        if (!sim_step(sim, deadline_us))
-            sim_fail(sim, "the group did not settle after the faults had ended");
-    }
-    if (sim_primary(sim)->disk.synced.last != checks_committed(sim))
-        sim_fail(sim, "the group settled on a log that lacks committed entries");
-    trace(sim, NULL, "SETTLED at " POSITION_FORMAT, POSITION_OF(checks_committed(sim)));
-}
-
-/* It settles first with no requests, which might otherwise nudge it past a forgotten retry. */
-static void check_everyone_recovers(struct sim *sim, struct load *load)
-{
-    trace(sim, NULL, "THE FAULTS END");
-    end_trouble(sim);
-    settle(sim);
-    check_service(sim, load, "a healthy group");
-    settle(sim);
-}
-
 struct sim_totals chaos_run(uint64_t seed, FILE *trace_out, void (*fail)(const char *message))
 {
     struct sim_options options = {.seed = seed, .trace = trace_out, .fail = fail};
@@ -163,8 +73,8 @@ struct sim_totals chaos_run(uint64_t seed, FILE *trace_out, void (*fail)(const c
     trace_options(sim);
     make_trouble(sim, &load);
     if (sim_chance(sim, 700))
-        check_majority_recovers(sim, &load);
-    check_everyone_recovers(sim, &load);
+        check_quorum_recovers(sim);
+    check_everyone_recovers(sim);
     struct sim_totals totals = sim->totals;
     sim_free(sim);
     return totals;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "branch.h"
+#include "group_checks.h"
 #include "member.h"
 #include "trace.h"
 #include "vote_checks.h"
@@ -12,6 +14,7 @@
 
 /* One process's time as primary. */
 struct reign {
+    const struct sim_branch *branch;
     uint64_t epoch;
     const struct sim_member *member;
     uint64_t boot_count;
@@ -30,19 +33,16 @@ struct early_write {
 };
 
 struct sim_checks {
-    struct sim_entry *committed;
     uint64_t group_id;
-    uint64_t newest_reign_epoch;
+    uint64_t trusted_error_ms; /* Of wall clocks that nobody could vouch for. */
     struct reign *reigns;
     struct lost_disk *lost_disks;
     struct hf_buffer early_writes;
 };
 
-struct sim_checks *checks_create(struct sim_entry *origin)
+struct sim_checks *checks_create(void)
 {
-    struct sim_checks *checks = hf_alloc(sizeof(*checks));
-    checks->committed = origin;
-    return checks;
+    return hf_alloc(sizeof(struct sim_checks));
 }
 
 void checks_free(struct sim_checks *checks)
@@ -53,7 +53,7 @@ void checks_free(struct sim_checks *checks)
 
 struct sim_entry *checks_committed(const struct sim *sim)
 {
-    return sim->checks->committed;
+    return branch_newest(sim)->committed;
 }
 
 void checks_remember_disk(struct sim *sim, const struct sim_disk *disk)
@@ -62,24 +62,6 @@ void checks_remember_disk(struct sim *sim, const struct sim_disk *disk)
     *lost = (struct lost_disk){.disk = *disk, .earlier = sim->checks->lost_disks};
     lost->disk.queue = (struct hf_buffer){0};
     sim->checks->lost_disks = lost;
-}
-
-static bool majority_without(const struct hf_group *group, const bool counted[HF_SEAT_LIMIT],
-                             enum hf_tenure left_out)
-{
-    size_t seats = 0;
-    size_t ayes = 0;
-    for (size_t seat = 0; seat < group->seat_count; seat++) {
-        seats += group->seats[seat].tenure != left_out;
-        ayes += group->seats[seat].tenure != left_out && counted[seat];
-    }
-    return 2 * ayes > seats;
-}
-
-bool checks_majority(const struct hf_group *group, const bool counted[HF_SEAT_LIMIT])
-{
-    return majority_without(group, counted, HF_TENURE_ENTERING) &&
-           majority_without(group, counted, HF_TENURE_LEAVING);
 }
 
 static const struct sim_disk *disk_of(struct sim *sim, const struct hf_seat *seat)
@@ -95,33 +77,47 @@ static const struct sim_disk *disk_of(struct sim *sim, const struct hf_seat *sea
     sim_fail(sim, "the seat of %s belongs to no data directory", seat->member.text);
 }
 
-static bool is_on_majority(struct sim *sim, const struct hf_group *group,
-                           const struct sim_entry *entry)
+static bool is_held_by(struct sim *sim, const struct hf_group *group, const struct sim_entry *entry,
+                       bool (*are_enough)(const struct hf_group *, const bool[HF_SEAT_LIMIT]))
 {
     bool holds[HF_SEAT_LIMIT] = {0};
-    for (size_t seat = 0; seat < group->seat_count; seat++)
-        holds[seat] = disk_holds(disk_of(sim, &group->seats[seat]), entry);
-    return checks_majority(group, holds);
+    for (size_t place = 0; place < group->seat_count; place++) {
+        const struct hf_seat *seat = &group->seats[place];
+        holds[place] = seat->tenure != HF_TENURE_VOTELESS && disk_holds(disk_of(sim, seat), entry);
+    }
+    return are_enough(group, holds);
 }
 
-static struct reign *find_reign(const struct sim *sim, uint64_t epoch)
+static struct reign *find_reign(const struct sim *sim, const struct sim_branch *branch,
+                                uint64_t epoch)
 {
     struct reign *reign = sim->checks->reigns;
-    while (reign != NULL && reign->epoch != epoch)
+    while (reign != NULL && (reign->epoch != epoch || reign->branch != branch))
         reign = reign->earlier;
     return reign;
+}
+
+/* It has no second clock to go by, as the docs admit. */
+static bool starts_alone(const struct sim_member *member)
+{
+    return !member->said.has_followed && hf_id_equal(&member->view->group->tie_break, &member->id);
 }
 
 static struct reign *check_sole_primary(struct sim *sim, const struct sim_member *member)
 {
     struct sim_checks *checks = sim->checks;
+    struct sim_branch *branch = member->branch;
     uint64_t epoch = member->view->epoch;
-    struct reign *reign = find_reign(sim, epoch);
+    struct reign *reign = find_reign(sim, branch, epoch);
     if (reign == NULL) {
         reign = hf_arena_alloc(&sim->arena, sizeof(*reign));
-        *reign = (struct reign){epoch, member, member->boot_count, sim->origin, checks->reigns};
+        *reign =
+            (struct reign){branch, epoch, member, member->boot_count, sim->origin, checks->reigns};
         checks->reigns = reign;
-        checks->newest_reign_epoch = hf_max(checks->newest_reign_epoch, epoch);
+        branch->newest_reign_epoch = hf_max(branch->newest_reign_epoch, epoch);
+        if (starts_alone(member))
+            checks->trusted_error_ms =
+                hf_max(checks->trusted_error_ms, (uint64_t)member->highest_wall_error_ms);
     }
     if (reign->member != member || reign->boot_count != member->boot_count)
         sim_fail(sim, "epoch %" PRIu64 " has two primaries: %s, and now %s", epoch,
@@ -132,7 +128,7 @@ static struct reign *check_sole_primary(struct sim *sim, const struct sim_member
 /* A primary that is elected late, after its successor, need not know what that one committed. */
 static void check_primary_is_complete(struct sim *sim, const struct sim_member *member)
 {
-    const struct sim_entry *entry = sim->checks->committed;
+    const struct sim_entry *entry = member->branch->committed;
     while (entry->committed_in_epoch > member->view->epoch)
         entry = entry->previous;
     if (!history_includes(member->disk.current.last, entry))
@@ -145,19 +141,19 @@ static void check_leases(struct sim *sim)
     SIM_FOR_EACH (member, sim) {
         if (member_has_lease(sim, member) &&
             (member->view->role != HF_ROLE_PRIMARY ||
-             member->view->epoch < sim->checks->newest_reign_epoch))
+             member->view->epoch < member->branch->newest_reign_epoch))
             sim_fail(sim, "%s holds a lease, but is not the newest primary", member->id.text);
     }
 }
 
-static void settle_early_writes(struct sim *sim)
+static void settle_early_writes(struct sim *sim, const struct sim_entry *committed)
 {
     struct sim_checks *checks = sim->checks;
     struct early_write write;
     while (hf_buffer_size(&checks->early_writes) > 0) {
         memcpy(&write, hf_buffer_data(&checks->early_writes), sizeof(write));
         bool kept = write.entry->committed_in_epoch != 0;
-        if (!kept && epoch_of(write.entry) >= epoch_of(checks->committed))
+        if (!kept && epoch_of(write.entry) >= epoch_of(committed))
             return;
         sim->totals.of[TALLY_ASYNC_WRITES_LOST] += !kept;
         hf_buffer_consume(&checks->early_writes, sizeof(write));
@@ -166,28 +162,31 @@ static void settle_early_writes(struct sim *sim)
 
 static void check_commit(struct sim *sim, const struct sim_member *member)
 {
-    struct sim_checks *checks = sim->checks;
+    struct sim_branch *branch = member->branch;
     struct sim_entry *last = member->disk.current.last;
     struct sim_entry *entry = history_at(last, member->view->commit_index);
-    if (history_includes(checks->committed, entry))
+    if (history_includes(branch->committed, entry))
         return;
-    if (!history_includes(entry, checks->committed))
+    if (!history_includes(entry, branch->committed))
         sim_fail(sim,
                  "%s committed " POSITION_FORMAT ", which rules out committed " POSITION_FORMAT,
-                 member->id.text, POSITION_OF(entry), POSITION_OF(checks->committed));
+                 member->id.text, POSITION_OF(entry), POSITION_OF(branch->committed));
     if (epoch_of(entry) != member->view->epoch)
         sim_fail(sim, "%s committed " POSITION_FORMAT ", which a later primary may still replace",
                  member->id.text, POSITION_OF(entry));
     /* The same step may have gone on to append another group than the one that decided. */
-    if (!is_on_majority(sim, last->group, entry) && !is_on_majority(sim, entry->group, entry))
-        sim_fail(sim, "%s committed " POSITION_FORMAT ", which is not on a majority of disks",
+    if (!is_held_by(sim, last->group, entry, checks_quorum) &&
+        !is_held_by(sim, entry->group, entry, checks_quorum))
+        sim_fail(sim, "%s committed " POSITION_FORMAT ", which is not on a quorum of disks",
                  member->id.text, POSITION_OF(entry));
 
-    for (struct sim_entry *older = entry; older != checks->committed; older = older->previous)
-        older->committed_in_epoch = member->view->epoch;
-    sim->totals.of[TALLY_COMMITS] += index_of(entry) - index_of(checks->committed);
-    checks->committed = entry;
-    settle_early_writes(sim);
+    for (struct sim_entry *older = entry; older != branch->committed; older = older->previous) {
+        if (older->committed_in_epoch == 0)
+            older->committed_in_epoch = member->view->epoch;
+    }
+    sim->totals.of[TALLY_COMMITS] += index_of(entry) - index_of(branch->committed);
+    branch->committed = entry;
+    settle_early_writes(sim, entry);
 }
 
 /* Whatever is lost later is newer than the oldest entry that is uncommitted now, so this bounds
@@ -196,7 +195,7 @@ static void check_early_acknowledgement(struct sim *sim, const struct sim_member
                                         struct sim_entry *entry)
 {
     const char *name = member->id.text;
-    const struct sim_entry *committed = sim->checks->committed;
+    const struct sim_entry *committed = member->branch->committed;
     if (committed == sim->origin || committed->group->mode != HF_MODE_ASYNC ||
         entry->group->mode != HF_MODE_ASYNC)
         sim_fail(sim, "%s acknowledged uncommitted " POSITION_FORMAT " in sync mode", name,
@@ -210,17 +209,55 @@ static void check_early_acknowledgement(struct sim *sim, const struct sim_member
         sim_fail(sim, "%s acknowledged a write with %" PRIu64 " us of lag", name, lag_us);
 }
 
-static void check_primary(struct sim *sim, const struct sim_member *member, bool is_new)
+/* Degraded holds from its entry's commit, and its end from the append. */
+static bool needs_both_disks(const struct sim_member *member)
 {
-    struct reign *reign = check_sole_primary(sim, member);
-    if (is_new)
-        check_primary_is_complete(sim, member);
-    if (member->view->acknowledged_index <= index_of(reign->acknowledged))
-        return;
-    struct sim_entry *entry =
-        history_at(member->disk.current.last, member->view->acknowledged_index);
-    if (entry->committed_in_epoch == 0)
+    struct sim_entry *last = member->disk.current.last;
+    const struct hf_group *committed = history_at(last, member->view->commit_index)->group;
+    bool is_async = last->group->mode == HF_MODE_ASYNC && committed->mode == HF_MODE_ASYNC;
+    return !is_async && !hf_id_is_empty(&last->group->tie_break) &&
+           !(last->group->degraded && committed->degraded);
+}
+
+static void check_acknowledgement(struct sim *sim, const struct sim_member *member,
+                                  struct sim_entry *entry)
+{
+    if (!branch_has_committed(member->branch, entry))
         check_early_acknowledgement(sim, member, entry);
+    if (needs_both_disks(member) &&
+        !is_held_by(sim, member->disk.current.last->group, entry, checks_majority))
+        sim_fail(sim, "%s acknowledged " POSITION_FORMAT " on one disk of a pair that is whole",
+                 member->id.text, POSITION_OF(entry));
+}
+
+static void check_two_copies(struct sim *sim, const struct sim_member *member)
+{
+    struct sim_entry *entry = history_at(member->disk.current.last, member->view->two_copies_index);
+    size_t copies = 0;
+    SIM_FOR_EACH (holder, sim)
+        copies += disk_holds(&holder->disk, entry);
+    for (const struct lost_disk *lost = sim->checks->lost_disks; lost; lost = lost->earlier)
+        copies += disk_holds(&lost->disk, entry);
+    if (copies < 2 || !branch_has_committed(member->branch, entry))
+        sim_fail(sim, "%s takes " POSITION_FORMAT " for committed on two disks", member->id.text,
+                 POSITION_OF(entry));
+}
+
+static void check_primary(struct sim *sim, const struct sim_member *member,
+                          const struct hf_replica_view *before)
+{
+    const struct hf_replica_view *view = member->view;
+    struct reign *reign = check_sole_primary(sim, member);
+    if (before->role != HF_ROLE_PRIMARY)
+        check_primary_is_complete(sim, member);
+    if (view->serving)
+        check_may_serve(sim, member);
+    if (view->two_copies_index != before->two_copies_index)
+        check_two_copies(sim, member);
+    if (view->acknowledged_index <= index_of(reign->acknowledged))
+        return;
+    struct sim_entry *entry = history_at(member->disk.current.last, view->acknowledged_index);
+    check_acknowledgement(sim, member, entry);
     reign->acknowledged = entry;
 }
 
@@ -250,8 +287,8 @@ void check_step(struct sim *sim, struct sim_member *member, const struct hf_repl
     check_view(sim, member, before);
     check_commit(sim, member);
     if (member->view->role == HF_ROLE_PRIMARY)
-        check_primary(sim, member, before->role != HF_ROLE_PRIMARY);
-    if (member->view->lease_until_us != before->lease_until_us)
+        check_primary(sim, member, before);
+    if (member->view->lease_until_us != before->lease_until_us || member->view->changing)
         check_lease_is_backed(sim, member);
     check_leases(sim);
 }
@@ -272,19 +309,38 @@ static void check_group_id(struct sim *sim, const struct sim_member *member, uin
         sim_fail(sim, "%s belongs to a second group", member->id.text);
 }
 
-void check_new_entry(struct sim *sim, const struct sim_member *author, struct sim_entry *entry)
+static void check_force(struct sim *sim, struct sim_member *author, struct sim_entry *entry)
+{
+    if (!hf_fork_is_newer(fork_of(entry), &author->branch->fork) ||
+        fork_of(entry)->epoch != epoch_of(entry) ||
+        epoch_of(entry) < epoch_of(entry->previous) + 1000)
+        sim_fail(sim, "%s forced a history that does not leave its own far behind",
+                 author->id.text);
+    author->branch = branch_begin(sim, entry, history_at(entry, author->view->commit_index));
+}
+
+void check_new_entry(struct sim *sim, struct sim_member *author, struct sim_entry *entry)
 {
     const char *name = author->id.text;
+    if (entry->fields.kind == HF_ENTRY_GROUP)
+        trace_group(sim, author, entry->group);
+    sim->has_been_manual |= entry->group->failover == HF_FAILOVER_MANUAL;
     if (index_of(entry) == 1 && author->node == NODE_A && author->view->role == HF_ROLE_CANDIDATE)
         return; /* The founder writes the group down, and then asks to be its primary. */
+    if (fork_of(entry)->id != fork_of(entry->previous)->id) {
+        check_force(sim, author, entry);
+        return;
+    }
     if (author->view->role != HF_ROLE_PRIMARY || author->view->epoch != epoch_of(entry))
         sim_fail(sim, "%s put " POSITION_FORMAT " after an entry that it never followed", name,
                  POSITION_OF(entry));
     check_sole_primary(sim, author);
     check_group_id(sim, author, entry->group->id);
+    if (entry->fields.kind == HF_ENTRY_GROUP)
+        check_group_change(sim, author, entry);
 
     uint64_t time_ms = entry->fields.time_ms;
-    uint64_t latest_ms = true_wall_ms(sim->now_us) + TIME_SLACK_MS;
+    uint64_t latest_ms = true_wall_ms(sim->now_us) + TIME_SLACK_MS + sim->checks->trusted_error_ms;
     if (time_ms < entry->previous->fields.time_ms)
         sim_fail(sim, "group time ran backwards at " POSITION_FORMAT, POSITION_OF(entry));
     if (time_ms > latest_ms && !majority_has_been_ahead(sim, time_ms - latest_ms))
@@ -297,7 +353,8 @@ void check_drop(struct sim *sim, const struct sim_member *member, struct sim_ent
 {
     const struct sim_entry *entry = member->disk.current.last;
     for (; !history_includes(new_last, entry); entry = entry->previous) {
-        if (entry->committed_in_epoch != 0 && entry->committed_in_epoch <= member->view->epoch)
+        if (branch_has_committed(member->branch, entry) &&
+            entry->committed_in_epoch <= member->view->epoch)
             sim_fail(sim, "%s dropped committed entry " POSITION_FORMAT, member->id.text,
                      POSITION_OF(entry));
     }
@@ -309,8 +366,11 @@ void check_message(struct sim *sim, const struct sim_member *from, const struct 
     if (message->kind != HF_MESSAGE_TAKE_OVER)
         return;
     check_commit(sim, from); /* This very step may have committed the last of them. */
-    const struct reign *reign = find_reign(sim, message->epoch);
-    if (reign == NULL || reign->member != from || reign->acknowledged->committed_in_epoch == 0)
+    const struct reign *reign = find_reign(sim, from->branch, message->epoch);
+    check_may_hand_over(sim, from, sim_member_named(sim, &message->peer));
+    if (reign == NULL || reign->member != from ||
+        (!branch_has_committed(from->branch, reign->acknowledged) &&
+         from->view->health != HF_HEALTH_STALLED))
         sim_fail(sim, "%s handed over before its writes were committed", from->id.text);
 }
 

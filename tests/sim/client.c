@@ -1,5 +1,6 @@
 #include "client.h"
 
+#include "branch.h"
 #include "checks.h"
 #include "member.h"
 #include "network.h"
@@ -47,7 +48,7 @@ void client_arrive(struct sim *sim, struct sim_member *member, struct sim_reques
     request->arrived_us = sim->now_us;
     request->epoch = member->view->epoch;
     request->round = member->view->round + 1;
-    request->committed = checks_committed(sim);
+    request->committed = member->branch->committed;
     if (request->operation == SIM_WRITE)
         propose(sim, member, &request->write);
     request->log = member->disk.current.last;

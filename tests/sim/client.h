@@ -29,7 +29,7 @@ struct sim_request {
     uint64_t epoch;
     uint64_t round;                    /* The first to begin afterwards. */
     struct sim_entry *log;             /* What it ran against, with its own write. */
-    const struct sim_entry *committed; /* Anywhere in the group. */
+    const struct sim_entry *committed; /* Anywhere in that member's history. */
     bool leased;                       /* Then or since. */
 };
 

@@ -14,6 +14,7 @@ struct sim_image {
 
 struct sim_disk {
     uint64_t incarnation;
+    bool joining;                 /* It knows that the group exists. */
     struct sim_entry *checkpoint; /* Durable as soon as it is set. */
     struct sim_image current;     /* With every queued change. */
     struct sim_image synced;

@@ -1,6 +1,8 @@
 #include "faults.h"
 
+#include "branch.h"
 #include "checks.h"
+#include "group_checks.h"
 #include "member.h"
 #include "trace.h"
 
@@ -42,9 +44,8 @@ void sim_wipe(struct sim *sim, enum sim_node node, uint64_t down_us)
     note(sim, member, TALLY_WIPES, "wiped, and down", down_us);
     if (member->replica != NULL)
         member_stop(sim, member);
-    checks_remember_disk(sim, &member->disk);
-    disk_free(&member->disk);
-    disk_init(&member->disk, sim_between(sim, 1, UINT64_MAX), sim->origin);
+    /* The founders' list of members is safe to start from only while it is the group's. */
+    member_replace_disk(sim, member, sim->options.reshapes || member->disk.joining);
     member->boot_due_us = sim_after(sim, down_us);
 }
 
@@ -54,8 +55,8 @@ void sim_start(struct sim *sim, enum sim_node node)
         member_start(sim, &sim->members[node]);
 }
 
-static bool keeps_majority(struct sim *sim, const struct hf_group *group,
-                           const bool spared[SIM_NODE_LIMIT])
+static bool keeps_quorum(struct sim *sim, const struct hf_group *group,
+                         const bool spared[SIM_NODE_LIMIT])
 {
     bool survives[HF_SEAT_LIMIT] = {0};
     for (size_t place = 0; place < group->seat_count; place++) {
@@ -63,18 +64,20 @@ static bool keeps_majority(struct sim *sim, const struct hf_group *group,
         const struct sim_member *member = sim_member_named(sim, &seat->member);
         survives[place] = !spared[member->node] && member->disk.incarnation == seat->incarnation;
     }
-    return checks_majority(group, survives);
+    return checks_quorum(group, survives);
 }
 
 bool sim_can_spare(struct sim *sim, const bool spared[SIM_NODE_LIMIT])
 {
-    const struct sim_entry *committed = checks_committed(sim);
-    if (committed == sim->origin || !keeps_majority(sim, committed->group, spared))
+    const struct sim_branch *branch = branch_newest(sim);
+    const struct sim_entry *committed =
+        branch_has_committed(branch, branch->first) ? branch->committed : branch->first;
+    if (committed == sim->origin || !keeps_quorum(sim, committed->group, spared))
         return false;
     SIM_FOR_EACH (member, sim) {
         const struct hf_group *group = member->disk.current.last->group;
         if (index_of(member->disk.current.last) >= index_of(committed) &&
-            !keeps_majority(sim, group, spared))
+            group->fork.id == branch->fork.id && !keeps_quorum(sim, group, spared))
             return false;
     }
     return true;
@@ -94,6 +97,12 @@ void sim_stall_disk(struct sim *sim, enum sim_node node, uint64_t duration_us)
 {
     note(sim, &sim->members[node], TALLY_DISK_STALLS, "disk stalled", duration_us);
     sim->members[node].disk_stalled_until_us = sim_after(sim, duration_us);
+}
+
+void sim_fill_disk(struct sim *sim, enum sim_node node, uint64_t duration_us)
+{
+    note(sim, &sim->members[node], TALLY_DISKS_SHORT, "short of room", duration_us);
+    sim->members[node].disk_short_until_us = sim_after(sim, duration_us);
 }
 
 void sim_block(struct sim *sim, enum sim_node from, enum sim_node to, uint64_t duration_us)
@@ -122,18 +131,12 @@ void sim_isolate(struct sim *sim, enum sim_node node, uint64_t duration_us)
     }
 }
 
-static void tell(struct sim *sim, enum sim_node node, struct hf_event event)
-{
-    struct sim_member *member = &sim->members[node];
-    if (member->replica != NULL && member->paused_until_us <= sim->now_us)
-        member_step(sim, member, event);
-}
-
 void sim_refuse(struct sim *sim, enum sim_node from, enum sim_node to)
 {
     sim->totals.of[TALLY_REFUSALS]++;
     sim->members[from].links[to].connected = false;
-    tell(sim, from, (struct hf_event){.kind = HF_EVENT_REFUSED, .peer = &sim->members[to].id});
+    member_tell(sim, &sim->members[from],
+                (struct hf_event){.kind = HF_EVENT_REFUSED, .peer = &sim->members[to].id});
 }
 
 void sim_set_wall_error(struct sim *sim, enum sim_node node, int64_t error_ms)
@@ -155,14 +158,4 @@ void sim_set_clock_rate(struct sim *sim, enum sim_node node, uint64_t rate)
     if (member->replica != NULL)
         member->tick_due_us =
             clock_reaches(&member->clock, hf_replica_next_tick_us(member->replica));
-}
-
-void sim_hand_over(struct sim *sim, enum sim_node from, enum sim_node to)
-{
-    tell(sim, from, (struct hf_event){.kind = HF_EVENT_HAND_OVER, .peer = &sim->members[to].id});
-}
-
-void sim_set_mode(struct sim *sim, enum sim_node node, enum hf_mode mode)
-{
-    tell(sim, node, (struct hf_event){.kind = HF_EVENT_SET_MODE, .mode = mode});
 }

@@ -10,11 +10,12 @@ void sim_cut_power(struct sim *sim, enum sim_node node, uint64_t down_us);
 void sim_wipe(struct sim *sim, enum sim_node node, uint64_t down_us);
 void sim_start(struct sim *sim, enum sim_node node); /* Now, unless it is running. */
 
-/* Whether the others hold a majority of seats in every group that is or may come into force. */
+/* Whether the others hold a quorum in every group that is or may come into force. */
 bool sim_can_spare(struct sim *sim, const bool spared[SIM_NODE_LIMIT]);
 
 void sim_pause(struct sim *sim, enum sim_node node, uint64_t duration_us); /* Not NEVER. */
 void sim_stall_disk(struct sim *sim, enum sim_node node, uint64_t duration_us);
+void sim_fill_disk(struct sim *sim, enum sim_node node, uint64_t duration_us); /* Nearly. */
 
 /* A duration of 0 opens the link. */
 void sim_block(struct sim *sim, enum sim_node from, enum sim_node to, uint64_t duration_us);
@@ -26,7 +27,3 @@ void sim_refuse(struct sim *sim, enum sim_node from, enum sim_node to);
 
 void sim_set_wall_error(struct sim *sim, enum sim_node node, int64_t error_ms);
 void sim_set_clock_rate(struct sim *sim, enum sim_node node, uint64_t rate);
-
-/* An operator's requests, which a member that is down or paused does not hear. */
-void sim_hand_over(struct sim *sim, enum sim_node from, enum sim_node to);
-void sim_set_mode(struct sim *sim, enum sim_node node, enum hf_mode mode);

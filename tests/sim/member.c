@@ -4,6 +4,7 @@
 
 #include "actions.h"
 #include "base/memory.h"
+#include "branch.h"
 #include "checks.h"
 #include "client.h"
 #include "network.h"
@@ -18,6 +19,7 @@ static void clear_timers(struct sim_member *member)
 {
     member->boot_due_us = member->tick_due_us = member->disk_due_us = NEVER;
     member->stream_due_us = member->chores_due_us = member->install_due_us = NEVER;
+    member->exit_due_us = NEVER;
     member->paused_until_us = 0;
 }
 
@@ -36,11 +38,22 @@ void member_free(struct sim_member *member)
     disk_free(&member->disk);
 }
 
+void member_replace_disk(struct sim *sim, struct sim_member *member, bool joining)
+{
+    checks_remember_disk(sim, &member->disk);
+    disk_free(&member->disk);
+    disk_init(&member->disk, sim_between(sim, 1, UINT64_MAX), sim->origin);
+    member->disk.joining = joining;
+}
+
 static void schedule(struct sim *sim, struct sim_member *member)
 {
     const struct sim_weather *weather = &sim->options.weather;
     member->tick_due_us = clock_reaches(&member->clock, hf_replica_next_tick_us(member->replica));
+    if (member->view->may_exit || member->view->outdated)
+        member->exit_due_us = sim->now_us;
     if (member->disk_due_us == NEVER && disk_is_busy(&member->disk)) {
+        member->disk_moved_us = sim->now_us;
         uint64_t limit_us =
             member->disk.written_count > 0 ? weather->sync_us : weather->sync_us / 8;
         member->disk_due_us = sim->now_us + sim_between(sim, limit_us / 10, limit_us);
@@ -59,7 +72,12 @@ static size_t feed(struct sim *sim, struct sim_member *member, struct hf_event e
     sim->latest_actor = member;
     event.now = clock_read(&member->clock, sim->now_us);
     trace_event(sim, member, &event);
+    bool hears = event.kind == HF_EVENT_MESSAGE;
+    if (event.kind == HF_EVENT_STAND || (hears && event.message->kind == HF_MESSAGE_TAKE_OVER))
+        member->said.ordered_us = sim->now_us;
     struct hf_actions actions = hf_replica_step(member->replica, &event);
+    if (hears)
+        branch_note_message(sim, member, event.message, actions);
     for (size_t place = 0; place < actions.count; place++)
         action_carry_out(sim, member, &actions.at[place]);
     return actions.count;
@@ -76,6 +94,17 @@ size_t member_step(struct sim *sim, struct sim_member *member, struct hf_event e
     client_release_replies(sim, member);
     schedule(sim, member);
     return action_count;
+}
+
+bool member_is_awake(const struct sim *sim, const struct sim_member *member)
+{
+    return member->replica != NULL && member->paused_until_us <= sim->now_us;
+}
+
+void member_tell(struct sim *sim, struct sim_member *member, struct hf_event event)
+{
+    if (member_is_awake(sim, member))
+        member_step(sim, member, event);
 }
 
 /* Lists the first entry of each epoch, oldest first. The caller frees the result. */
@@ -104,6 +133,7 @@ static struct hf_replica *create_replica(struct sim *sim, const struct sim_membe
         .max_lag_us = sim->options.max_lag_us,
         .now = clock_read(&member->clock, sim->now_us),
         .founding = &sim->founding,
+        .joining = disk->joining,
         .vote = disk->current.vote,
         .base = disk->current.base->fields.position,
         .epochs = epochs,
@@ -151,6 +181,7 @@ void member_start(struct sim *sim, struct sim_member *member)
     clear_timers(member);
     member->boot_count++;
     vote_checks_note_start(sim, member);
+    branch_note_start(sim, member);
     member->replica = create_replica(sim, member);
     member->view = hf_replica_view(member->replica);
     replay_log(sim, member);
@@ -250,6 +281,19 @@ void member_checkpoint(struct sim *sim, struct sim_member *member)
     release_log(sim, member);
 }
 
+static void report_health(struct sim *sim, struct sim_member *member)
+{
+    enum hf_health health = HF_HEALTH_GOOD;
+    if (disk_is_busy(&member->disk) && sim->now_us - member->disk_moved_us >= HF_STALL_US)
+        health = HF_HEALTH_STALLED;
+    else if (sim->now_us < member->disk_short_until_us)
+        health = HF_HEALTH_SHORT_OF_ROOM;
+    if (health == member->view->health)
+        return;
+    sim->totals.of[TALLY_STALLS_REPORTED] += health == HF_HEALTH_STALLED;
+    member_step(sim, member, (struct hf_event){.kind = HF_EVENT_HEALTH, .health = health});
+}
+
 static void do_chores(struct sim *sim, struct sim_member *member)
 {
     member->chores_due_us = sim->now_us + sim_between(sim, 20 * MS, 80 * MS);
@@ -257,6 +301,7 @@ static void do_chores(struct sim *sim, struct sim_member *member)
         if (peer != member)
             network_dial(sim, member, peer);
     }
+    report_health(sim, member);
     if (member->installing != NULL)
         return;
     if (sim_chance(sim, sim->options.weather.checkpoint_chance))
@@ -278,6 +323,19 @@ static void install_copy(struct sim *sim, struct sim_member *member)
     member_step(sim, member, (struct hf_event){.kind = HF_EVENT_COPY_INSTALLED, .copy = installed});
 }
 
+static void exit_process(struct sim *sim, struct sim_member *member)
+{
+    bool gives_up = member->view->outdated;
+    sim->totals.of[gives_up ? TALLY_DATA_GIVEN_UP : TALLY_CLEAN_STOPS]++;
+    trace(sim, member, gives_up ? "GIVES UP its data" : "EXITS");
+    member_stop(sim, member);
+    if (gives_up)
+        member_replace_disk(sim, member, true);
+    else
+        disk_lose_process(&member->disk, &sim->prng);
+    member->boot_due_us = sim_after(sim, gives_up ? MS : member->down_after_exit_us);
+}
+
 uint64_t member_due_us(const struct sim_member *member)
 {
     if (member->replica == NULL)
@@ -285,13 +343,15 @@ uint64_t member_due_us(const struct sim_member *member)
     uint64_t own_us = member->installing != NULL ? member->install_due_us : member->tick_due_us;
     uint64_t due_us = hf_min(hf_min(own_us, member->disk_due_us),
                              hf_min(member->stream_due_us, member->chores_due_us));
-    return hf_max(due_us, member->paused_until_us);
+    return hf_max(hf_min(due_us, member->exit_due_us), member->paused_until_us);
 }
 
 void member_run(struct sim *sim, struct sim_member *member)
 {
     if (member->replica == NULL)
         member_start(sim, member);
+    else if (member->exit_due_us <= sim->now_us)
+        exit_process(sim, member);
     else if (member->disk_due_us <= sim->now_us)
         work_disk(sim, member);
     else if (member->stream_due_us <= sim->now_us)

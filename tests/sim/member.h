@@ -14,6 +14,13 @@ void member_stop(struct sim *sim, struct sim_member *member); /* Leaves the disk
 /* Fills in the time. Returns the number of actions that came of it. */
 size_t member_step(struct sim *sim, struct sim_member *member, struct hf_event event);
 
+/* Does nothing to a member that is down or paused. */
+void member_tell(struct sim *sim, struct sim_member *member, struct hf_event event);
+bool member_is_awake(const struct sim *sim, const struct sim_member *member);
+
+/* Gives it an empty data directory. It must be down. */
+void member_replace_disk(struct sim *sim, struct sim_member *member, bool joining);
+
 uint64_t member_due_us(const struct sim_member *member);
 void member_run(struct sim *sim, struct sim_member *member); /* One timer that is due. */
 

@@ -1,7 +1,9 @@
 #include "mischief.h"
 
+#include "branch.h"
 #include "checks.h"
 #include "faults.h"
+#include "operator.h"
 
 struct strike {
     const struct mischief *mischief;
@@ -26,11 +28,36 @@ static void cut_all_power(struct sim *sim, struct strike strike)
         sim_cut_power(sim, member->node, sim_between(sim, 0, strike.duration_us));
 }
 
+/* Whether some other disk could be forced, and would then be in that member's history. */
+static bool has_other_copy(struct sim *sim, const struct sim_member *victim)
+{
+    if (checks_committed(sim) == sim->origin)
+        return false;
+    SIM_FOR_EACH (member, sim) {
+        const struct hf_group *group = member->disk.synced.last->group;
+        if (member != victim && group != NULL && member->disk.checkpoint->group != NULL &&
+            member->disk.checkpoint->group->fork.id == fork_of(victim->disk.current.last)->id &&
+            hf_group_find(group, &member->id) != NULL)
+            return true;
+    }
+    return false;
+}
+
 static void wipe(struct sim *sim, struct strike strike)
 {
     bool spared[SIM_NODE_LIMIT] = {0};
     spared[strike.victim] = true;
-    if (sim_can_spare(sim, spared))
+    const struct sim_member *victim = &sim->members[strike.victim];
+    bool is_only_just_forced =
+        fork_of(victim->disk.current.last)->id != branch_newest(sim)->fork.id &&
+        !branch_has_committed(branch_newest(sim), branch_newest(sim)->first);
+    if (sim_can_spare(sim, spared) && !is_only_just_forced)
+        sim_wipe(sim, strike.victim, strike.duration_us);
+}
+
+static void wipe_recklessly(struct sim *sim, struct strike strike)
+{
+    if (has_other_copy(sim, &sim->members[strike.victim]))
         sim_wipe(sim, strike.victim, strike.duration_us);
 }
 
@@ -111,13 +138,77 @@ static void change_mode(struct sim *sim, struct strike strike)
     sim_set_mode(sim, strike.victim, sim_chance(sim, 500) ? HF_MODE_SYNC : HF_MODE_ASYNC);
 }
 
+static void hang_disk(struct sim *sim, struct strike strike)
+{
+    sim_stall_disk(sim, strike.victim, HF_STALL_US + strike.duration_us);
+}
+
+static void fill_disk(struct sim *sim, struct strike strike)
+{
+    sim_fill_disk(sim, strike.victim, strike.duration_us);
+}
+
+static void stop(struct sim *sim, struct strike strike)
+{
+    sim_stop(sim, strike.victim, strike.duration_us);
+}
+
+static void change_failover(struct sim *sim, struct strike strike)
+{
+    sim_set_failover(sim, strike.victim,
+                     sim_chance(sim, 300) ? HF_FAILOVER_MANUAL : HF_FAILOVER_AUTOMATIC);
+}
+
+static void order_to_stand(struct sim *sim, struct strike strike)
+{
+    sim_order_to_stand(sim, strike.other);
+}
+
+static void readdress(struct sim *sim, struct strike strike)
+{
+    sim_readdress(sim, strike.victim, strike.other,
+                  (uint16_t)(SIM_FIRST_PORT + sim_between(sim, 0, 20)));
+}
+
+static void add(struct sim *sim, struct strike strike)
+{
+    (void)strike;
+    enum sim_node newcomer =
+        (enum sim_node)sim_between(sim, 0, hf_min(sim->size, SIM_NODE_LIMIT - 1));
+    enum hf_seat_kind kind =
+        sim_chance(sim, 500) ? HF_SEAT_VOTER : (enum hf_seat_kind)sim_between(sim, 1, 2);
+    sim_add(sim, mischief_pick_member(sim, 1000)->node, newcomer, kind);
+}
+
+static void remove_member(struct sim *sim, struct strike strike)
+{
+    sim_remove(sim, mischief_pick_member(sim, 1000)->node, strike.other);
+}
+
+/* Also where the old quorum lives on, which the docs warn against. */
+static void force(struct sim *sim, struct strike strike)
+{
+    sim_force(sim, strike.victim);
+}
+
 static const struct {
     void (*commit)(struct sim *sim, struct strike strike);
     uint64_t weight;
+    bool reshapes;
 } kinds[] = {
-    {crash, 6},   {cut_power, 6}, {cut_all_power, 1},   {wipe, 5},  {freeze, 4}, {stall_disk, 3},
-    {isolate, 5}, {split, 3},     {block_at_random, 4}, {sever, 3}, {reject, 5}, {jump_wall, 3},
-    {drift, 3},   {hand_over, 8}, {change_mode, 5},
+    {crash, 6, false},           {cut_power, 6, false},
+    {cut_all_power, 1, false},   {wipe, 5, false},
+    {freeze, 4, false},          {stall_disk, 3, false},
+    {isolate, 5, false},         {split, 3, false},
+    {block_at_random, 4, false}, {sever, 3, false},
+    {reject, 5, false},          {jump_wall, 3, false},
+    {drift, 3, false},           {hand_over, 8, false},
+    {change_mode, 5, false},     {hang_disk, 1, false},
+    {fill_disk, 3, false},       {stop, 4, false},
+    {change_failover, 2, false}, {order_to_stand, 3, false},
+    {readdress, 1, false},       {add, 20, true},
+    {remove_member, 10, true},   {force, 5, true},
+    {wipe_recklessly, 2, true},
 };
 _Static_assert(HF_COUNT_OF(kinds) <= MISCHIEF_KIND_LIMIT, "every kind needs a weight");
 
@@ -129,16 +220,17 @@ static const enum sim_tally baits[] = {
 
 void mischief_plan(struct sim *sim, struct mischief *mischief)
 {
-    size_t size = sim->options.size;
+    size_t size = sim->size;
     *mischief = (struct mischief){0};
     mischief->gap_us = 100 * MS << sim_between(sim, 0, 4);
     mischief->duration_us = 200 * MS << sim_between(sim, 0, 4);
     mischief->ambush_chance = 200 * sim_between(sim, 0, 3);
-    for (size_t count = 0; count < size / 2; count++)
+    for (size_t count = 0; count < size / 2 && !sim->options.reshapes; count++)
         mischief->wall_may_jump[sim_between(sim, 0, size - 1)] = true;
     while (mischief->weight_sum == 0) {
         for (size_t kind = 0; kind < HF_COUNT_OF(kinds); kind++) {
-            mischief->weights[kind] = sim_chance(sim, 550) ? kinds[kind].weight : 0;
+            bool applies = sim->options.reshapes || !kinds[kind].reshapes;
+            mischief->weights[kind] = applies && sim_chance(sim, 550) ? kinds[kind].weight : 0;
             mischief->weight_sum += mischief->weights[kind];
         }
     }
@@ -146,7 +238,7 @@ void mischief_plan(struct sim *sim, struct mischief *mischief)
 
 struct sim_member *mischief_pick_member(struct sim *sim, uint64_t primary_chance)
 {
-    size_t size = sim->options.size;
+    size_t size = sim->size;
     size_t first = sim_between(sim, 0, size - 1);
     for (size_t step = sim_chance(sim, primary_chance) ? 0 : size; step < size; step++) {
         struct sim_member *member = &sim->members[(first + step) % size];
@@ -158,7 +250,7 @@ struct sim_member *mischief_pick_member(struct sim *sim, uint64_t primary_chance
 
 static void strike(struct sim *sim, const struct mischief *mischief, enum sim_node victim)
 {
-    size_t size = sim->options.size;
+    size_t size = sim->size;
     struct strike strike = {.mischief = mischief, .victim = victim};
     strike.other = (enum sim_node)((victim + sim_between(sim, 1, hf_max(size - 1, 1))) % size);
     strike.duration_us =

@@ -20,7 +20,8 @@ enum sim_node {
 };
 
 enum {
-    SIM_WAITING_LIMIT = 256
+    SIM_WAITING_LIMIT = 256,
+    SIM_FIRST_PORT = 7379
 };
 
 /* The surroundings. They may change during a run. Chances are in thousandths. */
@@ -38,8 +39,10 @@ struct sim_weather {
 
 struct sim_options {
     uint64_t seed;
-    size_t size;
+    size_t size; /* At its founding. */
     enum hf_mode mode;
+    enum hf_failover failover;
+    bool reshapes; /* Members may come and go, or be forced, so no wall clock may be wrong. */
     uint64_t max_lag_us;
     struct sim_weather weather;
     FILE *trace;                       /* May be NULL. */
@@ -59,6 +62,12 @@ struct sim_statements {
     uint64_t promised_epoch; /* Of the last heartbeat that it answered. */
     uint64_t promised_until_us;
     uint64_t handed_over_epoch;
+    bool has_followed; /* Since its start. */
+
+    /* What it has been told, which under manual failover lets it lead or hand over. */
+    uint64_t ordered_us;
+    bool may_serve; /* As of its latest candidacy. */
+    bool told_to_hand_over;
 };
 
 struct sim_member {
@@ -70,6 +79,7 @@ struct sim_member {
     bool powered;
     int64_t highest_wall_error_ms;
     struct sim_statements said;
+    struct sim_branch *branch;
 
     /* The process. */
     struct hf_replica *replica; /* NULL while it is down. */
@@ -77,6 +87,9 @@ struct sim_member {
     uint64_t boot_count;
     uint64_t paused_until_us;
     uint64_t disk_stalled_until_us;
+    uint64_t disk_short_until_us;
+    uint64_t disk_moved_us; /* When it was last idle, or made progress. */
+    uint64_t down_after_exit_us;
     uint64_t overdue_ticks;
     struct sim_entry *installing; /* A full copy. Until it is in place, there are no ticks. */
     struct sim_request *waiting[SIM_WAITING_LIMIT];
@@ -88,6 +101,7 @@ struct sim_member {
     uint64_t stream_due_us;
     uint64_t chores_due_us;
     uint64_t install_due_us;
+    uint64_t exit_due_us; /* After a clean stop, or to give up its data. */
 };
 
 struct sim {
@@ -98,6 +112,10 @@ struct sim {
     struct hf_group founding;
     struct sim_entry *origin;
     struct sim_member members[SIM_NODE_LIMIT];
+    size_t size; /* The machines in use, whether the group lists them or not. */
+    struct sim_branch *branches;
+    bool has_been_manual;
+    uint64_t last_value; /* Each write stores a new one. */
     struct sim_member *latest_actor;
     struct sim_network *network;
     struct sim_checks *checks;
@@ -105,8 +123,8 @@ struct sim {
 };
 
 #define SIM_FOR_EACH(member, sim)                                                                  \
-    for (struct sim_member * (member) = (sim)->members;                                            \
-         (member) < (sim)->members + (sim)->options.size; (member)++)
+    for (struct sim_member * (member) = (sim)->members; (member) < (sim)->members + (sim)->size;   \
+         (member)++)
 
 /* Fast disks and a network that loses nothing. */
 struct sim_weather sim_fair_weather(void);
@@ -115,14 +133,20 @@ struct sim_weather sim_fair_weather(void);
 struct sim *sim_create(const struct sim_options *options);
 void sim_free(struct sim *sim); /* Accepts NULL. */
 
+/* The next machine, empty and down. */
+struct sim_member *sim_add_machine(struct sim *sim);
+
+struct hf_address sim_address(unsigned port);
+
 /* Makes the next thing happen. If nothing is due by `until_us`, moves there and returns false. */
 bool sim_step(struct sim *sim, uint64_t until_us);
 void sim_run_for(struct sim *sim, uint64_t duration_us);
 
-/* The running member that serves the newest epoch, or NULL. */
+/* The running member that serves the newest epoch of the newest history, or NULL. */
 struct sim_member *sim_primary(struct sim *sim);
 
-/* Whether every member runs, has a seat, follows one primary and has committed all of its log. */
+/* Whether every listed member runs, follows one primary, has committed all of its log and has the
+ * vote that it should; and neither the office nor a tie-break is due to move. */
 bool sim_is_settled(struct sim *sim);
 
 struct sim_member *sim_member_named(struct sim *sim, const struct hf_id *id); /* Or NULL. */

@@ -5,6 +5,7 @@
 #include "checks.h"
 #include "faults.h"
 #include "member.h"
+#include "operator.h"
 #include "tests/support/test.h"
 
 /* Each ends the group that *state holds, if any. The first leaves every member down; after the

@@ -76,7 +76,7 @@ static void impossible_groups_are_refused(void **state)
     bad[3].seats[1].incarnation = 0;
     bad[4].seats[1].member.text[0] = ' ';
     bad[5].seats[1].address.text[0] = '\0';
-    bad[6].seats[1].tenure = (enum hf_tenure)3;
+    bad[6].seats[1].tenure = (enum hf_tenure)4;
     bad[7].seat_count = 1;
     bad[7].seats[0].tenure = HF_TENURE_LEAVING;
     bad[8].seats[2] = bad[8].seats[0]; /* One disk would be a majority. */

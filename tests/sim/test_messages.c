@@ -50,14 +50,14 @@ static void message_with_a_bad_envelope_changes_nothing(void **state)
         struct hf_message message = message_from(sim, NODE_A, HF_MESSAGE_HEARTBEAT);
         message.epoch = 9;
         switch (flaw) {
-        case 0: message.peer = (struct hf_id){"stranger"}; break;
+        case 0: message.peer = (struct hf_id){0}; break;
         case 1: message.peer = sim->members[NODE_B].id; break;
         case 2: message.group_id++; break;
         case 3: message.group_id = 0; break;
         case 4: message.incarnation = 0; break;
         case 5: message.epoch = UINT64_MAX; break;
         case 6: message.kind = (enum hf_message_kind)0; break;
-        default: message.kind = (enum hf_message_kind)(HF_MESSAGE_TAKE_OVER + 1);
+        default: message.kind = (enum hf_message_kind)(HF_MESSAGE_LAST_KIND + 1);
         }
         assert_dropped(sim, NODE_B, message);
     }
@@ -177,8 +177,8 @@ static void random_fields_trip_no_assertion(void **state)
         struct hf_buffer run = {0};
         sim->prng = seed;
         for (int count = 0; count < 200; count++) {
-            struct hf_message message =
-                message_from(sim, NODE_A, (enum hf_message_kind)sim_between(sim, 0, 12));
+            struct hf_message message = message_from(
+                sim, NODE_A, (enum hf_message_kind)sim_between(sim, 0, HF_MESSAGE_LAST_KIND + 1));
             uint64_t *numbers[] = {&message.position.epoch, &message.position.index,
                                    &message.round,          &message.sent_us,
                                    &message.commit_index,   &message.time_ms,

@@ -1,12 +1,20 @@
 #include "trace.h"
 
 static const char *const message_names[] = {
-    [HF_MESSAGE_ROLL_CALL] = "roll-call", [HF_MESSAGE_ROLL_CALL_REPLY] = "roll-call-reply",
-    [HF_MESSAGE_PRE_VOTE] = "pre-vote",   [HF_MESSAGE_PRE_VOTE_REPLY] = "pre-vote-reply",
-    [HF_MESSAGE_VOTE] = "vote",           [HF_MESSAGE_VOTE_REPLY] = "vote-reply",
-    [HF_MESSAGE_HEARTBEAT] = "heartbeat", [HF_MESSAGE_HEARTBEAT_REPLY] = "heartbeat-reply",
-    [HF_MESSAGE_APPEND] = "append",       [HF_MESSAGE_APPEND_REPLY] = "append-reply",
+    [HF_MESSAGE_ROLL_CALL] = "roll-call",
+    [HF_MESSAGE_ROLL_CALL_REPLY] = "roll-call-reply",
+    [HF_MESSAGE_PRE_VOTE] = "pre-vote",
+    [HF_MESSAGE_PRE_VOTE_REPLY] = "pre-vote-reply",
+    [HF_MESSAGE_VOTE] = "vote",
+    [HF_MESSAGE_VOTE_REPLY] = "vote-reply",
+    [HF_MESSAGE_HEARTBEAT] = "heartbeat",
+    [HF_MESSAGE_HEARTBEAT_REPLY] = "heartbeat-reply",
+    [HF_MESSAGE_APPEND] = "append",
+    [HF_MESSAGE_APPEND_REPLY] = "append-reply",
     [HF_MESSAGE_TAKE_OVER] = "take-over",
+    [HF_MESSAGE_ENQUIRY] = "enquiry",
+    [HF_MESSAGE_ENQUIRY_REPLY] = "enquiry-reply",
+    [HF_MESSAGE_NEWER_HISTORY] = "newer-history",
 };
 
 static const char *const news_names[] = {
@@ -21,6 +29,26 @@ static const char *const news_names[] = {
     [HF_NEWS_HANDED_OVER] = "handed over to",
     [HF_NEWS_HANDOVER_FAILED] = "could not hand over to",
     [HF_NEWS_READMITTING] = "readmitting",
+    [HF_NEWS_ADDING] = "adding",
+    [HF_NEWS_PROMOTING] = "promoting",
+    [HF_NEWS_REMOVING] = "removing",
+    [HF_NEWS_READDRESSING] = "readdressing",
+    [HF_NEWS_STANDING_BY_ORDER] = "standing by order",
+    [HF_NEWS_STANDING_AS_REGENT] = "standing as regent for",
+    [HF_NEWS_MAKING_WAY] = "making way for",
+    [HF_NEWS_DEGRADED] = "degraded without",
+    [HF_NEWS_RESTORED] = "whole again with",
+    [HF_NEWS_MOVING_TIE_BREAK] = "moving the tie-break to",
+    [HF_NEWS_FORCED] = "forced",
+    [HF_NEWS_OUTDATED] = "outdated, says",
+};
+_Static_assert(HF_COUNT_OF(news_names) == HF_NEWS_LAST_KIND + 1, "every kind needs a name");
+
+static const char *const amendment_names[] = {
+    [HF_AMEND_ADD] = "add",
+    [HF_AMEND_REMOVE] = "remove",
+    [HF_AMEND_ADDRESS] = "readdress",
+    [HF_AMEND_FAILOVER] = "set the failover",
 };
 
 static const char *const role_names[] = {
@@ -78,7 +106,7 @@ static void put_run(FILE *out, const char *before, struct hf_slice run)
 
 static void put_message(FILE *out, const char *direction, const struct hf_message *message)
 {
-    bool known = message->kind >= HF_MESSAGE_ROLL_CALL && message->kind <= HF_MESSAGE_TAKE_OVER;
+    bool known = message->kind >= HF_MESSAGE_ROLL_CALL && message->kind <= HF_MESSAGE_LAST_KIND;
     fprintf(out, "%s %s %s%s%s", direction, message->peer.text,
             known ? message_names[message->kind] : "unknown", message->accepted ? " yes" : "",
             message->handed_over ? " handed-over" : "");
@@ -89,6 +117,10 @@ static void put_message(FILE *out, const char *direction, const struct hf_messag
     put_number(out, "commit", message->commit_index);
     put_number(out, "synced", message->synced_index);
     put_number(out, "received", message->received_index);
+    put_number(out, "history", message->fork.epoch);
+    put_number(out, "health", message->health);
+    put_number(out, "stopping", message->stopping);
+    put_number(out, "dismissed", message->dismissed);
     put_run(out, " entries=", message->entries);
 }
 
@@ -119,6 +151,14 @@ void trace_event(const struct sim *sim, const struct sim_member *member,
     case HF_EVENT_SET_MODE: fputs(event->mode == HF_MODE_SYNC ? "go sync" : "go async", out); break;
     case HF_EVENT_COPY_ENDED: fprintf(out, "copy to %s ended", event->peer->text); break;
     case HF_EVENT_COPY_INSTALLED: put_position(out, "installed ", event->copy.position); break;
+    case HF_EVENT_AMEND:
+        fprintf(out, "%s %s", amendment_names[event->amendment->kind],
+                event->amendment->member.text);
+        break;
+    case HF_EVENT_STAND: fputs("stand", out); break;
+    case HF_EVENT_HEALTH: fprintf(out, "health=%d", event->health); break;
+    case HF_EVENT_STOP: fputs("stop", out); break;
+    case HF_EVENT_FORCE: fputs("force", out); break;
     }
     fputc('\n', out);
 }
@@ -139,6 +179,9 @@ void trace_action(const struct sim *sim, const struct sim_member *member,
                 action->vote.member.text);
         break;
     case HF_ACTION_SEND_COPY: fprintf(out, "    copy to %s", action->peer.text); break;
+    case HF_ACTION_GIVE_UP:
+        fprintf(out, "    give up, saving after %" PRIu64, action->index);
+        break;
     case HF_ACTION_ANNOUNCE:
         fprintf(out, "    NEWS of epoch %" PRIu64 ": %s %s", action->news.epoch,
                 news_names[action->news.kind], action->news.peer.text);
@@ -153,6 +196,25 @@ void trace_view(const struct sim *sim, const struct sim_member *member)
     trace(sim, member, "    now %s epoch=%" PRIu64 " last=" POSITION_FORMAT " commit=%" PRIu64,
           role_names[view->role], view->epoch, view->last.epoch, view->last.index,
           view->commit_index);
+}
+
+void trace_group(const struct sim *sim, const struct sim_member *author,
+                 const struct hf_group *group)
+{
+    static const char *const tenures[] = {"", "(entering)", "(leaving)", "(voteless)"};
+    static const char *const kinds[] = {"", "(witness)", "(non-voting)"};
+    FILE *out = begin_line(sim, author);
+    if (out == NULL)
+        return;
+    fputs("    GROUP", out);
+    for (const struct hf_seat *seat = group->seats; seat < group->seats + group->seat_count; seat++)
+        fprintf(out, " %s%s%s", seat->member.text, kinds[seat->kind], tenures[seat->tenure]);
+    if (hf_group_is_pair(group))
+        fprintf(out, " tie-break=%s>%s", group->old_tie_break.text, group->tie_break.text);
+    if (group->failover == HF_FAILOVER_MANUAL)
+        fprintf(out, " appointed=%s", group->appointed.text);
+    fprintf(out, "%s%s\n", group->degraded ? " degraded" : "",
+            group->mode == HF_MODE_ASYNC ? " async" : "");
 }
 
 void trace_options(const struct sim *sim)

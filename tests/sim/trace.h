@@ -19,4 +19,6 @@ void trace_event(const struct sim *sim, const struct sim_member *member,
 void trace_action(const struct sim *sim, const struct sim_member *member,
                   const struct hf_action *action);
 void trace_view(const struct sim *sim, const struct sim_member *member);
+void trace_group(const struct sim *sim, const struct sim_member *author,
+                 const struct hf_group *group);
 void trace_options(const struct sim *sim);

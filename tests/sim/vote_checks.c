@@ -1,6 +1,6 @@
 #include "vote_checks.h"
 
-#include "checks.h"
+#include "group_checks.h"
 #include "member.h"
 #include "trace.h"
 
@@ -9,7 +9,12 @@
 
 void vote_checks_note_start(const struct sim *sim, struct sim_member *member)
 {
-    member->said.promised_until_us = sim->now_us + PROMISE_US;
+    const struct hf_group *group = member->disk.current.last->group;
+    bool votes_alone = group != NULL && !hf_group_is_joint(group) &&
+                       hf_group_voter_count(group) == 1 &&
+                       hf_group_seat(group, &member->id, member->disk.incarnation) != NULL;
+    member->said.promised_until_us = votes_alone ? 0 : sim->now_us + PROMISE_US;
+    member->said.has_followed = false;
 }
 
 static bool is_bound_by_promise(struct sim *sim, const struct sim_member *member)
@@ -27,7 +32,7 @@ static bool is_behind(struct hf_position position, const struct sim_entry *last)
                                             : position.index < index_of(last);
 }
 
-void check_vote(struct sim *sim, const struct sim_member *member, const struct hf_vote *vote)
+void check_vote(struct sim *sim, struct sim_member *member, const struct hf_vote *vote)
 {
     const char *name = member->id.text;
     const struct hf_vote *old = &member->disk.current.vote;
@@ -38,6 +43,8 @@ void check_vote(struct sim *sim, const struct sim_member *member, const struct h
     const struct sim_member *candidate = sim_member_named(sim, &vote->member);
     if (candidate == NULL)
         return;
+    if (candidate == member)
+        check_standing(sim, member);
     if (is_bound_by_promise(sim, member))
         sim_fail(sim, "%s voted within a lease of a heartbeat or of its start", name);
     if (candidate != member && candidate->said.standing_epoch == vote->epoch &&
@@ -61,6 +68,7 @@ void check_election_message(struct sim *sim, struct sim_member *from,
         said->standing_epoch = message->epoch;
         said->standing_with = message->position;
     } else if (message->kind == HF_MESSAGE_HEARTBEAT_REPLY && message->round != 0) {
+        said->has_followed = true;
         said->promised_epoch = message->epoch;
         said->promised_until_us = sim->now_us + PROMISE_US;
     } else if (message->kind == HF_MESSAGE_TAKE_OVER) {
@@ -79,12 +87,12 @@ static bool backs_until(struct sim *sim, const struct sim_member *primary,
         const struct sim_member *member = sim_member_named(sim, &group->seats[seat].member);
         backs[seat] = member == primary || member->said.promised_until_us >= end_us;
     }
-    return checks_majority(group, backs);
+    return checks_quorum(group, backs);
 }
 
 void check_lease_is_backed(struct sim *sim, const struct sim_member *primary)
 {
     uint64_t end_us = clock_reaches(&primary->clock, primary->view->lease_until_us);
     if (member_has_lease(sim, primary) && !backs_until(sim, primary, primary->view->group, end_us))
-        sim_fail(sim, "the lease of %s outlasts what a majority has promised", primary->id.text);
+        sim_fail(sim, "the lease of %s outlasts what a quorum has promised", primary->id.text);
 }

@@ -8,9 +8,9 @@
 void vote_checks_note_start(const struct sim *sim, struct sim_member *member);
 
 /* Each before the thing is done. */
-void check_vote(struct sim *sim, const struct sim_member *member, const struct hf_vote *vote);
+void check_vote(struct sim *sim, struct sim_member *member, const struct hf_vote *vote);
 void check_election_message(struct sim *sim, struct sim_member *from,
                             const struct hf_message *message);
 
-/* Call when the lease has changed. */
+/* Call when the lease or the group has changed. */
 void check_lease_is_backed(struct sim *sim, const struct sim_member *primary);
