@@ -21,6 +21,7 @@ struct server {
     uv_signal_t signals[HF_COUNT_OF(stop_signals)];
     struct hf_member *member;
     struct hf_front *front;
+    bool told_to_stop;
 };
 
 static void stay_awake(uv_idle_t *handle)
@@ -62,6 +63,7 @@ static void run_pass(uv_check_t *after_poll)
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct server *server = handle->loop->data;
+    server->told_to_stop = true;
     if (!uv_is_active((uv_handle_t *)&server->after_poll))
         return; /* It is stopping already. */
     hf_log_info("stopping on SIG%s", sigabbrev_np(number));
@@ -85,22 +87,61 @@ static enum hf_status run(struct server *server, const struct hf_config *config,
     uv_close((uv_handle_t *)&server->no_sleep, NULL);
     uv_close((uv_handle_t *)&server->alarm, NULL);
     hf_member_stop(server->member);
-    const struct hf_error *failure = hf_member_failure(server->member);
-    if (failure == NULL)
-        return HF_OK;
-    return hf_fail(err, HF_IO,
-                   "%s; this member has stopped rather than risk its data: check the disk",
-                   failure->message);
+    return hf_member_conclude(server->member, err);
+}
+
+/* One life of the member, under one incarnation. *started is false if it could not be opened. */
+static enum hf_status live(struct server *server, const struct hf_config *config,
+                           const struct hf_data_dir *dir, bool *started, struct hf_error *err)
+{
+    struct hf_member_options options = {config, dir, &server->loop, &server->wake};
+    enum hf_status status = hf_front_open(&server->loop, config, &server->front, err);
+    server->member = NULL;
+    if (status == HF_OK)
+        status = hf_member_open(&options, &server->member, err);
+    *started = status == HF_OK;
+    if (*started)
+        status = run(server, config, err);
+    hf_front_stop(server->front);
+    (void)uv_run(&server->loop, UV_RUN_DEFAULT);
+    hf_front_free(server->front);
+    hf_member_free(server->member);
+    return status;
+}
+
+static void advise(enum hf_status status, bool started, struct hf_error *err)
+{
+    if (status == HF_CORRUPT)
+        hf_error_advise(err, "no file was moved: if the rest of a group is well, start with "
+                             "--repair auto and this member "
+                             "refills; a lone member needs a whole copy of its directory");
+    else if (status == HF_IO && started)
+        hf_error_advise(err, "this member has stopped rather than risk its data: check the disk");
+}
+
+static enum hf_status live_and_refill(struct server *server, const struct hf_config *config,
+                                      struct hf_data_dir *dir, struct hf_error *err)
+{
+    for (bool is_new = false;; is_new = true) {
+        bool started;
+        enum hf_status status = live(server, config, dir, &started, err);
+        /* If new files are damaged from the start, others would be too. */
+        bool can_mend =
+            status == HF_CORRUPT && (started || !is_new) && hf_data_dir_can_refill(config, dir);
+        if (!can_mend && !(status == HF_CONFLICT && started)) {
+            advise(status, started, err);
+            return status;
+        }
+        struct hf_error reason = *err;
+        status = hf_data_dir_start_over(config, dir, reason.message, err);
+        if (status != HF_OK || server->told_to_stop)
+            return status;
+    }
 }
 
 /* Background threads may signal the wake until the member is freed, so it closes last. */
 static void shut_down(struct server *server)
 {
-    hf_front_stop(server->front);
-    (void)uv_run(&server->loop, UV_RUN_DEFAULT);
-    hf_front_free(server->front);
-    hf_member_free(server->member);
-
     uv_close((uv_handle_t *)&server->wake, NULL);
     /* Closing a handle restores the signal's default, and a second one would cut the exit short. */
     sigset_t blocked;
@@ -115,7 +156,7 @@ static void shut_down(struct server *server)
     HF_ASSERT(closed == 0);
 }
 
-enum hf_status hf_serve(const struct hf_config *config, const struct hf_data_dir *dir,
+enum hf_status hf_serve(const struct hf_config *config, struct hf_data_dir *dir,
                         struct hf_error *err)
 {
     struct server server = {0};
@@ -133,12 +174,7 @@ enum hf_status hf_serve(const struct hf_config *config, const struct hf_data_dir
         uv_unref((uv_handle_t *)&server.signals[i]);
     }
 
-    struct hf_member_options options = {config, dir, &server.loop, &server.wake};
-    enum hf_status status = hf_front_open(&server.loop, config, &server.front, err);
-    if (status == HF_OK)
-        status = hf_member_open(&options, &server.member, err);
-    if (status == HF_OK)
-        status = run(&server, config, err);
+    enum hf_status status = live_and_refill(&server, config, dir, err);
     shut_down(&server);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "base/address.h"
 #include "client/cli/data.h"
 #include "client/cli/group.h"
+#include "client/cli/lost.h"
 
 const struct tool_option tool_options[OPTION_COUNT] = {
     [OPTION_SERVER] = {"--server", "HOST:PORT,...",
@@ -162,6 +163,17 @@ const struct command commands[] = {
         .details = "Shows each member's id, address, role and lag.",
         .prepare = prepare_member,
         .run = run_member_list,
+    },
+    {
+        .name = "lost",
+        .operands = "DIR|FILE",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .summary = "List the writes that a failover lost",
+        .details = "Reads the file `lost-writes` of a member's data directory, or a copy of it,\n"
+                   "and asks no member. A line for each change, oldest first: time, position,\n"
+                   "`lost` or `maybe`, database, operation, key, and then the rest.",
+        .run = run_lost,
     },
     {0},
 };

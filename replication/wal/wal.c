@@ -238,6 +238,11 @@ void hf_wal_save_vote(struct hf_wal *wal, const struct hf_wal_vote *vote)
     wal->changes_to_last_vote = wal->change_count;
 }
 
+void hf_wal_interpose(struct hf_wal *wal, struct hf_wal_errand errand)
+{
+    queue(wal, (struct wal_change){.kind = WAL_CHANGE_ERRAND, .errand = errand});
+}
+
 void hf_wal_flush(struct hf_wal *wal)
 {
     if (hf_buffer_size(&wal->unflushed) == 0)

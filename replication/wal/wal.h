@@ -61,6 +61,15 @@ void hf_wal_restart(struct hf_wal *wal, struct hf_position base);
 /* Saved after every earlier change is synced, and before any later one is written. */
 void hf_wal_save_vote(struct hf_wal *wal, const struct hf_wal_vote *vote);
 
+/* Work of the caller's for the writer thread. If it fails, so does the log. */
+struct hf_wal_errand {
+    enum hf_status (*run)(void *context, struct hf_error *err);
+    void *context;
+};
+
+/* The errand is over before any later change is begun. */
+void hf_wal_interpose(struct hf_wal *wal, struct hf_wal_errand errand);
+
 /* Hands the queued changes to the writer. Cheap when there are none. */
 void hf_wal_flush(struct hf_wal *wal);
 

@@ -12,6 +12,7 @@ enum wal_change_kind {
     WAL_CHANGE_APPEND,  /* `run`, which is borrowed until it is reported written. */
     WAL_CHANGE_RELEASE, /* `oldest_id` */
     WAL_CHANGE_VOTE,    /* `vote` */
+    WAL_CHANGE_ERRAND,  /* `errand` */
 };
 
 struct wal_change {
@@ -21,6 +22,7 @@ struct wal_change {
         struct hf_slice run;
         uint64_t oldest_id;
         struct hf_wal_vote vote;
+        struct hf_wal_errand errand;
     };
 };
 

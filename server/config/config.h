@@ -42,6 +42,7 @@ struct hf_config {
     uint64_t client_limit;
     uint64_t checkpoint_size;
     uint64_t log_retention;
+    bool repairs_itself;
 };
 
 /* Reads the flags and the files that they name, and checks that they make sense together.

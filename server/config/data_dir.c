@@ -15,9 +15,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/random.h"
+#include "proto/lost.h"
 #include "server/config/contacts.h"
 #include "server/config/identity.h"
+#include "server/config/set_aside.h"
 
 #define IDENTITY "identity"
 #define LOG "log"
@@ -75,14 +78,16 @@ static enum hf_status refuse_foreign(const char *name, struct hf_error *err)
                    name);
 }
 
-static enum hf_status refuse_damaged(const struct hf_config *config, const char *damage,
-                                     struct hf_error *err)
+static enum hf_status refuse_damaged(const char *damage, struct hf_error *err)
 {
-    const char *remedy = config->founding.seat_count > 1
-                             ? "empty the directory, and the member refills from the group"
-                             : "put back a whole copy of the directory, or empty it to start again "
-                               "with no data";
-    return hf_fail(err, HF_CORRUPT, "%s: %s", damage, remedy);
+    return hf_fail(err, HF_CORRUPT, "%s", damage);
+}
+
+static const char *remedy_for_damage(const struct hf_config *config)
+{
+    return config->founding.seat_count > 1
+               ? "empty the directory, and the member refills from the group"
+               : "put back a whole copy of the directory, or empty it to start again with no data";
 }
 
 /* A lone member cannot tell a first start from a lost volume, and has nobody to refill from. */
@@ -99,12 +104,19 @@ static enum hf_status refuse_uninitialised(struct hf_error *err)
                    "volume is mounted; for a new store, run this command once with --init");
 }
 
-/* Accepts only what an interrupted initialise() can have left, and the list of members. */
+/* Accepts only what an interrupted initialise() can have left, and what outlives the data. */
 static enum hf_status check_unused(const struct hf_config *config, const struct hf_data_dir *dir,
                                    struct hf_error *err)
 {
-    static const char *const ours[] = {
-        LOG, STORE, IDENTITY ".new", HF_CONTACTS_FILE, HF_CONTACTS_FILE ".new", NULL};
+    static const char *const ours[] = {LOG,
+                                       STORE,
+                                       IDENTITY ".new",
+                                       HF_CONTACTS_FILE, HF_CONTACTS_FILE ".new", HF_REFILLING,
+                                       HF_SET_ASIDE,
+                                       HF_SET_ASIDE_PARTIAL,
+                                       HF_LOST_FILE,
+                                       HF_LOST_FILE ".new",
+                                       NULL};
     static const char *const ours_in_log[] = {IDENTITY, IDENTITY ".new", NULL};
     static const char *const nothing[] = {NULL};
     struct name found;
@@ -118,7 +130,7 @@ static enum hf_status check_unused(const struct hf_config *config, const struct 
     if (found.text[0] == '\0' && find_unexpected(dir->store_path, nothing, &found, err) != HF_OK)
         return HF_IO;
     if (found.text[0] != '\0')
-        return refuse_damaged(config, "it has data but no '" IDENTITY "' file", err);
+        return refuse_damaged("it has data but no '" IDENTITY "' file", err);
     return HF_OK;
 }
 
@@ -153,9 +165,9 @@ static enum hf_status initialise(const struct hf_config *config, struct hf_data_
         return status;
     struct hf_contacts contacts;
     status = hf_contacts_load(dir->fd, &contacts, err);
-    if (status == HF_CORRUPT && !has_subdirectory(dir, LOG))
+    if (status == HF_CORRUPT && !has_subdirectory(dir, LOG) && !dir->is_refilling)
         return refuse_foreign(HF_CONTACTS_FILE, err);
-    if (status != HF_OK && !may_initialise(config))
+    if (status != HF_OK && !may_initialise(config) && !dir->is_refilling)
         return refuse_uninitialised(err);
 
     dir->incarnation = hf_random_id();
@@ -182,8 +194,8 @@ static enum hf_status load_identity(const struct hf_data_dir *dir, const char *n
 }
 
 /* HF_NOT_FOUND if there is none. */
-static enum hf_status read_identity(const struct hf_config *config, const struct hf_data_dir *dir,
-                                    struct hf_identity *identity, struct hf_error *err)
+static enum hf_status read_identity(const struct hf_data_dir *dir, struct hf_identity *identity,
+                                    struct hf_error *err)
 {
     enum hf_status status = load_identity(dir, IDENTITY, identity, err);
     if (status == HF_INCOMPATIBLE)
@@ -195,21 +207,21 @@ static enum hf_status read_identity(const struct hf_config *config, const struct
     /* Other programs have files of that name, and nobody should be told to delete those. */
     if (!has_subdirectory(dir, LOG) && !has_subdirectory(dir, STORE))
         return refuse_foreign(IDENTITY, err);
-    return refuse_damaged(config, "its '" IDENTITY "' file is damaged", err);
+    return refuse_damaged("its '" IDENTITY "' file is damaged", err);
 }
 
-static enum hf_status check_whole(const struct hf_config *config, const struct hf_data_dir *dir,
-                                  uint64_t incarnation, struct hf_error *err)
+static enum hf_status check_whole(const struct hf_data_dir *dir, uint64_t incarnation,
+                                  struct hf_error *err)
 {
     if (!has_subdirectory(dir, LOG))
-        return refuse_damaged(config, "its '" LOG "' directory is missing", err);
+        return refuse_damaged("its '" LOG "' directory is missing", err);
     if (!has_subdirectory(dir, STORE))
-        return refuse_damaged(config, "its '" STORE "' directory is missing", err);
+        return refuse_damaged("its '" STORE "' directory is missing", err);
     struct hf_identity copy;
     enum hf_status status = load_identity(dir, LOG "/" IDENTITY, &copy, err);
     if (status == HF_IO || (status == HF_OK && copy.incarnation == incarnation))
         return status;
-    return refuse_damaged(config, "its '" LOG "' directory was emptied, replaced or damaged", err);
+    return refuse_damaged("its '" LOG "' directory was emptied, replaced or damaged", err);
 }
 
 static enum hf_status resume(const struct hf_config *config, const struct hf_identity *identity,
@@ -223,7 +235,7 @@ static enum hf_status resume(const struct hf_config *config, const struct hf_ide
         return hf_fail(err, HF_INVALID,
                        "it belongs to member %s, not %s: correct --id, or choose another --data",
                        identity->member.text, config->id.text);
-    enum hf_status status = check_whole(config, dir, identity->incarnation, err);
+    enum hf_status status = check_whole(dir, identity->incarnation, err);
     if (status != HF_OK)
         return status;
     if (config->task == HF_TASK_INIT)
@@ -264,14 +276,62 @@ static enum hf_status lock(const struct hf_config *config, struct hf_data_dir *d
                    "choose another --data");
 }
 
+bool hf_data_dir_can_refill(const struct hf_config *config, const struct hf_data_dir *dir)
+{
+    struct hf_contacts contacts;
+    bool has_peers = hf_contacts_load(dir->fd, &contacts, NULL) == HF_OK && contacts.group_id != 0
+                         ? contacts.peer_count > 0
+                         : config->founding.seat_count > 1;
+    return has_peers && config->repairs_itself && config->task == HF_TASK_SERVE;
+}
+
+enum hf_status hf_data_dir_start_over(const struct hf_config *config, struct hf_data_dir *dir,
+                                      const char *reason, struct hf_error *err)
+{
+    hf_log_error("this member gives up its data: %s", reason);
+    dir->is_refilling = true;
+    enum hf_status status = hf_set_aside(dir->fd, config->data_path, reason, err);
+    return status == HF_OK ? initialise(config, dir, err) : status;
+}
+
+void hf_data_dir_end_refill(const struct hf_data_dir *dir)
+{
+    (void)unlinkat(dir->fd, HF_REFILLING, 0); /* Best effort: the next start tries again. */
+}
+
+/* Damage must not make us move the files of another member, or of another program. */
+static bool seems_ours(const struct hf_config *config, const struct hf_data_dir *dir)
+{
+    struct hf_identity identity;
+    if (load_identity(dir, IDENTITY, &identity, NULL) != HF_OK &&
+        load_identity(dir, LOG "/" IDENTITY, &identity, NULL) != HF_OK)
+        return hf_has_entry(dir->fd, LOG "/state") && hf_has_entry(dir->fd, STORE "/data.mdb");
+    return hf_id_equal(&identity.member, &config->id) &&
+           hf_id_equal(&identity.group_name, &config->group_name);
+}
+
+static enum hf_status mend(const struct hf_config *config, struct hf_data_dir *dir,
+                           struct hf_error *err)
+{
+    struct hf_error damage = *err;
+    if (hf_data_dir_can_refill(config, dir) && seems_ours(config, dir)) {
+        hf_error_wrap(&damage, "its data directory is not whole");
+        return hf_data_dir_start_over(config, dir, damage.message, err);
+    }
+    return hf_fail(err, HF_CORRUPT, "%s: %s", damage.message, remedy_for_damage(config));
+}
+
 static enum hf_status claim(const struct hf_config *config, struct hf_data_dir *dir,
                             struct hf_error *err)
 {
     enum hf_status status = lock(config, dir, err);
+    if (status == HF_OK)
+        status = hf_set_aside_resume(dir->fd, config->data_path, err);
     if (status != HF_OK)
         return status;
+    dir->is_refilling = hf_has_entry(dir->fd, HF_REFILLING);
     struct hf_identity identity;
-    status = read_identity(config, dir, &identity, err);
+    status = read_identity(dir, &identity, err);
     if (status == HF_NOT_FOUND)
         return initialise(config, dir, err);
     return status == HF_OK ? resume(config, &identity, dir, err) : status;
@@ -291,6 +351,8 @@ enum hf_status hf_data_dir_open(const struct hf_config *config, struct hf_data_d
     join(dir->store_path, config->data_path, STORE);
 
     enum hf_status status = claim(config, dir, err);
+    if (status == HF_CORRUPT)
+        status = mend(config, dir, err);
     if (status == HF_OK)
         return HF_OK;
     if (status == HF_IO)

@@ -7,15 +7,27 @@
 struct hf_data_dir {
     int fd;               /* Holds the lock. */
     uint64_t incarnation; /* Drawn when the directory was first used. Never 0. */
+    bool is_refilling;    /* It gave up its data, and has not had a seat since. */
     char log_path[PATH_MAX];
     char store_path[PATH_MAX];
 };
 
 /* Locks the directory, creating it and its identity if it is missing or empty. Refuses one that is
  * in use, belongs to another member, group or program, or has a newer format; one that has
- * lost a part; under HF_TASK_INIT, one that has an identity; and otherwise, for a lone member
- * beyond loopback, one that has none. The message names the cause and the remedy. On HF_OK both
- * subdirectories exist, and the caller ends it with hf_data_dir_close(). */
+ * lost a part, unless it can refill; under HF_TASK_INIT, one that has an identity; and otherwise,
+ * for a lone member beyond loopback, one that has none. The message names the cause and the remedy.
+ * On HF_OK both subdirectories exist, and the caller ends it with hf_data_dir_close(). */
 enum hf_status hf_data_dir_open(const struct hf_config *config, struct hf_data_dir *dir,
                                 struct hf_error *err);
 void hf_data_dir_close(struct hf_data_dir *dir);
+
+/* Whether damage is to be mended from the other members: there are some, and --repair allows it. */
+bool hf_data_dir_can_refill(const struct hf_config *config, const struct hf_data_dir *dir);
+
+/* Sets the identity, the log and the store aside, none of which may be open, and makes new ones
+ * under a new incarnation. If a crash interrupts this, the next open finishes it. */
+enum hf_status hf_data_dir_start_over(const struct hf_config *config, struct hf_data_dir *dir,
+                                      const char *reason, struct hf_error *err);
+
+/* The member has a seat again. Waits for no sync. */
+void hf_data_dir_end_refill(const struct hf_data_dir *dir);

@@ -163,6 +163,15 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(log_retention),
             .range = {"0", "1TiB"},
         },
+    [HF_SETTING_REPAIR] =
+        {
+            .name = "repair",
+            .argument = "auto|manual",
+            .default_text = "auto",
+            .help = "Whether a damaged member sets its files aside and refills, or stops.",
+            .parse = hf_value_is_auto,
+            .offset = FIELD(repairs_itself),
+        },
     [HF_SETTING_INIT] =
         {
             .name = "init",

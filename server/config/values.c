@@ -133,6 +133,16 @@ enum hf_status hf_value_mode(const char *text, void *field, struct hf_error *err
     return HF_OK;
 }
 
+enum hf_status hf_value_is_auto(const char *text, void *field, struct hf_error *err)
+{
+    struct hf_slice word = hf_slice_trim(hf_slice_of_text(text));
+    bool is_auto = hf_slice_is_word(word, "auto");
+    if (!is_auto && !hf_slice_is_word(word, "manual"))
+        return hf_fail(err, HF_INVALID, "'%s' is not a choice: write auto or manual", text);
+    *(bool *)field = is_auto;
+    return HF_OK;
+}
+
 enum hf_status hf_value_password(const char *text, void *field, struct hf_error *err)
 {
     return hf_secret_load(text, field, err);

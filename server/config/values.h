@@ -22,6 +22,9 @@ enum hf_status hf_value_members(const char *text, void *field, struct hf_error *
 /* enum hf_mode */
 enum hf_status hf_value_mode(const char *text, void *field, struct hf_error *err);
 
+/* bool: true for "auto", and false for "manual" */
+enum hf_status hf_value_is_auto(const char *text, void *field, struct hf_error *err);
+
 /* struct hf_secret, from the file that `text` names */
 enum hf_status hf_value_secret(const char *text, void *field, struct hf_error *err);
 enum hf_status hf_value_password(const char *text, void *field, struct hf_error *err);

@@ -114,9 +114,10 @@ static struct hf_call prepare_call(struct hf_executor *executor, const struct hf
 static struct hf_slice take_effects(struct hf_member *member, struct hf_txn *txn)
 {
     struct hf_error err;
-    if (hf_txn_status(txn, &err) == HF_OK)
+    enum hf_status status = hf_txn_status(txn, &err);
+    if (status == HF_OK)
         return hf_txn_effects(txn);
-    hf_member_fail(member, &err);
+    hf_member_fail_as(member, status, &err);
     return (struct hf_slice){0};
 }
 

@@ -56,7 +56,7 @@ static enum hf_status apply_entry(struct hf_member *member, const struct hf_entr
     if (entry->kind == HF_ENTRY_DATA) {
         struct hf_payload payload;
         if (!hf_payload_read(entry->payload, &payload))
-            return hf_fail(err, HF_CORRUPT, "its payload is malformed");
+            return hf_fail(err, HF_INCOMPATIBLE, "it is malformed, or from a newer holdfast");
         change.effects = payload.effects;
         if (payload.tag.boot_id == member->boot_id)
             member->observer.on_receipt(member->observer.context, &payload, entry->position);
@@ -68,32 +68,47 @@ static void apply_run(struct hf_member *member, struct hf_slice run)
 {
     struct hf_error err;
     for (struct hf_entry entry; !member->failed && hf_entry_take(&run, &entry);) {
-        if (apply_entry(member, &entry, &err) != HF_OK) {
+        enum hf_status status = apply_entry(member, &entry, &err);
+        if (status != HF_OK) {
             hf_error_wrap(&err, "apply log entry %" PRIu64, entry.position.index);
-            hf_member_fail(member, &err);
+            hf_member_fail_as(member, status, &err);
         }
     }
 }
 
-void hf_member_replay(struct hf_member *member, uint64_t first_index, bool recovering)
+/* The front of a run whose first entry is *index, up to `last_index`. Moves *index past it. */
+static struct hf_slice take_through(struct hf_slice run, uint64_t *index, uint64_t last_index)
+{
+    struct hf_slice rest = run;
+    for (struct hf_entry entry; *index <= last_index && hf_entry_take(&rest, &entry);)
+        ++*index;
+    return hf_slice_of(run.data, run.size - rest.size);
+}
+
+static void replay_through(struct hf_member *member, uint64_t index, uint64_t last_index,
+                           bool recovering)
 {
     struct hf_wal_cursor cursor = {0};
-    for (uint64_t index = first_index;
-         !member->failed && index <= hf_wal_last_index(member->wal);) {
+    while (!member->failed && index <= last_index) {
         struct hf_slice run;
         struct hf_error err;
-        if (hf_wal_read(member->wal, &cursor, index, HF_MIB, &run, &err) != HF_OK) {
-            hf_member_fail(member, &err);
+        enum hf_status status = hf_wal_read(member->wal, &cursor, index, HF_MIB, &run, &err);
+        if (status != HF_OK) {
+            hf_member_fail_as(member, status, &err);
             return;
         }
+        run = take_through(run, &index, last_index);
         if (recovering)
             (void)hf_replica_step(
                 member->replica,
                 &(struct hf_event){.kind = HF_EVENT_RECOVERED, .now = member->now, .entries = run});
         apply_run(member, run);
-        for (struct hf_entry entry; hf_entry_take(&run, &entry);)
-            index++;
     }
+}
+
+void hf_member_replay(struct hf_member *member, uint64_t first_index, bool recovering)
+{
+    replay_through(member, first_index, hf_wal_last_index(member->wal), recovering);
 }
 
 void hf_member_update_room(struct hf_member *member)
@@ -112,11 +127,12 @@ static void append(struct hf_member *member, struct hf_slice run)
 
 static void cut(struct hf_member *member, struct hf_position last_kept)
 {
-    hf_log_warning("dropping log entries %" PRIu64 " to %" PRIu64
-                   ", which never committed; in async mode some may have been acknowledged",
-                   last_kept.index + 1, hf_wal_last_index(member->wal));
+    hf_log_info("dropping log entries %" PRIu64 " to %" PRIu64 ", which never committed",
+                last_kept.index + 1, hf_wal_last_index(member->wal));
+    uint64_t applied_index = hf_store_roll_back(member->store, last_kept.index);
+    replay_through(member, applied_index + 1, last_kept.index, false);
+    hf_lost_save_cut(member, last_kept.index);
     hf_wal_cut(member->wal, last_kept);
-    hf_member_replay(member, hf_store_roll_back(member->store, last_kept.index) + 1, false);
     hf_membership_note_change(member, last_kept.index);
 }
 
@@ -142,6 +158,7 @@ void hf_member_step(struct hf_member *member, struct hf_event event)
         return;
     event.now = member->now;
     struct hf_actions actions = hf_replica_step(member->replica, &event);
+    hf_lost_follow(&member->lost, member->view);
     for (size_t i = 0; i < actions.count && !member->failed; i++) {
         const struct hf_action *action = &actions.at[i];
         switch (action->kind) {

@@ -40,6 +40,7 @@ static void begin(struct hf_member *member, struct hf_link *link, const Hf__Copy
                 hf_link_name(link)->id->text);
     member->incoming =
         (struct hf_incoming_copy){.link = link, .id = part->copy, .size = part->size};
+    hf_lost_save_before_copy(member);
     hf_store_receive_begin(member->store, part->size);
 }
 
@@ -58,8 +59,10 @@ enum hf_verdict hf_copy_on_part(struct hf_member *member, struct hf_link *link,
     bool is_current = part->epoch == view->epoch && view->role != HF_ROLE_PRIMARY;
     if (is_current && !hf_id_equal(&view->primary, hf_link_name(link)->id))
         return HF_VERDICT_LATER;
-    if (is_current && part->offset == 0)
+    if (is_current && part->offset == 0 && (copy->link != link || copy->id != part->copy))
         begin(member, link, part);
+    if (hf_lost_is_saving(&member->lost))
+        return HF_VERDICT_LATER;
 
     if (copy->link != link || copy->id != part->copy) {
         answer(link, part->copy, false);

@@ -4,9 +4,16 @@
 
 void hf_member_fail(struct hf_member *member, const struct hf_error *err)
 {
-    if (!member->failed)
-        member->failure = *err;
+    hf_member_fail_as(member, HF_IO, err);
+}
+
+void hf_member_fail_as(struct hf_member *member, enum hf_status status, const struct hf_error *err)
+{
+    if (member->failed)
+        return;
     member->failed = true;
+    member->failure = *err;
+    member->failure_status = status;
 }
 
 const struct hf_error *hf_member_failure(const struct hf_member *member)
@@ -50,6 +57,7 @@ void hf_member_begin_pass(struct hf_member *member)
 {
     hf_member_read_clock(member);
     poll_log(member);
+    hf_repair_poll(member);
     if (!member->failed)
         hf_copy_poll_incoming(member);
     hf_member_update_room(member);
@@ -64,8 +72,9 @@ static void poll_store(struct hf_member *member)
 {
     struct hf_error err;
     uint64_t settled_index = hf_min(member->view->commit_index, member->view->synced_index);
-    if (hf_store_poll(member->store, settled_index, member->now.us, &err) != HF_OK)
-        hf_member_fail(member, &err);
+    enum hf_status status = hf_store_poll(member->store, settled_index, member->now.us, &err);
+    if (status != HF_OK)
+        hf_member_fail_as(member, status, &err);
 }
 
 uint64_t hf_member_end_pass(struct hf_member *member)

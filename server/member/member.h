@@ -53,8 +53,18 @@ void hf_member_begin_pass(struct hf_member *member);
 /* Returns when the next pass is due, if no socket or wake brings it sooner; 0 for at once. */
 uint64_t hf_member_end_pass(struct hf_member *member);
 
+/* The first is for a failure that is never damage. With the second, HF_CORRUPT is. */
 void hf_member_fail(struct hf_member *member, const struct hf_error *err);
+void hf_member_fail_as(struct hf_member *member, enum hf_status status, const struct hf_error *err);
 const struct hf_error *hf_member_failure(const struct hf_member *member); /* NULL if none. */
+
+/* Fails the member because its history is the group's only up to `shared_index`. The writes after
+ * that are saved, its files are set aside, and the server starts it again, empty. */
+void hf_member_give_up(struct hf_member *member, const char *reason, uint64_t shared_index);
+
+/* After hf_member_stop(): closes the log, and tells how the member ended. HF_CORRUPT if it is
+ * damaged, and HF_CONFLICT if it has given up and its lost writes are saved. */
+enum hf_status hf_member_conclude(struct hf_member *member, struct hf_error *err);
 
 /* The member's idea of the time moves only here, and when a pass begins or a message arrives. */
 uint64_t hf_member_read_clock(struct hf_member *member);

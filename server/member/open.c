@@ -8,7 +8,6 @@
 #include "server/member/state.h"
 
 #define LARGEST_SEGMENT (16 * HF_MIB)
-#define REFILL_REMEDY "empty the data directory, and this member refills from the others"
 
 static void wake_loop(void *context)
 {
@@ -83,7 +82,7 @@ static enum hf_status recover(struct hf_member *member, struct hf_error *err)
 
     hf_member_replay(member, checkpoint->position.index + 1, true);
     if (member->failed)
-        return hf_fail(err, HF_CORRUPT, "%s", member->failure.message);
+        return hf_fail(err, member->failure_status, "%s", member->failure.message);
     hf_store_measure(member->store); /* Now, while nobody waits for the loop. */
     hf_member_update_room(member);
     return HF_OK;
@@ -109,6 +108,9 @@ enum hf_status hf_member_open(const struct hf_member_options *options, struct hf
 {
     struct hf_member *member = hf_alloc(sizeof(*member));
     member->config = options->config;
+    member->dir = options->dir;
+    member->is_refilling = options->dir->is_refilling;
+    hf_list_init(&member->lost.savings);
     member->loop = options->loop;
     member->incarnation = options->dir->incarnation;
     member->boot_id = hf_random_id();
@@ -122,16 +124,16 @@ enum hf_status hf_member_open(const struct hf_member_options *options, struct hf
         status = recover(member, &cause);
     if (status == HF_OK)
         status = hf_membership_start(member, &cause);
+    if (status == HF_OK)
+        status = hf_lost_open(member, &cause);
     if (status != HF_OK) {
         hf_member_free(member);
-        return hf_fail(err, status, "%s%s", cause.message,
-                       status == HF_CORRUPT ? "; if the rest of the group is well, " REFILL_REMEDY
-                                            : "");
+        return hf_fail(err, status, "%s", cause.message);
     }
     set_credentials(member);
     if (member->view->group->id == 0 && hf_links_peer_count(member->links) > 0)
         hf_log_info("this member is empty: it waits for a primary%s",
-                    member->membership.may_found ? ", or for all members to found the group" : "");
+                    member->membership.may_found ? ", or for all members to found the group" : " to refill it");
     *opened = member;
     return HF_OK;
 }
@@ -155,6 +157,7 @@ void hf_member_free(struct hf_member *member)
     hf_membership_close(member);
     hf_links_free(member->links);
     hf_wal_close(member->wal);
+    (void)hf_lost_close(member);
     hf_store_close(member->store);
     hf_replica_free(member->replica);
     hf_buffer_free(&member->payload);

@@ -94,13 +94,14 @@ static void release(struct hf_member *member, uint64_t unwanted_index, uint64_t 
 }
 
 /* The store has what is behind the checkpoint, so a full copy can replace that part of the log. */
-static void on_unreadable(struct hf_member *member, uint64_t index, const struct hf_error *err)
+static void on_unreadable(struct hf_member *member, uint64_t index, enum hf_status status,
+                          const struct hf_error *err)
 {
     release(member, 0, 0);
     if (hf_wal_base(member->wal).index >= index)
         hf_log_warning("released the old log, which cannot be read: %s", err->message);
     else
-        hf_member_fail(member, err);
+        hf_member_fail_as(member, status, err);
 }
 
 static bool stream_to(struct hf_member *member, size_t peer)
@@ -116,12 +117,13 @@ static bool stream_to(struct hf_member *member, size_t peer)
             return was_drained; /* Otherwise the end of its write brings the next pass. */
         struct hf_slice run;
         struct hf_error err;
-        if (hf_wal_read(member->wal, &member->cursors[peer], index, APPEND_SIZE, &run, &err) ==
-            HF_OK)
+        enum hf_status status =
+            hf_wal_read(member->wal, &member->cursors[peer], index, APPEND_SIZE, &run, &err);
+        if (status == HF_OK)
             hf_member_step(member,
                            (struct hf_event){.kind = HF_EVENT_STREAM, .peer = id, .entries = run});
         else
-            on_unreadable(member, index, &err);
+            on_unreadable(member, index, status, &err);
     }
     return false;
 }

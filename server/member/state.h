@@ -5,6 +5,7 @@
 
 #include "replication/wal/wal.h"
 #include "server/member/copy.h"
+#include "server/member/lost.h"
 #include "server/member/member.h"
 #include "server/member/membership.h"
 
@@ -13,6 +14,7 @@
 
 struct hf_member {
     const struct hf_config *config;
+    const struct hf_data_dir *dir;
     uv_loop_t *loop;
     uint64_t incarnation;
     uint64_t boot_id;
@@ -38,6 +40,11 @@ struct hf_member {
     enum hf_mode reported_mode;
     bool failed;
     struct hf_error failure;
+    enum hf_status failure_status;
+    uint64_t shared_index; /* Once it has given up. */
+    bool is_refilling;
+    uint64_t unseated_index; /* Of the last checkpoint that was found to give it no seat. */
+    struct hf_lost lost;
 };
 
 /* Gives the core an event, at the member's time, and carries out its actions. */
@@ -45,6 +52,9 @@ void hf_member_step(struct hf_member *member, struct hf_event event);
 
 /* Applies the log from `first_index` to the store. At start the core is shown it too. */
 void hf_member_replay(struct hf_member *member, uint64_t first_index, bool recovering);
+
+/* Once in each pass. */
+void hf_repair_poll(struct hf_member *member);
 
 void hf_member_update_room(struct hf_member *member);
 

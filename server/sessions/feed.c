@@ -80,6 +80,18 @@ enum hf_status hf_feed_append(struct hf_txn *txn, enum hf_cause cause,
     return HF_OK;
 }
 
+bool hf_feed_event_take(struct hf_reader *reader, struct hf_feed_event *event,
+                        uint64_t *previous_epoch)
+{
+    event->cause = (enum hf_cause)hf_take_u8(reader);
+    event->position.epoch = hf_take_u64(reader);
+    *previous_epoch = hf_take_u64(reader);
+    event->time_ms = hf_take_u64(reader);
+    hf_take_into(reader, event->handle.bytes, HF_HANDLE_SIZE);
+    event->user = hf_take_sized(reader);
+    return event->cause >= HF_CAUSE_CREATED && event->cause < HF_CAUSE_END;
+}
+
 static enum hf_status load_event(struct hf_txn *txn, const struct hf_feed_cursor *cursor,
                                  uint64_t sequence, struct stored_event *stored,
                                  struct hf_error *err)
@@ -91,17 +103,9 @@ static enum hf_status load_event(struct hf_txn *txn, const struct hf_feed_cursor
     if (status != HF_OK)
         return status;
 
-    struct hf_reader *reader = &opened.reader;
-    struct hf_feed_event *event = &stored->event;
-    event->cause = (enum hf_cause)hf_take_u8(reader);
-    event->position =
-        (struct hf_feed_position){cursor->newest.origin_ms, hf_take_u64(reader), sequence};
-    stored->previous_epoch = hf_take_u64(reader);
-    event->time_ms = hf_take_u64(reader);
-    hf_take_into(reader, event->handle.bytes, HF_HANDLE_SIZE);
-    event->user = hf_take_sized(reader);
-    return hf_format_close(&opened, event->cause >= HF_CAUSE_CREATED && event->cause < HF_CAUSE_END,
-                           err);
+    stored->event.position = (struct hf_feed_position){cursor->newest.origin_ms, 0, sequence};
+    bool makes_sense = hf_feed_event_take(&opened.reader, &stored->event, &stored->previous_epoch);
+    return hf_format_close(&opened, makes_sense, err);
 }
 
 static struct hf_feed_position place_before(const struct stored_event *stored)

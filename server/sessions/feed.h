@@ -2,6 +2,7 @@
  * sessions.h has the rules for this layer. */
 #pragma once
 
+#include "base/bytes.h"
 #include "server/sessions/handle.h"
 #include "server/storage/txn.h"
 
@@ -34,6 +35,11 @@ struct hf_feed_event {
     struct hf_slice user; /* Borrowed until the transaction ends. */
     uint64_t time_ms;     /* Group time. */
 };
+
+/* Reads what an event's record holds after its format: of the position, only the epoch. Returns
+ * false for an unknown cause. */
+bool hf_feed_event_take(struct hf_reader *reader, struct hf_feed_event *event,
+                        uint64_t *previous_epoch);
 
 /* If it fails it has changed nothing. */
 enum hf_status hf_feed_append(struct hf_txn *txn, enum hf_cause cause,

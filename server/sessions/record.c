@@ -11,19 +11,8 @@ static bool has_fields_apart(const struct hf_session_record *session)
     return session->packed.size < session->packed_size;
 }
 
-enum hf_status hf_session_record_load(struct hf_txn *txn, const struct hf_digest *digest,
-                                      struct hf_session_record *session, struct hf_error *err)
+void hf_session_record_take(struct hf_reader *reader, struct hf_session_record *session)
 {
-    struct hf_opened opened;
-    enum hf_status status =
-        hf_format_open(txn, HF_SHELF_SESSIONS, hf_digest_view(digest), "a session", &opened, err);
-    if (status != HF_OK)
-        return status;
-
-    struct hf_reader *reader = &opened.reader;
-    session->digest = *digest;
-    session->deadline_ms = opened.deadline_ms;
-    session->by_former_id = false;
     hf_take_into(reader, session->handle.bytes, HF_HANDLE_SIZE);
     session->created_ms = hf_take_u64(reader);
     session->idle_ms = hf_take_u64(reader);
@@ -34,6 +23,21 @@ enum hf_status hf_session_record_load(struct hf_txn *txn, const struct hf_digest
     session->field_count = hf_take_u32(reader);
     session->packed_size = hf_take_u32(reader);
     session->packed = hf_take(reader, reader->rest.size == 0 ? 0 : session->packed_size);
+}
+
+enum hf_status hf_session_record_load(struct hf_txn *txn, const struct hf_digest *digest,
+                                      struct hf_session_record *session, struct hf_error *err)
+{
+    struct hf_opened opened;
+    enum hf_status status =
+        hf_format_open(txn, HF_SHELF_SESSIONS, hf_digest_view(digest), "a session", &opened, err);
+    if (status != HF_OK)
+        return status;
+
+    session->digest = *digest;
+    session->deadline_ms = opened.deadline_ms;
+    session->by_former_id = false;
+    hf_session_record_take(&opened.reader, session);
     return hf_format_close(&opened, session->user.size <= HF_USER_SIZE_LIMIT, err);
 }
 

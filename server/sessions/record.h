@@ -30,6 +30,9 @@ struct hf_session_record {
 enum hf_status hf_session_fields(struct hf_txn *txn, const struct hf_session_record *session,
                                  struct hf_fields *fields, struct hf_error *err);
 
+/* Reads what the record holds after its format. */
+void hf_session_record_take(struct hf_reader *reader, struct hf_session_record *session);
+
 /* Finds it even past its deadline. HF_NOT_FOUND comes with no message. */
 enum hf_status hf_session_record_load(struct hf_txn *txn, const struct hf_digest *digest,
                                       struct hf_session_record *session, struct hf_error *err);

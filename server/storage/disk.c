@@ -25,10 +25,7 @@ enum {
 
 void hf_disk_damaged(struct hf_fault *fault, const char *symptom)
 {
-    hf_fault_set(fault, HF_CORRUPT,
-                 HF_DATA_FILE " is damaged (%s): if the group has other members, empty this one's "
-                              "data directory and it will be refilled",
-                 symptom);
+    hf_fault_set(fault, HF_CORRUPT, HF_DATA_FILE " is damaged (%s)", symptom);
 }
 
 bool hf_lmdb_ok(int result, const char *action, struct hf_fault *fault)
@@ -37,6 +34,8 @@ bool hf_lmdb_ok(int result, const char *action, struct hf_fault *fault)
     case MDB_SUCCESS: return true;
     case MDB_NOTFOUND: hf_disk_damaged(fault, "a part of it is missing"); break;
     case MDB_CORRUPTED:
+    case MDB_CURSOR_FULL:
+    case MDB_PAGE_FULL:
     case MDB_INCOMPATIBLE:
     case MDB_INVALID:
     case MDB_PAGE_NOTFOUND: hf_disk_damaged(fault, mdb_strerror(result)); break;

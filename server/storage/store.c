@@ -107,6 +107,11 @@ const struct hf_checkpoint *hf_store_checkpoint(const struct hf_store *store)
     return &store->checkpoint;
 }
 
+const struct hf_summary *hf_store_summary(const struct hf_store *store)
+{
+    return &store->active->summary;
+}
+
 enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *change,
                               struct hf_error *err)
 {
@@ -114,7 +119,7 @@ enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *ch
         return hf_fault_report(&store->fault, err);
     HF_ASSERT(change->position.index == hf_layer_last_index(store->active) + 1);
     if (!hf_layer_apply(store->active, change))
-        hf_fault_set(&store->fault, HF_CORRUPT,
+        hf_fault_set(&store->fault, HF_INCOMPATIBLE,
                      "entry %" PRIu64 " has an effect that is malformed, or from a newer holdfast",
                      change->position.index);
     if (store->active->hears_sizes) /* Before that, the next entry would undo the work. */

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "proto/entry.h"
+#include "server/storage/summary.h"
 
 struct hf_store;
 
@@ -43,6 +43,9 @@ struct hf_checkpoint {
 /* Borrowed until the next hf_store_poll() or hf_store_receive_poll(). */
 const struct hf_checkpoint *hf_store_checkpoint(const struct hf_store *store);
 
+/* As of the last entry that was applied. Borrowed until the store next changes. */
+const struct hf_summary *hf_store_summary(const struct hf_store *store);
+
 /* What the store needs of one log entry. Both slices may be empty, and are copied. */
 struct hf_change {
     struct hf_position position;
@@ -51,8 +54,8 @@ struct hf_change {
     struct hf_slice group;   /* The payload of a GROUP entry, kept without being read. */
 };
 
-/* Applies the entry after the last applied one. HF_CORRUPT if its effects are malformed or of an
- * unknown kind: the member must stop, for it may not skip an entry. */
+/* Applies the entry after the last applied one. HF_INCOMPATIBLE if its effects are malformed or of
+ * an unknown kind: the member must stop, for it may not skip an entry. */
 enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *change,
                               struct hf_error *err);
 

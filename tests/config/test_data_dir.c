@@ -7,7 +7,7 @@
 #include "flags.h"
 #include "server/config/data_dir.h"
 
-#define IN_GROUP FLAGS("--data=d", "--members", TRIO)
+#define IN_GROUP FLAGS("--data=d", "--members", TRIO, "--repair=manual")
 #define EXPOSED "--listen=0.0.0.0:1", "--secret-file=secret", "--no-client-auth"
 #define REFILL "empty the directory, and the member refills from the group"
 

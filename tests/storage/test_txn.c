@@ -109,9 +109,9 @@ static void malformed_effects_stop_the_store(void **state)
     };
     for (size_t i = 0; i < HF_COUNT_OF(malformed); i++) {
         struct hf_change change = {.position = {1, 1}, .effects = malformed[i]};
-        assert_int_equal(hf_store_apply(rig->store, &change, &rig->err), HF_CORRUPT);
+        assert_int_equal(hf_store_apply(rig->store, &change, &rig->err), HF_INCOMPATIBLE);
         assert_contains(rig->err.message, "entry 1 has an effect that is malformed");
-        assert_int_equal(hf_store_poll(rig->store, 1, 0, &rig->err), HF_CORRUPT);
+        assert_int_equal(hf_store_poll(rig->store, 1, 0, &rig->err), HF_INCOMPATIBLE);
         rig_reopen(rig);
     }
 }

@@ -77,7 +77,7 @@ def test_a_cut_off_async_primary_soon_stops_and_reports_what_was_lost(make_group
             break
     assert lost, "async mode waited for a secondary"
     ledger.assert_loss_within(old, 0.3)
-    assert "may have been acknowledged" in old.log()
+    assert "were acknowledged and are lost" in old.log()
 
 
 def test_writers_on_both_sides_of_partitions_lose_nothing(make_group):

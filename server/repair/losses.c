@@ -1,0 +1,120 @@
+#include "server/repair/losses.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "server/sessions/describe.h"
+
+/* The rest of the file is for its header, and for the records that say what is missing. */
+#define RECORDS_LIMIT (HF_LOST_FILE_LIMIT - 4 * HF_KIB)
+
+void hf_losses_begin(struct hf_losses *losses, const struct hf_summary *summary)
+{
+    *losses = (struct hf_losses){0};
+    hf_summary_copy(&losses->summary, summary);
+}
+
+void hf_losses_free(struct hf_losses *losses)
+{
+    hf_buffer_free(&losses->records);
+    hf_buffer_free(&losses->room);
+    hf_summary_free(&losses->summary);
+}
+
+static void add(struct hf_losses *losses, const struct hf_lost_write *write)
+{
+    size_t size = hf_buffer_size(&losses->records);
+    if (losses->omitted_count == 0) {
+        hf_lost_put(&losses->records, write);
+        if (hf_buffer_size(&losses->records) <= RECORDS_LIMIT) {
+            losses->count++;
+            return;
+        }
+        hf_buffer_truncate(&losses->records, size);
+        losses->first_omitted = write->position;
+    }
+    losses->omitted_count++;
+}
+
+/* Returns false for mere totals. A flush is what gives a database a later generation. */
+static bool follow_database(struct hf_losses *losses, const struct hf_effect *effect)
+{
+    struct hf_database *database = &losses->summary.databases[effect->database];
+    bool flushes = effect->generation > database->generation;
+    database->generation = effect->generation;
+    return flushes;
+}
+
+static const char *operation_of(const struct hf_effect *effect)
+{
+    switch (effect->kind) {
+    case HF_EFFECT_PUT: return "set";
+    case HF_EFFECT_DELETE: return "delete";
+    case HF_EFFECT_DEADLINE: return effect->deadline_ms == 0 ? "persist" : "expire";
+    case HF_EFFECT_COUNT:
+    case HF_EFFECT_DATABASE: break;
+    }
+    return "flush";
+}
+
+static void add_effect(struct hf_losses *losses, const struct hf_effect *effect,
+                       struct hf_lost_write write)
+{
+    bool is_totals = effect->kind == HF_EFFECT_COUNT || effect->kind == HF_EFFECT_DATABASE;
+    if (is_totals && !follow_database(losses, effect))
+        return;
+    unsigned database = (unsigned)effect->generation; /* Until it is first flushed. */
+    bool is_known = hf_summary_find(&losses->summary, effect->generation, &database) ||
+                    effect->generation < HF_DATABASE_COUNT;
+    write.deadline_ms = effect->deadline_ms;
+    if (is_known && database >= HF_DATABASE_COUNT) {
+        if (hf_sessions_describe(database, effect, &write, &losses->room))
+            add(losses, &write);
+        return;
+    }
+    char number[sizeof("4294967295")] = "";
+    if (is_known)
+        snprintf(number, sizeof(number), "%u", database);
+    write.database = hf_slice_of_text(number);
+    write.operation = hf_slice_of_text(operation_of(effect));
+    write.key = effect->key;
+    write.value = effect->value;
+    add(losses, &write);
+}
+
+void hf_losses_add(struct hf_losses *losses, const struct hf_entry *entry, struct hf_slice effects,
+                   bool is_certain)
+{
+    struct hf_lost_write write = {
+        .position = entry->position, .time_ms = entry->time_ms, .is_certain = is_certain};
+    for (struct hf_effect effect; effects.size > 0 && hf_effect_take(&effects, &effect);)
+        add_effect(losses, &effect, write);
+}
+
+/* Its text is in `room`. */
+static void add_note(struct hf_losses *losses, struct hf_position position)
+{
+    hf_lost_put(&losses->records, &(struct hf_lost_write){.position = position,
+                                                          .operation = HF_LITERAL("not-saved"),
+                                                          .value = hf_buffer_view(&losses->room)});
+    losses->count++;
+}
+
+void hf_losses_add_gap(struct hf_losses *losses, uint64_t first_index, uint64_t last_index)
+{
+    hf_buffer_clear(&losses->room);
+    hf_buffer_printf(&losses->room,
+                     "entries %" PRIu64 " to %" PRIu64 " were no longer in the log, or damaged",
+                     first_index, last_index);
+    add_note(losses, (struct hf_position){.index = first_index});
+}
+
+void hf_losses_end(struct hf_losses *losses)
+{
+    if (losses->omitted_count == 0)
+        return;
+    hf_buffer_clear(&losses->room);
+    hf_buffer_printf(&losses->room, "%" PRIu64 " more changes did not fit in this file",
+                     losses->omitted_count);
+    add_note(losses, losses->first_omitted);
+}
