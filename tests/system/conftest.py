@@ -62,6 +62,16 @@ def mode(request):
     return request.param
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full-size", action="store_true",
+                     help="give tests that are scaled down for CI their whole data")
+
+
+@pytest.fixture
+def full_size(request):
+    return request.config.getoption("--full-size")
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     """Shows the members' logs beside a failure."""

@@ -117,6 +117,7 @@ def test_switchovers_lose_nothing_and_no_connection_sees_an_error(group):
         exact.advance(5)
         load.advance()
     assert not ledger.refused
+    assert not any("full copy" in member.log() for member in group)
     ledger.assert_nothing_lost(group.primary())
 
 
