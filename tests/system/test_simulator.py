@@ -1,14 +1,17 @@
 """The whole-member simulator's own contract: seeds replay, and reports add up."""
 
+import re
 import subprocess
 
 import pytest
 
 from harness import programs
 
+PROGRAM = programs.BUILD / "tests/bin/holdfast-world"
+
 
 def world(*arguments, status=0):
-    run = subprocess.run([programs.BUILD / "tests/bin/holdfast-world", *map(str, arguments)],
+    run = subprocess.run([PROGRAM, *map(str, arguments)],
                          capture_output=True, text=True, check=False)
     assert run.returncode == status, run.stdout[-2000:] + run.stderr
     return run.stdout + run.stderr
@@ -51,3 +54,24 @@ def test_a_fault_that_never_happened_fails_the_run():
 @pytest.mark.parametrize("arguments", [["--seeds", 0], ["--jobs", "many"], ["--add"], ["stray"]])
 def test_wrong_usage_is_refused(arguments):
     assert "Usage: " in world(*arguments, status=2)
+
+
+def test_nothing_that_the_server_calls_escapes_the_simulation():
+    """A call that reached the real library would act on the real machine, or break replay."""
+    listing = subprocess.run(["nm", "--dynamic", "--undefined-only", PROGRAM], check=True,
+                             capture_output=True, text=True).stdout
+    imported = {line.split()[-1].split("@")[0] for line in listing.splitlines()}
+    harmless = {"uv_buf_init", "uv_inet_pton", "uv_strerror", "mdb_strerror", "pthread_self"}
+    simulated = re.compile(r"(uv|mdb|pthread)_.*|f?stat.*|p?(read|write)v?|.*dir(at)?|.*sync.*|"
+                           r"(open|rename|unlink|link|f?access)(at2?)?|nftw|remove|"
+                           r"f?truncate|.*fallocate|"
+                           r"(clock_|nano|u)?sleep|clock_.*|time|socket|RAND_.*|getrandom")
+    assert "fork" in imported
+    assert sorted(name for name in imported - harmless if simulated.fullmatch(name)) == []
+
+
+def test_every_mutation_still_applies():
+    command = ["/usr/bin/python3", programs.ROOT / "tests/mutate/mutate.py", "--check"]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stderr
+    assert int(run.stdout.split()[0]) >= 12

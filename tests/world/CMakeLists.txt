@@ -1,7 +1,3 @@
-# The functions in os/ take the place of the libraries' own, so the optimiser must not treat them as
-# the ones that it knows.
-set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
-
 add_library(world_server_main OBJECT ${PROJECT_SOURCE_DIR}/server/main.c)
 target_compile_definitions(world_server_main PRIVATE main=server_main)
 target_compile_options(world_server_main PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/os/server_main.h)
@@ -9,8 +5,8 @@ target_link_libraries(world_server_main PUBLIC $<TARGET_PROPERTY:holdfast-server
 
 add_executable(holdfast-world
   client.c connection.c faults.c history.c main.c members.c operator.c run.c totals.c watch.c
-  os/disk.c os/fiber.c os/files.c os/heap.c os/lmdb.c os/loop.c os/machine.c os/network.c os/os.c
-  os/tcp.c os/threads.c)
+  os/disk.c os/fiber.c os/files.c os/heap.c os/listings.c os/lmdb.c os/loop.c os/machine.c os/network.c os/os.c
+  os/pool.c os/tcp.c os/threads.c)
 set_target_properties(holdfast-world PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_include_directories(holdfast-world PRIVATE .)
 target_link_libraries(holdfast-world PRIVATE world_server_main)

@@ -39,6 +39,11 @@ uint64_t node_size(const struct node *node)
     return hf_buffer_size(&node->cached) + node->snapshot_size;
 }
 
+uint64_t node_space(const struct node *node)
+{
+    return hf_max(node_size(node), node->allocated_size);
+}
+
 size_t node_link_count(const struct node *directory)
 {
     return hf_buffer_size(&directory->links) / sizeof(struct link);
@@ -90,7 +95,7 @@ void disk_link(struct disk *disk, struct node *directory, const struct name *nam
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the data directory. */
 static uint64_t space_under(const struct node *node)
 {
-    uint64_t size = node_size(node);
+    uint64_t size = node_space(node);
     for (size_t place = 0; place < node_link_count(node); place++)
         size += space_under(node_link_at(node, place)->node);
     return size;
@@ -108,9 +113,9 @@ uint64_t disk_room(const struct disk *disk)
     return disk->capacity - hf_min(space_under(disk->root), disk->capacity);
 }
 
-bool disk_admits(const struct disk *disk, uint64_t size)
+bool disk_admits(const struct disk *disk, const struct node *file, uint64_t size)
 {
-    if (size == 0 || size <= disk_room(disk))
+    if (size <= node_space(file) + disk_room(disk))
         return true;
     count(TALLY_NO_SPACE);
     return false;

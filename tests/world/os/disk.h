@@ -28,6 +28,7 @@ struct node {
     uint64_t dirty_start;
     uint64_t dirty_end;
     struct hf_list dirty;
+    uint64_t allocated_size; /* By fallocate(), perhaps beyond its end. */
 
     struct snapshot *snapshot; /* What a file of LMDB's holds, instead of bytes. */
     uint64_t snapshot_size;
@@ -52,8 +53,8 @@ void disk_cut_power(struct disk *disk);
 void disk_fill(struct disk *disk, uint64_t room);
 uint64_t disk_room(const struct disk *disk);
 
-/* Whether `size` more bytes fit. */
-bool disk_admits(const struct disk *disk, uint64_t size);
+/* Whether there is room for the file to reach that size. */
+bool disk_admits(const struct disk *disk, const struct node *file, uint64_t size);
 
 /* Holds up the running thread: while the disk is stalled, or for that and a sync as well. */
 void disk_await_write(struct disk *disk);
@@ -61,6 +62,7 @@ void disk_await_sync(struct disk *disk);
 
 struct node *node_create(bool is_directory);
 uint64_t node_size(const struct node *node);
+uint64_t node_space(const struct node *node);
 size_t node_link_count(const struct node *directory);
 struct link *node_link_at(const struct node *directory, size_t place);
 struct node *node_find(const struct node *directory, const struct name *name); /* Or NULL. */

@@ -1,16 +1,11 @@
 #include "os/files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-
-#include "base/memory.h"
 
 enum {
     FIRST_FD = 1 << 20, /* Beyond the real ones, should a call that is not simulated get one. */
@@ -43,7 +38,7 @@ static struct descriptor *descriptor_of(int fd)
     return descriptor;
 }
 
-static struct node *node_of(int fd)
+struct node *node_of(int fd)
 {
     return descriptor_of(fd)->node;
 }
@@ -100,7 +95,7 @@ static int create(struct place *place, bool is_directory)
     return 0;
 }
 
-struct node *files_open(int directory_fd, const char *path, int flags)
+struct node *open_node(int directory_fd, const char *path, int flags)
 {
     system_call();
     struct place place;
@@ -120,7 +115,7 @@ struct node *files_open(int directory_fd, const char *path, int flags)
 
 int openat(int directory_fd, const char *path, int flags, ...)
 {
-    struct node *node = files_open(directory_fd, path, flags);
+    struct node *node = open_node(directory_fd, path, flags);
     return node == NULL ? -1 : describe(node);
 }
 
@@ -179,14 +174,27 @@ ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
     disk_await_write(disk);
     struct node *file = node_of(fd);
     uint64_t end = (uint64_t)offset + size;
-    if (!disk_admits(disk, end - hf_min(end, node_size(file)))) {
-        end = node_size(file) + disk_room(disk);
+    if (!disk_admits(disk, file, end)) {
+        end = node_space(file) + disk_room(disk);
         if (end <= (uint64_t)offset)
             return fail(ENOSPC);
         size = end - (uint64_t)offset;
     }
     disk_write(disk, file, (uint64_t)offset, hf_slice_of(bytes, size));
     return (ssize_t)size;
+}
+
+int fallocate(int fd, int mode, off_t offset, off_t size)
+{
+    HF_ASSERT(mode == FALLOC_FL_KEEP_SIZE);
+    system_call();
+    disk_await_write(this_disk());
+    struct node *file = node_of(fd);
+    uint64_t end = (uint64_t)(offset + size);
+    if (!disk_admits(this_disk(), file, end))
+        return fail(ENOSPC);
+    file->allocated_size = hf_max(file->allocated_size, end);
+    return 0;
 }
 
 static const char *name_of(const struct node *node)
@@ -217,7 +225,7 @@ static int report(const struct node *node, struct stat *facts)
     *facts = (struct stat){
         .st_mode = node->is_directory ? S_IFDIR | 0700 : S_IFREG | 0600,
         .st_size = (off_t)node_size(node),
-        .st_blocks = (blkcnt_t)((node_size(node) + BLOCK_SIZE - 1) / BLOCK_SIZE),
+        .st_blocks = (blkcnt_t)((node_space(node) + BLOCK_SIZE - 1) / BLOCK_SIZE),
     };
     return 0;
 }
@@ -234,11 +242,16 @@ int fstatat(int directory_fd, const char *path, struct stat *facts, int flags)
     return find(directory_fd, path, &place) != 0 ? -1 : report(place.node, facts);
 }
 
+int faccessat(int directory_fd, const char *path, int mode, int flags)
+{
+    (void)mode, (void)flags;
+    struct place place;
+    return find(directory_fd, path, &place);
+}
+
 int access(const char *path, int mode)
 {
-    (void)mode;
-    struct place place;
-    return find(AT_FDCWD, path, &place);
+    return faccessat(AT_FDCWD, path, mode, 0);
 }
 
 int fstatvfs(int fd, struct statvfs *volume)
@@ -282,6 +295,13 @@ int unlinkat(int directory_fd, const char *path, int flags)
     return 0;
 }
 
+int remove(const char *path)
+{
+    if (unlinkat(AT_FDCWD, path, 0) == 0)
+        return 0;
+    return errno == EISDIR ? unlinkat(AT_FDCWD, path, AT_REMOVEDIR) : -1;
+}
+
 int renameat(int from_fd, const char *from_path, int to_fd, const char *to_path)
 {
     system_call();
@@ -293,50 +313,5 @@ int renameat(int from_fd, const char *from_path, int to_fd, const char *to_path)
         return fail(ENOTEMPTY);
     disk_link(this_disk(), from.directory, &from.name, NULL, false);
     disk_link(this_disk(), to.directory, &to.name, from.node, true);
-    return 0;
-}
-
-/* Its filter and order may be NULL, and nothing else. */
-int scandirat(int directory_fd, const char *path, struct dirent ***names,
-              int (*filter)(const struct dirent *),
-              int (*order)(const struct dirent **, const struct dirent **))
-{
-    HF_ASSERT(filter == NULL && order == NULL);
-    const struct node *directory = files_open(directory_fd, path, O_DIRECTORY);
-    if (directory == NULL)
-        return -1;
-    size_t name_count = node_link_count(directory);
-    *names = hf_alloc(name_count * sizeof(struct dirent *));
-    for (size_t i = 0; i < name_count; i++) {
-        const struct link *link = node_link_at(directory, i);
-        struct dirent *entry = (*names)[i] = hf_alloc(sizeof(*entry));
-        entry->d_type = link->node->is_directory ? DT_DIR : DT_REG;
-        memcpy(entry->d_name, link->name.text, sizeof(link->name.text));
-    }
-    return (int)name_count;
-}
-
-struct listing {
-    struct dirent **names;
-    int name_count;
-    int next;
-};
-
-DIR *opendir(const char *path)
-{
-    struct listing *listing = hf_alloc(sizeof(*listing));
-    listing->name_count = scandirat(AT_FDCWD, path, &listing->names, NULL, NULL);
-    return listing->name_count < 0 ? NULL : (DIR *)listing;
-}
-
-struct dirent *readdir(DIR *directory)
-{
-    struct listing *listing = (struct listing *)directory;
-    return listing->next < listing->name_count ? listing->names[listing->next++] : NULL;
-}
-
-int closedir(DIR *directory)
-{
-    free(directory);
     return 0;
 }

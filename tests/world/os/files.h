@@ -3,6 +3,8 @@
 
 #include "os/machine.h"
 
-/* Opens a file or directory for the running process, without a descriptor. `flags` are open()'s.
- * Returns NULL and sets errno if it cannot. */
-struct node *files_open(int directory_fd, const char *path, int flags);
+/* What a descriptor of the running process leads to. */
+struct node *node_of(int fd);
+
+/* As openat(), without a descriptor. Returns NULL and sets errno if it fails. */
+struct node *open_node(int directory_fd, const char *path, int flags);

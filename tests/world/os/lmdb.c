@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <lmdb.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "os/files.h"
@@ -27,7 +28,9 @@ struct snapshot {
 };
 
 struct MDB_env {
-    struct node *file;
+    int fd;
+    struct node *file; /* NULL until it is open. */
+    size_t map_size;
     bool has_writer;
     struct hf_list writers;
 };
@@ -107,20 +110,21 @@ int mdb_env_set_maxdbs(MDB_env *env, MDB_dbi limit)
 
 int mdb_env_set_mapsize(MDB_env *env, size_t size)
 {
-    (void)env, (void)size;
+    env->map_size = size;
     return 0;
 }
 
 int mdb_env_open(MDB_env *env, const char *path, unsigned flags, mdb_mode_t mode)
 {
-    (void)mode;
     HF_ASSERT((flags & MDB_NOSUBDIR) != 0 && (flags & (MDB_NOSYNC | MDB_NOMETASYNC)) == 0);
     char lock_path[256];
     snprintf(lock_path, sizeof(lock_path), "%s-lock", path);
-    env->file = files_open(AT_FDCWD, path, (flags & MDB_RDONLY) != 0 ? 0 : O_CREAT);
-    if (env->file == NULL ||
-        ((flags & MDB_NOLOCK) == 0 && files_open(AT_FDCWD, lock_path, O_CREAT) == NULL))
+    env->fd = open(path, (flags & MDB_RDONLY) != 0 ? O_RDONLY : O_RDWR | O_CREAT, mode);
+    if (env->fd < 0)
         return errno;
+    env->file = node_of(env->fd);
+    if ((flags & MDB_NOLOCK) == 0)
+        close(open(lock_path, O_RDWR | O_CREAT, mode));
     if (env->file->snapshot == NULL)
         env->file->snapshot = hf_alloc(sizeof(struct snapshot));
     return 0;
@@ -129,12 +133,21 @@ int mdb_env_open(MDB_env *env, const char *path, unsigned flags, mdb_mode_t mode
 void mdb_env_close(MDB_env *env)
 {
     HF_ASSERT(!env->has_writer);
+    if (env->file != NULL)
+        close(env->fd);
     free(env);
+}
+
+int mdb_env_get_fd(MDB_env *env, mdb_filehandle_t *fd)
+{
+    *fd = env->fd;
+    return 0;
 }
 
 int mdb_env_info(MDB_env *env, MDB_envinfo *info)
 {
-    *info = (MDB_envinfo){.me_last_pgno = env->file->snapshot_size / PAGE_SIZE};
+    *info = (MDB_envinfo){.me_mapsize = env->map_size,
+                          .me_last_pgno = hf_max(env->file->snapshot_size / PAGE_SIZE, 2) - 1};
     return 0;
 }
 
@@ -184,15 +197,31 @@ void mdb_txn_abort(MDB_txn *txn)
     free(txn);
 }
 
+static size_t pages_in(const MDB_txn *txn, MDB_dbi database)
+{
+    const struct hf_buffer *items = items_of(txn, database);
+    size_t size = 0;
+    for (size_t place = 0; place < item_count(items); place++)
+        size += item_at(items, place)->key.size + item_at(items, place)->value.size;
+    return (size + PAGE_SIZE - 1) / PAGE_SIZE;
+}
+
+int mdb_stat(MDB_txn *txn, MDB_dbi database, MDB_stat *facts)
+{
+    *facts = (MDB_stat){
+        .ms_psize = PAGE_SIZE,
+        .ms_leaf_pages = pages_in(txn, database),
+        .ms_entries = item_count(items_of(txn, database)),
+    };
+    return 0;
+}
+
 static uint64_t size_of(const MDB_txn *txn)
 {
-    uint64_t size = 2 * PAGE_SIZE;
-    for (MDB_dbi database = 0; database < DATABASE_LIMIT; database++) {
-        const struct hf_buffer *items = items_of(txn, database);
-        for (size_t place = 0; place < item_count(items); place++)
-            size += item_at(items, place)->key.size + item_at(items, place)->value.size;
-    }
-    return size / PAGE_SIZE * PAGE_SIZE;
+    uint64_t page_count = 2;
+    for (MDB_dbi database = 0; database < DATABASE_LIMIT; database++)
+        page_count += pages_in(txn, database);
+    return page_count * PAGE_SIZE;
 }
 
 static int publish(const MDB_txn *txn)
@@ -201,7 +230,7 @@ static int publish(const MDB_txn *txn)
     struct node *file = txn->env->file;
     uint64_t size = hf_max(size_of(txn), file->snapshot_size);
     system_call();
-    if (!disk_admits(disk, size - file->snapshot_size))
+    if (!disk_admits(disk, file, size))
         return ENOSPC;
     disk_await_sync(disk);
     file->snapshot = txn->snapshot;

@@ -1,8 +1,5 @@
 #include "os/loop.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/memory.h"
 
 #define BUSY_POLL_US UINT64_C(10) /* So that time passes for a loop that never sleeps. */
@@ -17,16 +14,13 @@ struct loop {
     struct hf_list timers;
     struct hf_list idlers;
     struct hf_list checks;
-    struct hf_list signals;
     struct hf_list ready;
     struct hf_list closing;
 };
 
 static struct loop *loop_of(const uv_loop_t *public)
 {
-    struct loop *loop = this_process()->loop;
-    HF_ASSERT(loop != NULL && loop->public == public);
-    return loop;
+    return public->internal_fields;
 }
 
 void uv_update_time(uv_loop_t *public)
@@ -36,11 +30,10 @@ void uv_update_time(uv_loop_t *public)
 
 int uv_loop_init(uv_loop_t *public)
 {
-    HF_ASSERT(this_process()->loop == NULL);
-    struct loop *loop = this_process()->loop = hf_alloc(sizeof(*loop));
+    struct loop *loop = public->internal_fields = hf_alloc(sizeof(*loop));
     loop->public = public;
-    struct hf_list *lists[] = {&loop->timers,  &loop->idlers, &loop->checks,
-                               &loop->signals, &loop->ready,  &loop->closing};
+    struct hf_list *lists[] = {&loop->timers, &loop->idlers, &loop->checks, &loop->ready,
+                               &loop->closing};
     for (size_t i = 0; i < HF_COUNT_OF(lists); i++)
         hf_list_init(lists[i]);
     uv_update_time(public);
@@ -49,10 +42,7 @@ int uv_loop_init(uv_loop_t *public)
 
 int uv_loop_close(uv_loop_t *public)
 {
-    if (loop_of(public)->open_count > 0)
-        return UV_EBUSY;
-    this_process()->loop = NULL;
-    return 0;
+    return loop_of(public)->open_count > 0 ? UV_EBUSY : 0;
 }
 
 void *handle_create(uv_loop_t *loop, void *public, uv_handle_type type, size_t size)
@@ -147,9 +137,9 @@ int uv_timer_init(uv_loop_t *loop, uv_timer_t *timer)
 
 int uv_timer_start(uv_timer_t *timer, uv_timer_cb callback, uint64_t after_ms, uint64_t repeat_ms)
 {
-    HF_ASSERT(repeat_ms == 0);
     struct handle *handle = handle_of(timer);
     handle->due_ms = handle->loop->now_ms + after_ms;
+    handle->repeat_ms = repeat_ms;
     return start(handle, &handle->loop->timers, (void (*)(void))callback);
 }
 
@@ -224,50 +214,20 @@ int uv_signal_start(uv_signal_t *signal, uv_signal_cb callback, int number)
 {
     struct handle *handle = handle_of(signal);
     handle->signal = number;
-    return start(handle, &handle->loop->signals, (void (*)(void))callback);
+    return start(handle, &this_process()->signals, (void (*)(void))callback);
 }
 
-bool loop_raise(struct loop *loop, int signal)
+bool loop_raise(struct process *process, int signal)
 {
-    if (loop == NULL)
-        return false;
-    HF_LIST_FOR_EACH (link, &loop->signals) {
+    bool handled = false;
+    HF_LIST_FOR_EACH (link, &process->signals) {
         struct handle *handle = HF_CONTAINER_OF(link, struct handle, link);
         if (handle->signal == signal) {
             handle_set_ready(handle);
-            return true;
+            handled = true;
         }
     }
-    return false;
-}
-
-/* A request that libuv would give to its pool of threads. It is done at once, and reported later.
- */
-struct errand {
-    struct handle handle;
-    uv_fs_t *request;
-};
-
-static void finish_errand(struct handle *handle)
-{
-    ((uv_fs_cb)handle->callback)(((struct errand *)handle)->request);
-}
-
-int uv_fs_close(uv_loop_t *loop, uv_fs_t *request, uv_file fd, uv_fs_cb callback)
-{
-    request->result = close(fd);
-    uv_handle_t *public = hf_alloc(sizeof(*public));
-    struct errand *errand = handle_create(loop, public, UV_FILE, sizeof(*errand));
-    errand->request = request;
-    errand->handle.callback = (void (*)(void))callback;
-    errand->handle.finish = finish_errand;
-    uv_close(public, NULL);
-    return 0;
-}
-
-void uv_fs_req_cleanup(uv_fs_t *request)
-{
-    (void)request;
+    return handled;
 }
 
 static bool is_alive(const struct loop *loop)
@@ -280,7 +240,9 @@ static void run_timers(struct loop *loop)
     HF_LIST_FOR_EACH (link, &loop->timers) {
         struct handle *handle = HF_CONTAINER_OF(link, struct handle, link);
         if (handle->due_ms <= loop->now_ms) {
-            stop(handle);
+            handle->due_ms = loop->now_ms + handle->repeat_ms;
+            if (handle->repeat_ms == 0)
+                stop(handle);
             ((uv_timer_cb)handle->callback)((uv_timer_t *)handle->public);
         }
     }

@@ -20,6 +20,7 @@ struct handle {
     void (*release)(struct handle *handle); /* Optional: called when closing begins. */
     void (*finish)(struct handle *handle);  /* Optional: called just before `on_closed`. */
     uint64_t due_ms;
+    uint64_t repeat_ms;
     int signal;
 };
 
@@ -29,5 +30,5 @@ void *handle_of(const void *public);
 void handle_set_active(struct handle *handle, bool active);
 void handle_set_ready(struct handle *handle);
 
-/* Returns false if nothing handles the signal. Accepts a NULL loop. */
-bool loop_raise(struct loop *loop, int signal);
+/* Returns false if nothing handles the signal. */
+bool loop_raise(struct process *process, int signal);

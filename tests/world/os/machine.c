@@ -1,10 +1,12 @@
 #include "os/machine.h"
 
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/memory.h"
 #include "os/loop.h"
@@ -85,6 +87,7 @@ void machine_start(struct machine *machine, const char *command_line)
     struct process *process = hf_alloc(sizeof(*process));
     process->machine = machine;
     hf_list_init(&process->fibers);
+    hf_list_init(&process->signals);
     size_t size = strlen(command_line) + 1;
     char *rest = memcpy(hf_alloc(size), command_line, size);
     while (rest != NULL) {
@@ -107,7 +110,7 @@ void machine_terminate(struct machine *machine)
     if (process == NULL)
         return;
     process->told_to_stop = true;
-    if (!loop_raise(process->loop, SIGTERM))
+    if (!loop_raise(process, SIGTERM))
         os_after(0, reap, process);
 }
 
@@ -187,6 +190,15 @@ int RAND_bytes(unsigned char *bytes, int size)
         memcpy(bytes + done, &drawn, hf_min(sizeof(drawn), (size_t)size - done));
     }
     return 1;
+}
+
+/* Nobody forges a proof here, and the real one would take a tenth of a run's time. */
+unsigned char *HMAC(const EVP_MD *digest, const void *key, int key_size, const unsigned char *text,
+                    size_t size, unsigned char *proof, unsigned *proof_size)
+{
+    HF_ASSERT(digest == EVP_sha256() && proof_size == NULL);
+    uint64_t words[4] = {XXH3_64bits_withSeed(text, size, XXH3_64bits(key, (size_t)key_size))};
+    return memcpy(proof, words, sizeof(words));
 }
 
 pid_t getpid(void)

@@ -21,7 +21,7 @@ struct process {
     struct machine *machine;
     struct hf_list fibers;
     struct descriptor descriptors[DESCRIPTOR_LIMIT];
-    struct loop *loop;
+    struct hf_list signals;      /* libuv's handles that wait for one. */
     struct socket *named_socket; /* By the latest uv_fileno(). */
     uint64_t paused_until_us;
     bool told_to_stop;

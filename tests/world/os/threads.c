@@ -38,6 +38,12 @@ int pthread_join(pthread_t thread, void **result)
     return 0;
 }
 
+int pthread_detach(pthread_t thread)
+{
+    (void)thread;
+    return 0;
+}
+
 int pthread_setname_np(pthread_t thread, const char *name)
 {
     (void)thread, (void)name;
