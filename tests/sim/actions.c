@@ -118,7 +118,7 @@ void action_carry_out(struct sim *sim, struct sim_member *member, const struct h
         disk_save_vote(&member->disk, &action->vote);
         break;
     case HF_ACTION_SEND_COPY: send_copy(sim, member, &action->peer); break;
-    case HF_ACTION_GIVE_UP: break; /* The view says so too, and the member exits next. */
+    case HF_ACTION_GIVE_UP: member->said.kept_index = action->index; break; /* It exits next. */
     case HF_ACTION_ANNOUNCE: count_news(&sim->totals, action->news.kind); break;
     }
 }

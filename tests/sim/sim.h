@@ -62,7 +62,8 @@ struct sim_statements {
     uint64_t promised_epoch; /* Of the last heartbeat that it answered. */
     uint64_t promised_until_us;
     uint64_t handed_over_epoch;
-    bool has_followed; /* Since its start. */
+    uint64_t kept_index; /* When it last gave up its data. */
+    bool has_followed;   /* Since its start. */
 
     /* What it has been told, which under manual failover lets it lead or hand over. */
     uint64_t ordered_us;

@@ -61,6 +61,17 @@ void sim_settle(struct sim *sim)
     }
 }
 
+uint64_t sim_stop_and_wait(struct sim *sim, enum sim_node node)
+{
+    uint64_t began_us = sim->now_us;
+    sim_stop(sim, node, NEVER);
+    while (sim->members[node].replica != NULL) {
+        if (!sim_step(sim, began_us + PATIENCE_US))
+            sim_fail(sim, "%s does not exit", sim->members[node].id.text);
+    }
+    return sim->now_us - began_us;
+}
+
 enum sim_outcome sim_await(struct sim *sim, const struct sim_request *request)
 {
     uint64_t deadline_us = sim->now_us + PATIENCE_US;

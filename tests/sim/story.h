@@ -26,6 +26,9 @@ enum {
 enum sim_node sim_run_until_primary(struct sim *sim, uint64_t epoch);
 void sim_settle(struct sim *sim);
 
+/* Stops a member cleanly, for good. Returns how long it took to exit. */
+uint64_t sim_stop_and_wait(struct sim *sim, enum sim_node node);
+
 enum sim_outcome sim_await(struct sim *sim, const struct sim_request *request);
 enum sim_outcome sim_put(struct sim *sim, enum sim_node node, uint64_t key, uint64_t value);
 enum sim_outcome sim_get(struct sim *sim, enum sim_node node, uint64_t key, uint64_t *value);

@@ -67,7 +67,7 @@ static void largest_joint_group_survives_encoding(void **state)
 static void impossible_groups_are_refused(void **state)
 {
     (void)state;
-    struct hf_group bad[10];
+    struct hf_group bad[17];
     for (size_t i = 0; i < HF_COUNT_OF(bad); i++)
         make_group(&bad[i], 3);
     bad[0].id = 0;
@@ -82,6 +82,14 @@ static void impossible_groups_are_refused(void **state)
     bad[8].seats[2] = bad[8].seats[0]; /* One disk would be a majority. */
     hf_group_begin_readmission(&bad[9], &b, 9);
     bad[9].seats[1].tenure = HF_TENURE_STAYING;
+    bad[10].tie_break = bad[10].old_tie_break = b; /* It is no pair. */
+    bad[11].seat_count = 2;
+    bad[11].tie_break = (struct hf_id){"c"};
+    bad[12].seats[1].kind = HF_SEAT_NON_VOTING;
+    bad[13].seats[1].kind = (enum hf_seat_kind)3;
+    bad[14].seats[1].tenure = HF_TENURE_VOTELESS;
+    bad[15].fork.id = 1;
+    bad[16].appointed.text[0] = ' ';
 
     struct hf_group decoded;
     for (size_t i = 0; i < HF_COUNT_OF(bad); i++)
@@ -141,6 +149,22 @@ static void readmission_needs_both_majorities_until_it_ends(void **state)
     assert_int_equal(hf_group_majority(&group, (uint64_t[HF_SEAT_LIMIT]){5, 5, 0}), 5);
 }
 
+static void tie_break_is_a_quorum_except_while_it_moves(void **state)
+{
+    (void)state;
+    static const uint64_t values[HF_SEAT_LIMIT] = {10, 20, 99};
+    struct hf_group group;
+    make_group(&group, 2);
+    hf_group_list(&group, &(struct hf_id){"c"}, HF_SEAT_NON_VOTING, &group.seats[0].address);
+    assert_int_equal(hf_group_quorum(&group, values), 10);
+    group.tie_break = b;
+    assert_true(hf_group_is_joint(&group));
+    assert_int_equal(hf_group_quorum(&group, values), 10);
+    hf_group_end_transition(&group);
+    assert_int_equal(hf_group_quorum(&group, values), 20);
+    assert_int_equal(hf_group_majority(&group, values), 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +174,7 @@ int main(void)
         cmocka_unit_test(replica_refuses_a_malformed_checkpoint),
         cmocka_unit_test(majority_is_more_than_half),
         cmocka_unit_test(readmission_needs_both_majorities_until_it_ends),
+        cmocka_unit_test(tie_break_is_a_quorum_except_while_it_moves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
