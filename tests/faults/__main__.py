@@ -67,7 +67,7 @@ def _report(settings, findings, took_s):
 {settings.mode} mode, {settings.size} members, seed {settings.seed}, {took_s:.0f} s
 faults      {findings.faults.total()}: {kinds}
 group       {findings.epochs} epochs, {findings.full_copies} full copies, \
-{findings.bytes_taken_back} unsynced bytes taken back
+{findings.repairs} repairs, {findings.bytes_taken_back} unsynced bytes taken back
 recovery    at most {findings.longest_recovery_s:.1f} s from the end of a fault until the group \
 was whole and every client served
 operations  {outcomes[Outcome.DONE]} done, {outcomes[Outcome.NOT_APPLIED]} not applied, \

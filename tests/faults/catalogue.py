@@ -6,12 +6,14 @@ it did. It may leave a member stopped, since the runner starts them all after ea
 
 import contextlib
 import errno
+import os
 import time
 from dataclasses import dataclass
 from typing import Callable
 
 HOUR_S = 3600
 DRIFT = 0.08  # The lease allows for a tenth.
+ELECTION_S = 0.8
 FIRST, LAST = -1, 1
 
 
@@ -24,6 +26,7 @@ class Fault:
     # No two faults of one kind share an episode. A group need survive only one lost disk at once.
     kind: str = ""
     turn: int = 0  # One that touches members besides its victim goes FIRST or LAST.
+    alone: bool = False  # It has an episode to itself, and strikes the primary.
 
 
 CATALOGUE = {}
@@ -117,37 +120,73 @@ def _one_way(stage, victim, random):
 # Disks
 
 def _cut_power(stage, members, random):
-    with contextlib.ExitStack() as slowness:
-        for member in members:  # So that there is something unsynced to lose.
-            slowness.enter_context(member.disk.slow(0.02, calls="sync"))
-        time.sleep(0.05)
-        running = [member for member in members if member.process and not stage.reap(member)]
-        for member in running:
-            member.process.kill()
-        for member in running:
-            member.wait_exit()
+    running = [member for member in members if member.process and not stage.reap(member)]
+    for member in running:
+        member.process.kill()
+    for member in running:
+        member.wait_exit()
     for member in members:
         stage.lose_power(member, random)
 
 
+def _cut_power_while_syncing(stage, members, random):
+    with contextlib.ExitStack() as slowness:
+        for member in members:
+            slowness.enter_context(member.disk.slow(0.02, calls="sync"))
+        time.sleep(0.05)
+        _cut_power(stage, members, random)
+
+
 @fault("power-cut", 5)
 def _power_cut(stage, victim, random):
-    _cut_power(stage, [victim], random)
+    _cut_power_while_syncing(stage, [victim], random)
     yield
 
 
 @fault("blackout", 5, kind="blackout", turn=LAST)
 def _blackout(stage, victim, random):
-    _cut_power(stage, list(stage.group), random)
+    _cut_power_while_syncing(stage, list(stage.group), random)
+    yield
+
+
+@fault("backlog", 2, least_size=3, alone=True)
+def _backlog(stage, victim, random):
+    """The worst that async mode allows: nothing commits, and the others go on without it."""
+    others = stage.group.others(victim)
+    with contextlib.ExitStack() as hangs:
+        for member in others:
+            hangs.enter_context(member.disk.hang("log"))
+        time.sleep(stage.settings.max_lag_ms / 1000 * 1.3)
+        _cut_power(stage, list(stage.group), random)
+    for member in others:
+        member.start(wait=False)
+    time.sleep(ELECTION_S)
     yield
 
 
 @fault("wipe", 4, least_size=3, kind="loss")
 def _wipe(stage, victim, random):
-    victim.wipe()
-    victim.disk.write_back()
+    stage.wipe(victim)
     if random.random() < 0.5:
         victim.start()
+    yield
+
+
+@fault("damage", 4, least_size=3, kind="loss")
+def _damage(stage, victim, random):
+    """After a clean stop: damage to the last batch before a crash passes for a torn tail."""
+    victim.stop()
+    victim.disk.write_back()
+    pattern = random.choice(["store/data.mdb"] * 3 + ["log/slot-*"] * 3 + ["log/state", "identity"])
+    with random.choice(sorted(victim.data.glob(pattern))).open("r+b") as file:
+        contents = file.read()
+        offset = random.randrange(max(1, len(contents.rstrip(b"\0"))))
+        if random.random() < 0.3 or not contents:
+            file.truncate(offset)
+        else:
+            os.pwrite(file.fileno(), bytes([contents[offset] ^ 1 << random.randrange(8)]), offset)
+    stage.note_damage(victim)
+    victim.start()
     yield
 
 

@@ -9,7 +9,7 @@ from .catalogue import CATALOGUE
 # Over before anybody stands; around an election; and past a stalled primary's handing over.
 HOLDS_S = {(0.03, 0.3): 52, (0.45, 0.9): 45, (2.2, 2.8): 3}
 FAULTS_AT_ONCE = {1: 3, 2: 5, 3: 2}
-PRIMARY_SHARE = 0.5
+PRIMARY_SHARE = 0.3  # Besides its even chance.
 
 
 @dataclass
@@ -42,19 +42,33 @@ def _weighted(random, weights):
     return random.choices(list(weights), list(weights.values()))[0]
 
 
+def _may_overlap(one, other):
+    return not (one.alone or other.alone or one.kind and one.kind == other.kind)
+
+
 def _draw_faults(random, choices, count):
     faults = []
     while choices and len(faults) < count:
         faults.append(drawn := _weighted(random, {fault: fault.weight for fault in choices}))
-        choices = [fault for fault in choices if not (drawn.kind and fault.kind == drawn.kind)]
+        choices = [fault for fault in choices if _may_overlap(fault, drawn)]
     return sorted(faults, key=lambda fault: fault.turn)
 
 
-def choose_victims(episode, members, primary):
-    """A different member for each fault."""
-    victims = episode.random.sample([member for member in members if member is not primary],
-                                    min(len(episode.faults), len(members) - 1))
-    if len(victims) < len(episode.faults) or episode.random.random() < 1 - (
-            1 - PRIMARY_SHARE) ** len(episode.faults):
-        victims.insert(episode.random.randrange(len(episode.faults)), primary)
-    return victims[:len(episode.faults)]
+def choose_victims(episode, stage):
+    """Yields another running member for each fault, when it is about to strike.
+
+    Damage that its member has yet to notice is a lost disk already, so that member takes the next.
+    """
+    random, spared = episode.random, set()
+    damaged = stage.damaged() if any(fault.kind == "loss" for fault in episode.faults) else None
+    for fault in episode.faults:
+        members = [member for member in stage.group
+                   if member.awake and member not in spared and member is not damaged]
+        if damaged and fault.kind == "loss":
+            victim = damaged
+        elif stage.primary in members and (fault.alone or random.random() < PRIMARY_SHARE):
+            victim = stage.primary
+        else:
+            victim = random.choice(members)
+        spared.add(victim)
+        yield victim

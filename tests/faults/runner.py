@@ -12,7 +12,7 @@ from . import checks, history
 from .clients import RedisClient, TaggingClient
 from .linearizability import as_known_at
 from .plan import choose_victims, episodes
-from .stage import Stage
+from .stage import SET_ASIDE, Stage
 from .workload import Workload, family, round_of
 
 CLIENTS_PER_MEMBER = 4
@@ -42,6 +42,7 @@ class Findings:
     keys_checked: int = 0
     epochs: int = 0
     full_copies: int = 0
+    repairs: int = 0
     bytes_taken_back: int = 0
     longest_recovery_s: float = 0
 
@@ -99,19 +100,16 @@ class Run:
                 epoch = self._end_round(epoch)
 
     def _play(self, episode):
-        stage = self._stage
-        victims = choose_victims(episode, list(stage.group), stage.primary)
-        story = ", ".join(f"{fault.name} {victim.id}{'*' * (victim is stage.primary)}"
-                          for fault, victim in zip(episode.faults, victims))
-        self._show(f"{self._now():6.1f} s  {self._findings.faults.total():4} of "
-                   f"{self._settings.faults}  {story}")
+        stage, story = self._stage, []
         with contextlib.ExitStack() as faults:
-            for fault, victim in zip(episode.faults, victims):
-                self._note(f"episode {episode.number}: {fault.name} {victim.id}; "
-                           f"the primary was {stage.primary.id}")
+            for fault, victim in zip(episode.faults, choose_victims(episode, stage)):
+                story.append(f"{fault.name} {victim.id}{'*' * (victim is stage.primary)}")
+                self._note(f"episode {episode.number}: {story[-1]}")
                 faults.enter_context(fault.strike(stage, victim, episode.random))
                 self._findings.faults[fault.name] += 1
                 time.sleep(episode.hold_s * episode.random.uniform(0, 0.2))
+            self._show(f"{self._now():6.1f} s  {self._findings.faults.total():4} of "
+                       f"{self._settings.faults}  {', '.join(story)}")
             time.sleep(episode.hold_s)
             self._note("healing")
 
@@ -152,6 +150,7 @@ class Run:
         findings.retries = sum(client.retries for client in self._clients)
         findings.bytes_taken_back = self._stage.bytes_taken_back
         findings.full_copies = self._stage.count_in_logs("installed a full copy")
+        findings.repairs = self._stage.count_in_logs(SET_ASIDE)
         self._show(f"{self._now():6.1f} s  checking {len(operations)} operations")
         for key, of_key in history.by_key(operations).items():
             if family(key) != "ledger":

@@ -1,6 +1,7 @@
 """The group under test, with a faulty disk and clock under each member."""
 
 import contextlib
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import FakeClock, FaultyDisk, Group
@@ -9,6 +10,8 @@ from harness import FakeClock, FaultyDisk, Group
 SMALL_FILES = {"checkpoint_size": "256KiB", "log_retention": "256KiB"}
 REQUEST_TIMEOUTS = ["2s", "300ms"]  # One is longer than an election, and one shorter.
 TOOL_FAILED = 3
+SET_ASIDE = "are set aside in"
+REPAIR_TRIES, REPAIR_PAUSE_S = 100, 0.1
 
 
 class Stage:
@@ -19,6 +22,7 @@ class Stage:
         self.primary = None  # When the group was last whole.
         self.bytes_taken_back = 0
         self._wrong_clock = None
+        self._damage = None, None
         self._may_exit = set()
         for number, member in enumerate(self.group):
             self.equip(member, number)
@@ -30,11 +34,32 @@ class Stage:
 
     def recover(self):
         """Starts what is stopped, and waits until the group is whole."""
-        self.group.start()
-        self.primary = self.group.primary()
+        self._despite_repairs(self.group.start)
+        self.primary = self._despite_repairs(self.group.primary)
 
     def epoch(self):
-        return max(member.status().epoch for member in self.group)
+        return self._despite_repairs(lambda: max(member.status().epoch for member in self.group))
+
+    def note_damage(self, member):
+        self._damage = member, member and member.log().count(SET_ASIDE)
+
+    def damaged(self):
+        """The member whose files may hold damage that it has not noticed, if there is one."""
+        member, repairs = self._damage
+        return member if member and member.log().count(SET_ASIDE) == repairs else None
+
+    def wipe(self, member):
+        member.wipe()
+        member.disk.write_back()
+        self.note_damage(None)
+
+    def _despite_repairs(self, action):
+        """A member that notices its damage closes its connections, and starts again."""
+        for _ in range(REPAIR_TRIES if self._damage[0] else 0):
+            with contextlib.suppress(ConnectionError):
+                return action()
+            time.sleep(REPAIR_PAUSE_S)
+        return action()
 
     def lose_power(self, member, random):
         self.bytes_taken_back += member.disk.lose_power(random.choice([None, random]))

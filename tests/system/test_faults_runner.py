@@ -25,17 +25,17 @@ def test_a_brief_run_keeps_the_promises_and_leaves_nothing_behind(tmp_path, mode
 
 
 def test_async_mode_fails_the_checks_of_sync_mode(tmp_path):
-    # A run loses nothing if its faults spare the primary, or meet it with its lease lapsed.
+    # On a busy machine the old primary may be back before the others have elected one.
     for seed in range(2, 12):
-        result = run_faults(tmp_path, "--mode", "async", "--judge-as-sync", "--only", "blackout",
-                            "--faults", 2, "--seed", seed)
+        result = run_faults(tmp_path, "--mode", "async", "--judge-as-sync", "--only", "backlog",
+                            "--max-lag-ms", 300, "--faults", 1, "--seed", seed)
         if result.returncode != 0:
             break
     assert result.returncode == 1, result.stdout + result.stderr
     kept = Path(result.stdout.split()[-1])
     assert re.search("is not linearizable|acknowledged writes", (kept / "problems.txt").read_text())
     assert json.loads((kept / "history.jsonl").read_text().splitlines()[0])["key"]
-    assert (kept / "group/a.log").read_text() and "blackout" in (kept / "faults.log").read_text()
+    assert (kept / "group/a.log").read_text() and "backlog" in (kept / "faults.log").read_text()
 
 
 def test_a_seed_decides_the_faults():
