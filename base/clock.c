@@ -18,3 +18,15 @@ uint64_t hf_wall_ms(void)
 {
     return read_us(CLOCK_REALTIME) / HF_US_PER_MS;
 }
+
+struct timespec hf_wait_deadline(uint64_t wait_ms)
+{
+    const long ns_per_ms = 1000L * 1000;
+    const long ns_per_second = 1000 * ns_per_ms;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_nsec += (long)wait_ms * ns_per_ms;
+    deadline.tv_sec += deadline.tv_nsec / ns_per_second;
+    deadline.tv_nsec %= ns_per_second;
+    return deadline;
+}

@@ -5,15 +5,23 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+enum hf_status hf_status_of_errno(int number)
+{
+    return number == ENOSPC || number == EDQUOT ? HF_FULL : HF_IO;
+}
 
 enum hf_status hf_file_write_at(int fd, const char *name, struct hf_slice bytes, uint64_t offset,
                                 struct hf_error *err)
 {
     while (bytes.size > 0) {
         ssize_t written = TEMP_FAILURE_RETRY(pwrite(fd, bytes.data, bytes.size, (off_t)offset));
-        if (written < 0)
-            return hf_fail_errno(err, HF_IO, "write %s", name);
+        if (written < 0) {
+            enum hf_status status = hf_status_of_errno(errno);
+            return hf_fail_errno(err, status, "write %s", name);
+        }
         bytes = hf_slice_skip(bytes, (size_t)written);
         offset += (uint64_t)written;
     }
@@ -111,5 +119,36 @@ enum hf_status hf_directory_open(const char *path, int *fd, struct hf_error *err
         return HF_IO;
     }
     *fd = opened;
+    return HF_OK;
+}
+
+uint64_t hf_file_allocated_size(int fd)
+{
+    struct stat facts;
+    return fstat(fd, &facts) == 0 ? (uint64_t)facts.st_blocks * S_BLKSIZE : 0;
+}
+
+enum hf_status hf_file_allocate(int fd, const char *name, uint64_t offset, uint64_t end,
+                                struct hf_error *err)
+{
+    /* A full file system may refuse even blocks that the file has already. */
+    if (hf_file_allocated_size(fd) >= end)
+        return HF_OK;
+    off_t size = (off_t)(end - offset);
+    if (TEMP_FAILURE_RETRY(fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, size)) == 0 ||
+        errno == EOPNOTSUPP)
+        return HF_OK;
+    enum hf_status status = hf_status_of_errno(errno);
+    return hf_fail_errno(err, status, "set room aside for %s", name);
+}
+
+enum hf_status hf_volume_measure(int fd, struct hf_volume *volume, struct hf_error *err)
+{
+    struct statvfs facts;
+    if (fstatvfs(fd, &facts) != 0)
+        return hf_fail_errno(err, HF_IO, "measure the file system");
+    *volume = (struct hf_volume){facts.f_blocks * facts.f_frsize, facts.f_bavail * facts.f_frsize};
+    if (facts.f_blocks == 0) /* It has no limit, or keeps no count. */
+        *volume = (struct hf_volume){INT64_MAX, INT64_MAX};
     return HF_OK;
 }

@@ -4,6 +4,11 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* The status for a failed call that writes or creates: HF_FULL if it ran out of room, else HF_IO.
+ * Not for a sync, whose failure is final whatever its cause. */
+enum hf_status hf_status_of_errno(int number);
+
+/* After HF_FULL, a part may have been written. */
 enum hf_status hf_file_write_at(int fd, const char *name, struct hf_slice bytes, uint64_t offset,
                                 struct hf_error *err);
 
@@ -23,3 +28,19 @@ enum hf_status hf_file_replace(int dir_fd, const char *name, struct hf_slice con
 /* Opens a directory, first creating it, durably and private to its owner, if it is missing.
  * On HF_OK the caller closes *fd. */
 enum hf_status hf_directory_open(const char *path, int *fd, struct hf_error *err);
+
+/* Has the file system set blocks aside for the bytes from `offset` up to `end`, so that writing
+ * them will not fail for want of room. The file's size stays. Where that is not supported, does
+ * nothing. */
+enum hf_status hf_file_allocate(int fd, const char *name, uint64_t offset, uint64_t end,
+                                struct hf_error *err);
+
+uint64_t hf_file_allocated_size(int fd); /* 0 if that cannot be told. */
+
+struct hf_volume {
+    uint64_t size;
+    uint64_t free_size; /* What a user without privileges may take. */
+};
+
+/* Of the file system that holds `fd`. */
+enum hf_status hf_volume_measure(int fd, struct hf_volume *volume, struct hf_error *err);

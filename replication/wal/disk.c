@@ -14,6 +14,13 @@
 
 #define SLOT_PREFIX "slot-"
 
+static enum hf_status step(struct hf_pulse *pulse, enum hf_status status)
+{
+    if (status == HF_OK && pulse != NULL)
+        hf_pulse_beat(pulse);
+    return status;
+}
+
 struct wal_file_name wal_slot_name(uint32_t slot)
 {
     struct wal_file_name name;
@@ -65,7 +72,7 @@ enum hf_status wal_disk_sync(const struct wal_disk *disk, struct hf_error *err)
 {
     if (fsync(disk->directory_fd) != 0)
         return hf_fail_errno(err, HF_IO, "sync the directory");
-    return HF_OK;
+    return step(disk->pulse, HF_OK);
 }
 
 enum hf_status wal_disk_create(const struct wal_disk *disk, const char *name,
@@ -78,7 +85,7 @@ enum hf_status wal_disk_remove(const struct wal_disk *disk, const char *name, st
 {
     if (unlinkat(disk->directory_fd, name, 0) != 0)
         return hf_fail_errno(err, HF_IO, "delete %s", name);
-    return HF_OK;
+    return step(disk->pulse, HF_OK);
 }
 
 enum hf_status wal_file_open(const struct wal_disk *disk, const char *name, enum wal_open_mode mode,
@@ -91,10 +98,13 @@ enum hf_status wal_file_open(const struct wal_disk *disk, const char *name, enum
     file->fd = openat(disk->directory_fd, name, flags, 0600);
     struct stat facts;
     if (file->fd < 0 || fstat(file->fd, &facts) != 0) {
-        enum hf_status status = errno == ENOENT && !is_new ? HF_NOT_FOUND : HF_IO;
+        enum hf_status status =
+            errno == ENOENT && !is_new ? HF_NOT_FOUND : hf_status_of_errno(errno);
         return hf_fail_errno(err, status, "open %s", name);
     }
     file->size = (uint64_t)facts.st_size;
+    file->allocated_size = (uint64_t)facts.st_blocks * S_BLKSIZE;
+    file->pulse = disk->pulse;
     return is_new ? wal_disk_sync(disk, err) : HF_OK;
 }
 
@@ -115,17 +125,24 @@ enum hf_status wal_file_read(const struct wal_file *file, uint64_t offset, size_
 enum hf_status wal_file_write(struct wal_file *file, uint64_t offset, struct hf_slice bytes,
                               struct hf_error *err)
 {
-    file->size = hf_max(file->size, offset + bytes.size);
-    return hf_file_write_at(file->fd, file->name.text, bytes, offset, err);
+    enum hf_status status = hf_file_write_at(file->fd, file->name.text, bytes, offset, err);
+    if (status == HF_OK)
+        file->size = hf_max(file->size, offset + bytes.size);
+    return step(file->pulse, status);
 }
 
 enum hf_status wal_file_sync(const struct wal_file *file, struct hf_error *err)
 {
     if (fdatasync(file->fd) == 0)
-        return HF_OK;
+        return step(file->pulse, HF_OK);
     hf_error_set_errno(err, "sync %s", file->name.text);
     /* The kernel now calls the unwritten pages clean. Drop them, or the next process to recover the
      * log would read records that the disk does not have. */
     (void)posix_fadvise(file->fd, 0, 0, POSIX_FADV_DONTNEED);
     return HF_IO;
+}
+
+enum hf_status wal_file_allocate(const struct wal_file *file, uint64_t size, struct hf_error *err)
+{
+    return step(file->pulse, hf_file_allocate(file->fd, file->name.text, 0, size, err));
 }

@@ -1,9 +1,11 @@
 /* The log's directory. All of the log's I/O goes through these calls. Messages name a file by its
- * name alone. Threads: any, but one at a time for each open file; every call blocks. */
+ * name alone. Writing, allocating and creating return HF_FULL if there is no room, and may then be
+ * tried again. Threads: any, but one at a time for each open file; every call blocks. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/pulse.h"
 
 enum {
     WAL_FILE_NAME_SIZE = 32
@@ -11,6 +13,7 @@ enum {
 
 struct wal_disk {
     int directory_fd;
+    struct hf_pulse *pulse; /* Beaten by each change that succeeds. May be NULL. */
 };
 
 struct wal_file_name {
@@ -21,6 +24,8 @@ struct wal_file {
     int fd; /* Negative while it is closed. */
     uint64_t size;
     struct wal_file_name name;
+    uint64_t allocated_size; /* When it was opened. */
+    struct hf_pulse *pulse;
 };
 
 #define WAL_CLOSED_FILE ((struct wal_file){.fd = -1})
@@ -61,3 +66,6 @@ enum hf_status wal_file_read(const struct wal_file *file, uint64_t offset, size_
 enum hf_status wal_file_write(struct wal_file *file, uint64_t offset, struct hf_slice bytes,
                               struct hf_error *err);
 enum hf_status wal_file_sync(const struct wal_file *file, struct hf_error *err);
+
+/* As hf_file_allocate(), from the start of the file. */
+enum hf_status wal_file_allocate(const struct wal_file *file, uint64_t size, struct hf_error *err);

@@ -15,10 +15,12 @@ enum hf_status wal_files_open(struct wal_files *files, const struct hf_wal_optio
                               struct hf_error *err)
 {
     *files = (struct wal_files){
+        .disk.pulse = &files->pulse,
         .state_file.file = WAL_CLOSED_FILE,
         .pool = {.disk = &files->disk,
                  .segment_size = options->segment_size,
-                 .spare_limit = options->spare_limit},
+                 .spare_limit = options->spare_limit,
+                 .reserve_count = options->reserve_count},
         .file = WAL_CLOSED_FILE,
     };
     return wal_disk_open(&files->disk, options->path, err);
@@ -33,6 +35,48 @@ void wal_files_close(struct wal_files *files)
     wal_disk_close(&files->disk);
 }
 
+static enum hf_status save(struct wal_files *files, struct wal_state state, struct hf_error *err)
+{
+    struct wal_state before = files->state_file.state;
+    files->state_file.state = state;
+    enum hf_status status = wal_state_file_save(&files->state_file, err);
+    if (status == HF_OK)
+        wal_pool_release(&files->pool, state.oldest_id);
+    else
+        files->state_file.state = before; /* Its sequence too: that copy may be torn. */
+    return status;
+}
+
+/* Follows an HF_FULL. Returns HF_OK once the step is worth another try. */
+static enum hf_status find_room(struct wal_files *files, struct hf_error *err)
+{
+    const struct wal_waiter *waiter = &files->waiter;
+    if (waiter->wait == NULL)
+        return HF_FULL;
+    waiter->look_ahead(waiter->context);
+    struct wal_state state = files->state_file.state;
+    if (files->safe_oldest_id > state.oldest_id) {
+        state.oldest_id = files->safe_oldest_id;
+        files->oldest_id = hf_max(files->oldest_id, state.oldest_id);
+        enum hf_status status = save(files, state, err);
+        if (status != HF_FULL)
+            return status;
+    }
+    enum hf_status status = wal_pool_delete_spare(&files->pool, err);
+    if (status != HF_NOT_FOUND)
+        return status;
+    return waiter->wait(waiter->context) ? HF_OK : HF_FULL;
+}
+
+/* Whether to repeat the step that gave *status. If not, *status is the outcome. */
+static bool tries_again(struct wal_files *files, enum hf_status *status, struct hf_error *err)
+{
+    if (*status != HF_FULL)
+        return false;
+    *status = find_room(files, err);
+    return *status == HF_OK;
+}
+
 enum hf_status wal_files_start(struct wal_files *files, const struct wal_header *header,
                                struct hf_error *err)
 {
@@ -43,7 +87,12 @@ enum hf_status wal_files_start(struct wal_files *files, const struct wal_header 
     if (files->file.fd >= 0)
         wal_pool_set_size(&files->pool, files->slot, files->file.size);
     wal_file_close(&files->file);
-    status = wal_pool_take(&files->pool, header->id, &files->slot, &files->file, err);
+    status = wal_pool_reserve(&files->pool, err);
+    if (status != HF_OK)
+        return status;
+    do
+        status = wal_pool_take(&files->pool, header->id, &files->slot, &files->file, err);
+    while (tries_again(files, &status, err));
     if (status != HF_OK)
         return status;
 
@@ -59,9 +108,12 @@ enum hf_status wal_files_start(struct wal_files *files, const struct wal_header 
 static enum hf_status write_next(struct wal_files *files, struct hf_slice bytes,
                                  struct hf_error *err)
 {
-    uint64_t offset = files->offset;
+    enum hf_status status;
+    do
+        status = wal_file_write(&files->file, files->offset, bytes, err);
+    while (tries_again(files, &status, err));
     files->offset += bytes.size;
-    return wal_file_write(&files->file, offset, bytes, err);
+    return status;
 }
 
 enum hf_status wal_files_write(struct wal_files *files, struct hf_error *err)
@@ -102,22 +154,31 @@ enum hf_status wal_files_append(struct wal_files *files, struct hf_slice run, st
     return status;
 }
 
+/* A segment that the state does not name yet may be lost, and those that it supersedes needed. */
+void wal_files_foresee(struct wal_files *files, uint64_t oldest_id)
+{
+    if (oldest_id <= files->state_file.state.newest_id)
+        files->safe_oldest_id = hf_max(files->safe_oldest_id, oldest_id);
+}
+
 void wal_files_release(struct wal_files *files, uint64_t oldest_id)
 {
-    HF_ASSERT(oldest_id >= files->oldest_id && oldest_id <= files->header.id);
-    files->oldest_id = oldest_id;
+    HF_ASSERT(oldest_id <= files->header.id);
+    wal_files_foresee(files, oldest_id);
+    files->oldest_id = hf_max(files->oldest_id, oldest_id);
 }
 
 enum hf_status wal_files_save_state(struct wal_files *files, struct hf_error *err)
 {
     HF_ASSERT(!files->unsynced);
-    struct wal_state *state = &files->state_file.state;
-    state->oldest_id = files->oldest_id;
-    state->newest_id = files->header.id;
-    state->durable_index = files->last_index;
-    enum hf_status status = wal_state_file_save(&files->state_file, err);
-    if (status == HF_OK)
-        wal_pool_release(&files->pool, files->oldest_id);
+    enum hf_status status;
+    do {
+        struct wal_state state = files->state_file.state;
+        state.oldest_id = files->oldest_id;
+        state.newest_id = files->header.id;
+        state.durable_index = files->last_index;
+        status = save(files, state, err);
+    } while (tries_again(files, &status, err));
     return status;
 }
 
@@ -153,7 +214,7 @@ enum hf_status wal_files_save_vote(struct wal_files *files, const struct hf_wal_
 enum hf_status wal_files_trim(struct wal_files *files, struct hf_error *err)
 {
     enum hf_status status = wal_pool_delete_surplus(&files->pool, err);
-    return status == HF_NOT_FOUND ? HF_OK : status;
+    return status == HF_OK || status == HF_NOT_FOUND ? wal_pool_reserve(&files->pool, err) : status;
 }
 
 enum hf_status wal_files_tidy(struct wal_files *files, struct hf_error *err)
@@ -167,7 +228,11 @@ enum hf_status wal_files_tidy(struct wal_files *files, struct hf_error *err)
     if (size < files->pool.segment_size)
         size -= size % LEAST_ZEROED_SIZE;
 
-    enum hf_status status = wal_pool_delete_surplus(&files->pool, err);
+    enum hf_status status = wal_pool_reserve(&files->pool, err);
+    if (status == HF_OK)
+        status = wal_pool_delete_surplus(&files->pool, err);
+    if (status == HF_NOT_FOUND && files->pool.met_full_disk)
+        return HF_FULL;
     if (status == HF_NOT_FOUND && files->file.fd >= 0)
         status = wal_extend_with_zeros(&files->file, size, err);
     if (status == HF_NOT_FOUND)

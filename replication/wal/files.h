@@ -5,17 +5,28 @@
  *   - The state file names a segment only when that segment's header is synced.
  *   - A slot is reused or deleted only when the state file has disowned its segment.
  *
+ * A write that finds no room is tried again, for as long as the writer is willing to wait.
  * After a failure, only wal_files_close() may be called. Threads: one at a time. */
 #pragma once
 
 #include "replication/wal/pool.h"
 #include "replication/wal/state_file.h"
 
+/* What the files ask of the writer when there is no room. Both are NULL during recovery. */
+struct wal_waiter {
+    void (*look_ahead)(void *context); /* Calls wal_files_foresee() for the queued releases. */
+    bool (*wait)(void *context);       /* Waits a moment. False if it is time to give up. */
+    void *context;
+};
+
 struct wal_files {
     struct wal_disk disk; /* Never changes, so any thread may use it. */
     struct wal_state_file state_file;
     struct wal_pool pool;
+    struct hf_pulse pulse;
+    struct wal_waiter waiter;
     uint64_t oldest_id;
+    uint64_t safe_oldest_id; /* What the state may say even while something is unsynced. */
     uint64_t last_index;
     uint64_t appended_bytes; /* Since it was opened. */
 
@@ -44,6 +55,9 @@ enum hf_status wal_files_append(struct wal_files *files, struct hf_slice run, st
 /* Gives up the segments before `oldest_id`, at the next sync. */
 void wal_files_release(struct wal_files *files, uint64_t oldest_id);
 
+/* Notes a release that is yet to come, so that a write which waits for room can have it now. */
+void wal_files_foresee(struct wal_files *files, uint64_t oldest_id);
+
 enum hf_status wal_files_write(struct wal_files *files, struct hf_error *err);
 enum hf_status wal_files_sync(struct wal_files *files, struct hf_error *err);
 
@@ -56,9 +70,9 @@ enum hf_status wal_files_save_vote(struct wal_files *files, const struct hf_wal_
 /* Records the log's extent. From then on, no entry in it can be mistaken for a torn one. */
 enum hf_status wal_files_save_state(struct wal_files *files, struct hf_error *err);
 
-/* Deletes one spare that is not wanted, if there is one. */
+/* Deletes one spare that is not wanted, if there is one, and completes the reserve. */
 enum hf_status wal_files_trim(struct wal_files *files, struct hf_error *err);
 
-/* Does one small piece of the work that can wait. HF_NOT_FOUND, with no message, if none is left.
- */
+/* Does one small piece of the work that can wait. HF_NOT_FOUND, with no message, if none is left;
+ * HF_FULL if the rest needs room. */
 enum hf_status wal_files_tidy(struct wal_files *files, struct hf_error *err);

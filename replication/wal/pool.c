@@ -47,15 +47,25 @@ static void forget(struct wal_pool *pool, struct wal_slot *slot)
 struct spares {
     size_t count;
     size_t ready_count;
+    size_t allocated_count;
     struct wal_slot *smallest;
     struct wal_slot *largest;
     struct wal_slot *largest_unready;
+    struct wal_slot *largest_unallocated;
     struct wal_slot *oversized;
 };
 
+/* Blocks that are set aside count for more than any size. */
+static bool is_larger(const struct wal_slot *slot, const struct wal_slot *other)
+{
+    if (slot->is_allocated != other->is_allocated)
+        return slot->is_allocated;
+    return slot->size > other->size;
+}
+
 static struct wal_slot *larger(struct wal_slot *best, struct wal_slot *slot)
 {
-    return best == NULL || slot->size > best->size ? slot : best;
+    return best == NULL || is_larger(slot, best) ? slot : best;
 }
 
 static struct spares survey(const struct wal_pool *pool, uint64_t ready_size)
@@ -71,8 +81,12 @@ static struct spares survey(const struct wal_pool *pool, uint64_t ready_size)
         }
         spares.count++;
         spares.largest = larger(spares.largest, slot);
-        if (spares.smallest == NULL || slot->size <= spares.smallest->size)
+        if (spares.smallest == NULL || !is_larger(slot, spares.smallest))
             spares.smallest = slot;
+        if (slot->is_allocated)
+            spares.allocated_count++;
+        else
+            spares.largest_unallocated = larger(spares.largest_unallocated, slot);
         if (slot->size >= ready_size)
             spares.ready_count++;
         else
@@ -85,16 +99,19 @@ static struct spares survey(const struct wal_pool *pool, uint64_t ready_size)
 static enum hf_status open_or_create(struct wal_pool *pool, struct wal_slot **slot,
                                      struct wal_file *file, struct hf_error *err)
 {
-    enum wal_open_mode mode = *slot == NULL ? WAL_OPEN_NEW : WAL_OPEN_EXISTING;
+    uint32_t number = *slot != NULL ? (*slot)->number : 0;
+    while (*slot == NULL && number < slot_count(pool) && slot_at(pool, number)->number == number)
+        number++;
+    enum hf_status status =
+        wal_file_open(pool->disk, wal_slot_name(number).text,
+                      *slot == NULL ? WAL_OPEN_NEW : WAL_OPEN_EXISTING, file, err);
+    if (status != HF_OK)
+        return status == HF_FULL ? HF_FULL : HF_IO;
     if (*slot == NULL) {
-        uint32_t unused = 0;
-        while (unused < slot_count(pool) && slot_at(pool, unused)->number == unused)
-            unused++;
-        wal_pool_add(pool, (struct wal_slot){.number = unused});
-        *slot = slot_at(pool, unused);
+        wal_pool_add(pool, (struct wal_slot){.number = number});
+        *slot = slot_at(pool, number);
     }
-    struct wal_file_name name = wal_slot_name((*slot)->number);
-    return wal_file_open(pool->disk, name.text, mode, file, err) == HF_OK ? HF_OK : HF_IO;
+    return HF_OK;
 }
 
 enum hf_status wal_pool_take(struct wal_pool *pool, uint64_t segment_id, uint32_t *number,
@@ -102,9 +119,38 @@ enum hf_status wal_pool_take(struct wal_pool *pool, uint64_t segment_id, uint32_
 {
     struct wal_slot *slot = survey(pool, 0).largest;
     enum hf_status status = open_or_create(pool, &slot, file, err);
+    if (status != HF_OK)
+        return status;
     slot->segment_id = segment_id;
     *number = slot->number;
+    return HF_OK;
+}
+
+static enum hf_status allocate_spare(struct wal_pool *pool, struct hf_error *err)
+{
+    struct wal_slot *slot = survey(pool, 0).largest_unallocated;
+    struct wal_file file;
+    enum hf_status status = open_or_create(pool, &slot, &file, err);
+    if (status == HF_OK)
+        status = wal_file_allocate(&file, pool->segment_size, err);
+    if (status == HF_OK)
+        slot->is_allocated = true;
+    wal_file_close(&file);
     return status;
+}
+
+enum hf_status wal_pool_reserve(struct wal_pool *pool, struct hf_error *err)
+{
+    enum hf_status status = HF_OK;
+    while (status == HF_OK && survey(pool, 0).allocated_count < pool->reserve_count)
+        status = allocate_spare(pool, err);
+    pool->met_full_disk = status == HF_FULL;
+    return pool->met_full_disk ? HF_OK : status;
+}
+
+bool wal_pool_is_spent(const struct wal_pool *pool)
+{
+    return pool->met_full_disk && survey(pool, 0).allocated_count == 0;
 }
 
 void wal_pool_set_size(struct wal_pool *pool, uint32_t number, uint64_t size)
@@ -123,17 +169,27 @@ void wal_pool_release(struct wal_pool *pool, uint64_t oldest_id)
     }
 }
 
-enum hf_status wal_pool_delete_surplus(struct wal_pool *pool, struct hf_error *err)
+static enum hf_status delete_past(struct wal_pool *pool, size_t limit, struct hf_error *err)
 {
     struct spares spares = survey(pool, 0);
     struct wal_slot *surplus = spares.oversized;
-    if (surplus == NULL && spares.count > pool->spare_limit)
+    if (surplus == NULL && spares.count > limit)
         surplus = spares.smallest;
     if (surplus == NULL)
         return HF_NOT_FOUND;
     struct wal_file_name name = wal_slot_name(surplus->number);
     forget(pool, surplus);
     return wal_disk_remove(pool->disk, name.text, err);
+}
+
+enum hf_status wal_pool_delete_surplus(struct wal_pool *pool, struct hf_error *err)
+{
+    return delete_past(pool, hf_max(pool->spare_limit, pool->reserve_count), err);
+}
+
+enum hf_status wal_pool_delete_spare(struct wal_pool *pool, struct hf_error *err)
+{
+    return delete_past(pool, 0, err);
 }
 
 enum hf_status wal_pool_prepare_spare(struct wal_pool *pool, uint64_t size, struct hf_error *err)
@@ -146,7 +202,8 @@ enum hf_status wal_pool_prepare_spare(struct wal_pool *pool, uint64_t size, stru
     enum hf_status status = open_or_create(pool, &slot, &file, err);
     if (status == HF_OK && file.size < size)
         status = wal_extend_with_zeros(&file, size, err);
-    slot->size = file.size;
+    if (status == HF_OK)
+        slot->size = file.size;
     wal_file_close(&file);
     return status;
 }

@@ -17,7 +17,7 @@ struct recovery {
 };
 
 static enum hf_status read_header(struct recovery *recovery, struct wal_segment *segment,
-                                  struct hf_error *err)
+                                  uint64_t *allocated_size, struct hf_error *err)
 {
     struct wal_file file;
     enum hf_status status = wal_file_open(&recovery->files->disk, wal_slot_name(segment->slot).text,
@@ -29,6 +29,7 @@ static enum hf_status read_header(struct recovery *recovery, struct wal_segment 
     if (status != HF_OK)
         return HF_IO;
     segment->size = file.size;
+    *allocated_size = file.allocated_size;
     /* No header makes it a spare. If it was more than that, its segment will be missed. */
     status = wal_header_decode(hf_buffer_view(&recovery->window), &segment->header);
     return status == HF_INCOMPATIBLE ? wal_refuse_newer(file.name.text, err) : HF_OK;
@@ -50,9 +51,11 @@ static enum hf_status read_headers(struct recovery *recovery, struct hf_error *e
     for (size_t i = 0; i < recovery->found_count && status == HF_OK; i++) {
         struct wal_segment *segment = &recovery->found[i];
         memcpy(&segment->slot, hf_buffer_data(&slots) + i * sizeof(uint32_t), sizeof(uint32_t));
-        status = read_header(recovery, segment, err);
-        struct wal_slot slot = {segment->slot, segment->header.id, segment->size};
-        wal_pool_add(&recovery->files->pool, slot);
+        uint64_t allocated_size = 0;
+        status = read_header(recovery, segment, &allocated_size, err);
+        struct wal_pool *pool = &recovery->files->pool;
+        wal_pool_add(pool, (struct wal_slot){segment->slot, segment->header.id, segment->size,
+                                             allocated_size >= pool->segment_size});
     }
     hf_buffer_free(&slots);
     qsort(recovery->found, recovery->found_count, sizeof(*recovery->found), compare_ids);
@@ -250,7 +253,8 @@ static enum hf_status recover_entries(struct recovery *recovery, struct hf_error
         return status;
     if (!agrees || recovery->files->last_index < recovery->checkpoint.index)
         return restart_at_checkpoint(recovery, err);
-    return wal_files_save_state(recovery->files, err);
+    status = wal_files_save_state(recovery->files, err);
+    return status == HF_FULL ? HF_OK : status; /* The writer saves it when there is room. */
 }
 
 enum hf_status wal_recover(struct wal_files *files, struct hf_position checkpoint,

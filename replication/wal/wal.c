@@ -18,6 +18,8 @@
 struct hf_wal {
     char *path;
     size_t segment_size;
+    size_t spare_limit;
+    bool economises;
     struct hf_wal_vote recovered_vote;
     struct hf_buffer recovered_epochs; /* Of struct hf_position. */
 
@@ -67,6 +69,7 @@ enum hf_status hf_wal_open(const struct hf_wal_options *options, struct hf_wal *
     size_t path_size = strlen(options->path) + 1;
     opened->path = memcpy(hf_alloc(path_size), options->path, path_size);
     opened->segment_size = options->segment_size;
+    opened->spare_limit = options->spare_limit;
     wal_tail_init(&opened->tail, 1);
 
     enum hf_status status = wal_files_open(&opened->files, options, err);
@@ -282,10 +285,19 @@ void hf_wal_release(struct hf_wal *wal, uint64_t checkpoint_index, uint64_t unwa
         if (is_wanted && end_bytes - wal_table_at(table, 0)->bytes_before <= retain_bytes)
             break;
         wal_table_drop_oldest(table);
+        queue_release(wal); /* One by one: a writer that waits for room can take only some. */
     }
     if (wal_table_at(table, 0)->header.base.index > wal->base.index)
         wal->base = wal_table_at(table, 0)->header.base;
     queue_release(wal);
+}
+
+void hf_wal_economise(struct hf_wal *wal, bool wanted)
+{
+    if (wanted != wal->economises)
+        queue(wal, (struct wal_change){.kind = WAL_CHANGE_SPARES,
+                                       .spare_limit = wanted ? 0 : wal->spare_limit});
+    wal->economises = wanted;
 }
 
 static void note_placements(struct hf_wal *wal)
@@ -313,8 +325,14 @@ enum hf_status hf_wal_poll(struct hf_wal *wal, struct hf_wal_progress *progress,
     if (report.synced.change_count >= wal->changes_to_last_cut)
         wal->progress.synced_index = report.synced.last_index;
     wal->progress.vote_saved = report.synced.change_count >= wal->changes_to_last_vote;
+    wal->progress.is_short = report.is_short;
     *progress = wal->progress;
     return status;
+}
+
+uint64_t hf_wal_pulse(const struct hf_wal *wal)
+{
+    return hf_pulse_read(&wal->files.pulse);
 }
 
 size_t hf_wal_backlog(const struct hf_wal *wal)

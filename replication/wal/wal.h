@@ -2,7 +2,8 @@
  *
  * Changes are queued in memory and carried out, in order, by a writer thread that syncs once for
  * everything that was flushed during its previous sync. Reads see every queued change at once.
- * The first failed write or sync is final: nothing is retried, and nothing more is reported synced.
+ * A write that finds no room waits for it. Any other failure, and any failed sync, is final:
+ * nothing is retried, and nothing more is reported synced.
  *
  * Threads: one thread makes every call. Only open and close wait for a sync; a read of old entries
  * may wait for the disk. */
@@ -20,9 +21,10 @@ struct hf_wal_vote {
 };
 
 struct hf_wal_options {
-    const char *path;    /* A directory of the log's own, which is created if it is missing. */
-    size_t segment_size; /* It may differ from one open to the next. */
-    size_t spare_limit;  /* Released segments that are kept for reuse; the rest are deleted. */
+    const char *path;     /* A directory of the log's own, which is created if it is missing. */
+    size_t segment_size;  /* It may differ from one open to the next. */
+    size_t spare_limit;   /* Released segments that are kept for reuse; the rest are deleted. */
+    size_t reserve_count; /* Spares whose blocks are set aside, for when the disk fills. */
     /* The newest entry whose effects are durable elsewhere, or {0, 0}. Entries up to it are not
      * verified at open. A log that ends before it, or disagrees with it, restarts after it. */
     struct hf_position checkpoint;
@@ -37,7 +39,7 @@ struct hf_wal_options {
  * On HF_OK the caller owns *wal. */
 enum hf_status hf_wal_open(const struct hf_wal_options *options, struct hf_wal **wal,
                            struct hf_error *err);
-void hf_wal_close(struct hf_wal *wal); /* Syncs what is queued. Accepts NULL. */
+void hf_wal_close(struct hf_wal *wal); /* Syncs what is queued, given room. Accepts NULL. */
 
 /* The log holds the entries after hf_wal_base(), up to hf_wal_last_index(). */
 struct hf_position hf_wal_base(const struct hf_wal *wal);
@@ -83,16 +85,23 @@ void hf_wal_report_writes(struct hf_wal *wal, bool wanted);
 void hf_wal_release(struct hf_wal *wal, uint64_t checkpoint_index, uint64_t unwanted_index,
                     uint64_t retain_bytes);
 
+/* While the disk is nearly full: keeps no spares but the reserve. Cheap when nothing changes. */
+void hf_wal_economise(struct hf_wal *wal, bool wanted);
+
 /* About the log as it is now: work that a later cut or restart undid is not counted. */
 struct hf_wal_progress {
     uint64_t written_index; /* In the file: it survives the end of this process. */
     uint64_t synced_index;  /* On the disk: it survives a power cut. */
     bool vote_saved;        /* The newest vote is on the disk. */
+    bool is_short;          /* The writer waits for room, or has begun the last of its reserve. */
 };
 
 /* HF_IO once the writer has failed: the member must stop. */
 enum hf_status hf_wal_poll(struct hf_wal *wal, struct hf_wal_progress *progress,
                            struct hf_error *err);
+
+/* A reading of the writer's pulse (base/pulse.h). */
+uint64_t hf_wal_pulse(const struct hf_wal *wal);
 
 /* Bytes appended and not yet written, as of the last poll. The caller bounds them. */
 size_t hf_wal_backlog(const struct hf_wal *wal);

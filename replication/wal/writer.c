@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -11,8 +10,7 @@
 enum {
     IDLE_AFTER_MS = 100,    /* Without a change, before the work that can wait is begun. */
     TRIM_INTERVAL_MS = 250, /* Between deletions of surplus files, while it is never idle. */
-    NS_PER_MS = 1000 * 1000,
-    NS_PER_SECOND = 1000 * NS_PER_MS,
+    RETRY_AFTER_MS = 100,   /* Of a write that found no room. */
 };
 
 struct wal_writer {
@@ -84,6 +82,48 @@ static void publish_failure(struct wal_writer *writer, const struct hf_error *fa
     wake_owner(writer);
 }
 
+static void publish_room(struct wal_writer *writer, bool is_short)
+{
+    if (is_short == writer->report.is_short)
+        return;
+    pthread_mutex_lock(&writer->mutex);
+    writer->report.is_short = is_short;
+    pthread_mutex_unlock(&writer->mutex);
+    wake_owner(writer);
+}
+
+static void foresee_releases(struct wal_files *files, const struct hf_buffer *changes)
+{
+    const struct wal_change *change = (const void *)hf_buffer_data(changes);
+    for (size_t i = 0; i < hf_buffer_size(changes) / sizeof(*change); i++) {
+        if (change[i].kind == WAL_CHANGE_RELEASE)
+            wal_files_foresee(files, change[i].oldest_id);
+    }
+}
+
+static void look_ahead(void *context)
+{
+    struct wal_writer *writer = context;
+    foresee_releases(writer->files, &writer->batch);
+    pthread_mutex_lock(&writer->mutex);
+    foresee_releases(writer->files, &writer->queue);
+    pthread_mutex_unlock(&writer->mutex);
+}
+
+static bool wait_for_room(void *context)
+{
+    struct wal_writer *writer = context;
+    publish_room(writer, true);
+    struct timespec deadline = hf_wait_deadline(RETRY_AFTER_MS);
+    pthread_mutex_lock(&writer->mutex);
+    for (int result = 0; result != ETIMEDOUT && !writer->stopping;)
+        result =
+            pthread_cond_clockwait(&writer->has_work, &writer->mutex, CLOCK_MONOTONIC, &deadline);
+    bool goes_on = !writer->stopping;
+    pthread_mutex_unlock(&writer->mutex);
+    return goes_on;
+}
+
 static enum hf_status start_segment(struct wal_writer *writer, const struct wal_header *header,
                                     struct hf_error *err)
 {
@@ -114,6 +154,7 @@ static enum hf_status carry_out(struct wal_writer *writer, const struct wal_chan
     case WAL_CHANGE_VOTE: return wal_files_save_vote(writer->files, &change->vote, err);
     case WAL_CHANGE_ERRAND: return change->errand.run(change->errand.context, err);
     case WAL_CHANGE_RELEASE: wal_files_release(writer->files, change->oldest_id); break;
+    case WAL_CHANGE_SPARES: writer->files->pool.spare_limit = change->spare_limit; break;
     }
     return HF_OK;
 }
@@ -146,20 +187,11 @@ static enum hf_status trim_if_due(struct wal_writer *writer, struct hf_error *er
     return wal_files_trim(writer->files, err);
 }
 
-static struct timespec idle_deadline(void)
-{
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_nsec += IDLE_AFTER_MS * NS_PER_MS;
-    deadline.tv_sec += deadline.tv_nsec / NS_PER_SECOND;
-    deadline.tv_nsec %= NS_PER_SECOND;
-    return deadline;
-}
-
 /* Waits until there is a batch, or it is time to tidy. Returns false when it is time to stop. */
 static bool await_work(struct wal_writer *writer)
 {
-    struct timespec deadline = idle_deadline();
+    struct timespec deadline = hf_wait_deadline(IDLE_AFTER_MS);
+    hf_pulse_rest(&writer->files->pulse);
     pthread_mutex_lock(&writer->mutex);
     while (hf_buffer_size(&writer->queue) == 0 && !writer->stopping) {
         if (writer->is_tidy)
@@ -175,6 +207,7 @@ static bool await_work(struct wal_writer *writer)
     writer->queue = emptied;
     bool goes_on = !writer->stopping || hf_buffer_size(&writer->batch) > 0;
     pthread_mutex_unlock(&writer->mutex);
+    hf_pulse_beat(&writer->files->pulse);
     return goes_on;
 }
 
@@ -183,7 +216,8 @@ static enum hf_status work(struct wal_writer *writer, struct hf_error *err)
     if (hf_buffer_size(&writer->batch) == 0) {
         enum hf_status status = wal_files_tidy(writer->files, err);
         writer->is_tidy = status == HF_NOT_FOUND;
-        return writer->is_tidy ? HF_OK : status;
+        writer->is_idle = status != HF_FULL; /* So that it pauses before the next try. */
+        return writer->is_tidy || status == HF_FULL ? HF_OK : status;
     }
     writer->is_idle = writer->is_tidy = false;
     enum hf_status status = commit_batch(writer, err);
@@ -196,8 +230,11 @@ static void *run_writer(void *argument)
     struct hf_error failure;
     enum hf_status status = HF_OK;
     pthread_setname_np(pthread_self(), "log writer");
-    while (status == HF_OK && await_work(writer))
+    writer->files->waiter = (struct wal_waiter){look_ahead, wait_for_room, writer};
+    while (status == HF_OK && await_work(writer)) {
         status = work(writer, &failure);
+        publish_room(writer, wal_pool_is_spent(&writer->files->pool));
+    }
     if (status == HF_OK)
         status = wal_files_save_state(writer->files, &failure);
     if (status != HF_OK)

@@ -13,6 +13,7 @@ enum wal_change_kind {
     WAL_CHANGE_RELEASE, /* `oldest_id` */
     WAL_CHANGE_VOTE,    /* `vote` */
     WAL_CHANGE_ERRAND,  /* `errand` */
+    WAL_CHANGE_SPARES,  /* `spare_limit` */
 };
 
 struct wal_change {
@@ -21,6 +22,7 @@ struct wal_change {
         struct wal_header header;
         struct hf_slice run;
         uint64_t oldest_id;
+        size_t spare_limit;
         struct hf_wal_vote vote;
         struct hf_wal_errand errand;
     };
@@ -36,6 +38,7 @@ struct wal_mark {
 struct wal_report {
     struct wal_mark written;
     struct wal_mark synced;
+    bool is_short; /* It waits for room, or its reserve is spent. */
 };
 
 /* The file that a segment was started in. */
@@ -50,7 +53,7 @@ struct wal_placement {
 enum hf_status wal_writer_start(struct wal_files *files, const struct hf_wal_options *options,
                                 struct wal_writer **writer, struct hf_error *err);
 
-/* Waits for what is queued, and frees the writer. Accepts NULL. */
+/* Waits for what is queued, unless there is no room for it, and frees the writer. Accepts NULL. */
 void wal_writer_stop(struct wal_writer *writer);
 
 /* Queues a copy of an array of struct wal_change. */

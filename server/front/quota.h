@@ -1,6 +1,6 @@
-/* Whether there is room for what a request adds. A request is judged once it has run, by its net
- * effect, so no command needs a rule of its own: whatever removes data, or only moves a deadline,
- * passes. Threads: the loop's. */
+/* Whether the quota and the disks have room for what a request adds. A request is judged once it
+ * has run, by its net effect, so no command needs a rule of its own: whatever removes data, or only
+ * moves a deadline, passes. Threads: the loop's. */
 #pragma once
 
 #include "server/commands/command.h"

@@ -3,8 +3,6 @@
 #include "replication/links/envelope.h"
 #include "server/member/state.h"
 
-#define LOG_BACKLOG_LIMIT (32 * HF_MIB)
-
 /* Requests go on the links that we dialled, and replies on those that their requests came by. */
 static struct hf_link *link_for(struct hf_member *member, const struct hf_message *message)
 {
@@ -113,8 +111,8 @@ void hf_member_replay(struct hf_member *member, uint64_t first_index, bool recov
 
 void hf_member_update_room(struct hf_member *member)
 {
-    member->has_room =
-        !hf_store_is_full(member->store) && hf_wal_backlog(member->wal) < LOG_BACKLOG_LIMIT;
+    member->has_room = !hf_store_is_full(member->store) &&
+                       hf_wal_backlog(member->wal) < hf_monitor_backlog_limit(member);
 }
 
 static void append(struct hf_member *member, struct hf_slice run)

@@ -40,6 +40,7 @@ static void poll_log(struct hf_member *member)
         hf_member_fail(member, &err);
         return;
     }
+    member->monitor.log_is_short = progress.is_short;
     hf_member_step(member,
                    (struct hf_event){
                        .kind = HF_EVENT_DISK,
@@ -62,6 +63,7 @@ void hf_member_begin_pass(struct hf_member *member)
         hf_copy_poll_incoming(member);
     hf_member_update_room(member);
     hf_membership_poll(member);
+    hf_monitor_look(member);
     hf_links_poll(member->links, member->now.us);
     /* Last, so that silence is judged only after everything that has arrived. */
     if (member->now.us >= next_tick_us(member))

@@ -89,6 +89,14 @@ const struct hf_address *hf_member_address(const struct hf_member *member, const
 bool hf_member_can_read(const struct hf_member *member);
 bool hf_member_can_write(const struct hf_member *member);
 
+/* Whether a primary must refuse new data, to keep the last of a disk for removing some. */
+enum hf_shortage {
+    HF_SHORTAGE_NONE,
+    HF_SHORTAGE_HERE,
+    HF_SHORTAGE_ELSEWHERE, /* On secondaries without which there is no majority. */
+};
+enum hf_shortage hf_member_shortage(const struct hf_member *member);
+
 /* Whether it is a secondary whose store can be read, however old that is. */
 bool hf_member_can_read_stale(const struct hf_member *member);
 

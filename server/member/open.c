@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
@@ -9,28 +10,47 @@
 
 #define LARGEST_SEGMENT (16 * HF_MIB)
 
+#define LEAST_STORE_RESERVE (8 * HF_MIB) /* What one large transaction of LMDB may take. */
+
+enum {
+    DISK_PER_CHECKPOINT = 16,
+    DISK_PER_RESERVE = 8,
+    RESERVED_SEGMENT_COUNT = 3,
+};
+
 static void wake_loop(void *context)
 {
     (void)uv_async_send(context);
 }
 
 /* Spreads the members evenly over the interval between two checkpoints. */
-static size_t head_start(const struct hf_config *config, const struct hf_group *group)
+static size_t head_start(const struct hf_config *config, const struct hf_group *group,
+                         size_t checkpoint_size)
 {
     size_t rank = 0;
     while (rank + 1 < group->seat_count && !hf_id_equal(&group->seats[rank].member, &config->id))
         rank++;
-    return config->checkpoint_size / group->seat_count * rank;
+    return checkpoint_size / group->seat_count * rank;
 }
 
 static enum hf_status open_files(struct hf_member *member, const struct hf_member_options *options,
                                  struct hf_error *err)
 {
-    size_t checkpoint_size = member->config->checkpoint_size;
+    /* The reserves follow the checkpoint size, and must leave most of a small disk for data. */
+    struct hf_volume volume;
+    if (hf_volume_measure(options->dir->fd, &volume, err) != HF_OK)
+        return HF_IO;
+    size_t checkpoint_size =
+        hf_min(member->config->checkpoint_size, volume.size / DISK_PER_CHECKPOINT);
+    size_t segment_size = hf_min(checkpoint_size / 8, LARGEST_SEGMENT);
+    member->checkpoint_size = checkpoint_size;
+    member->segment_size = segment_size;
     struct hf_store_options store = {
         .path = options->dir->store_path,
         .checkpoint_size = checkpoint_size,
-        .head_start = head_start(member->config, &member->membership.remembered),
+        .head_start = head_start(member->config, &member->membership.remembered, checkpoint_size),
+        .reserve_size = hf_min(hf_max(checkpoint_size / 4, LEAST_STORE_RESERVE),
+                               volume.size / DISK_PER_RESERVE),
         .wake = wake_loop,
         .context = options->wake,
     };
@@ -38,12 +58,12 @@ static enum hf_status open_files(struct hf_member *member, const struct hf_membe
     if (status != HF_OK)
         return status;
 
-    size_t segment_size = hf_min(checkpoint_size / 8, LARGEST_SEGMENT);
     const struct hf_checkpoint *checkpoint = hf_store_checkpoint(member->store);
     struct hf_wal_options wal = {
         .path = options->dir->log_path,
         .segment_size = segment_size,
         .spare_limit = checkpoint_size / segment_size + 4, /* What one checkpoint releases. */
+        .reserve_count = RESERVED_SEGMENT_COUNT,
         .checkpoint = checkpoint->position,
         .wake = wake_loop,
         .context = options->wake,

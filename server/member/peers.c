@@ -160,5 +160,5 @@ void hf_member_release_log(struct hf_member *member)
     uint64_t retain_bytes = member->config->log_retention;
     for (size_t peer = 0; peer < hf_links_peer_count(member->links); peer++)
         retain_bytes = hf_max(retain_bytes, retention_for(member, peer));
-    release(member, member->view->everywhere_index, retain_bytes);
+    release(member, member->view->everywhere_index, hf_monitor_retention(member, retain_bytes));
 }

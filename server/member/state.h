@@ -5,6 +5,7 @@
 
 #include "replication/wal/wal.h"
 #include "server/member/copy.h"
+#include "server/member/health.h"
 #include "server/member/lost.h"
 #include "server/member/member.h"
 #include "server/member/membership.h"
@@ -34,7 +35,10 @@ struct hf_member {
     struct hf_incoming_copy incoming;
     struct hf_buffer payload;
     bool round_wanted;
-    bool has_room; /* In the log and the overlay. */
+    bool has_room;          /* In the log and the overlay. */
+    size_t checkpoint_size; /* As configured, or less on a small disk. */
+    size_t segment_size;
+    struct hf_monitor monitor;
 
     bool mode_reported; /* In the operator's log. */
     enum hf_mode reported_mode;

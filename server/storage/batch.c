@@ -1,5 +1,6 @@
 #include "server/storage/batch.h"
 
+#include "base/random.h"
 #include "server/storage/merge.h"
 #include "server/storage/prefetch.h"
 #include "server/storage/writer.h"
@@ -12,36 +13,57 @@
 enum {
     /* Over a lap of the blocks at most half is live, so cleaning twice what a batch adds holds the
      * file level. The rest catches up after a stretch where everything was live. */
-    CLEANING_PACE = 3
+    CLEANING_PACE = 3,
+    /* However little room there is: freeing the last of the garbage takes a whole lap. */
+    LIVE_PER_TOLERATED = 32,
+    /* With less room than this many reserves, it cleans without waiting for a batch. */
+    URGENT_RESERVES = 4,
 };
 
 struct batch {
     struct hf_writer writer;
     const struct hf_layer *layer;
-    const atomic_bool *stop;
+    struct hf_workshop *shop;
     struct hf_table oldest; /* A blank row for each key that has a record in the cleaned stretch. */
 };
 
 static bool goes_on(const struct batch *batch)
 {
-    return !hf_faulted(batch->writer.view.fault) && !atomic_load(batch->stop);
+    hf_pulse_beat(&batch->shop->pulse);
+    return !hf_faulted(&batch->shop->fault) && !atomic_load(&batch->shop->stop);
 }
 
-static void commit_if_due(struct hf_writer *writer)
+static void commit_if_due(struct batch *batch)
 {
-    if (!hf_writer_is_due(writer))
+    if (!hf_writer_is_due(&batch->writer))
         return;
-    hf_writer_trim(writer);
-    hf_writer_commit(writer);
+    hf_writer_trim(&batch->writer);
+    hf_writer_commit(&batch->writer);
+    if (goes_on(batch))
+        hf_gauge_update(&batch->shop->gauge, batch->shop->disk, &batch->shop->fault);
 }
 
+/* As much garbage as live data is tolerated, but less as room runs out. */
+static uint64_t excess_garbage(const struct hf_disk_state *state, const struct hf_gauge *gauge)
+{
+    uint64_t room_size = atomic_load(&gauge->room_size);
+    uint64_t spare_size = room_size - hf_min(room_size, URGENT_RESERVES * gauge->reserve_size);
+    uint64_t affordable = hf_max(spare_size / 2, state->live_size / LIVE_PER_TOLERATED);
+    uint64_t allowed = state->live_size + hf_min(state->live_size, affordable) + TOLERATED_GARBAGE;
+    uint64_t used = state->tail - state->head;
+    return used - hf_min(used, allowed);
+}
+
+/* Cleaning takes room before it gives any, so a batch of entries that found none goes without. */
 static uint64_t bytes_to_clean(const struct batch *batch)
 {
-    const struct hf_disk_state *state = &batch->writer.state;
-    uint64_t used = state->tail - state->head;
-    uint64_t allowed = 2 * state->live_size + TOLERATED_GARBAGE;
-    uint64_t affordable = CLEANING_PACE * hf_layer_size(batch->layer) + CLEANING_ALLOWANCE;
-    return used <= allowed ? 0 : hf_min(used - allowed, affordable);
+    const struct hf_workshop *shop = batch->shop;
+    if (atomic_load(&shop->is_starved) &&
+        hf_layer_last_index(batch->layer) > batch->layer->base_index)
+        return 0;
+    uint64_t in_pace = CLEANING_PACE * hf_layer_size(batch->layer) + CLEANING_ALLOWANCE;
+    uint64_t in_room = hf_max(atomic_load(&shop->gauge.room_size) / 4, HF_BLOCK_SIZE);
+    return hf_min(excess_garbage(&batch->writer.state, &shop->gauge), hf_min(in_pace, in_room));
 }
 
 /* The keys of the oldest records join the batch's own, so both share one pass over `keys`. */
@@ -71,7 +93,7 @@ static void reclaim_share(struct batch *batch)
 {
     size_t share = batch->layer->table.count + hf_buffer_size(&batch->layer->dropped);
     for (; share > 0 && goes_on(batch) && hf_writer_reclaim(&batch->writer); share--)
-        commit_if_due(&batch->writer);
+        commit_if_due(batch);
 }
 
 static void write_rows(struct batch *batch)
@@ -83,7 +105,7 @@ static void write_rows(struct batch *batch)
         hf_prefetch(row->value);
         hf_merge_pass(&merge, row->stored);
         hf_writer_apply(&batch->writer, row);
-        commit_if_due(&batch->writer);
+        commit_if_due(batch);
     }
     hf_merge_free(&merge);
 }
@@ -100,13 +122,12 @@ static void finish(struct batch *batch)
     hf_writer_commit(writer);
 }
 
-void hf_batch_write(struct hf_disk *disk, const struct hf_layer *layer, const atomic_bool *stop,
-                    struct hf_fault *fault)
+void hf_batch_write(struct hf_workshop *shop, const struct hf_layer *layer)
 {
-    struct batch batch = {.layer = layer, .stop = stop};
+    struct batch batch = {.layer = layer, .shop = shop};
     struct hf_disk_state *state = &batch.writer.state;
     hf_table_init(&batch.oldest, HF_TABLE_LASTING);
-    hf_writer_open(&batch.writer, disk, fault);
+    hf_writer_open(&batch.writer, shop->disk, &shop->fault);
     if (goes_on(&batch)) {
         HF_ASSERT(layer->base_index == state->summary.position.index);
         HF_ASSERT(hf_layer_last_index(layer) >= state->target_index);
@@ -121,15 +142,41 @@ void hf_batch_write(struct hf_disk *disk, const struct hf_layer *layer, const at
     hf_table_free(&batch.oldest);
 }
 
-bool hf_batch_tidy(struct hf_disk *disk, struct hf_fault *fault)
+bool hf_batch_is_urgent(const struct hf_gauge *gauge)
+{
+    return atomic_load(&gauge->room_size) < URGENT_RESERVES * gauge->reserve_size;
+}
+
+static bool needs_cleaning_now(const struct hf_disk_state *state, const struct hf_gauge *gauge)
+{
+    return hf_batch_is_urgent(gauge) && state->target_index == state->summary.position.index &&
+           excess_garbage(state, gauge) > 0;
+}
+
+bool hf_batch_tidy(struct hf_workshop *shop)
 {
     struct hf_writer writer;
-    hf_writer_open(&writer, disk, fault);
+    hf_writer_open(&writer, shop->disk, &shop->fault);
     bool worked = hf_writer_trim(&writer);
-    while (!hf_writer_is_due(&writer) && hf_writer_reclaim(&writer))
+    while (!hf_writer_is_due(&writer) && hf_writer_reclaim(&writer)) {
+        hf_pulse_beat(&shop->pulse);
         worked = true;
+    }
     if (worked)
         hf_writer_commit(&writer);
+
+    /* While new data is refused there may be no batch for a long time, so an empty one stands in.
+     */
+    struct hf_hash_secret secret;
+    struct hf_layer *empty = NULL;
+    if (!worked && !hf_faulted(&shop->fault) && needs_cleaning_now(&writer.state, &shop->gauge)) {
+        hf_random_bytes(&secret, sizeof(secret));
+        empty = hf_layer_create(&writer.state.summary, &secret);
+    }
     hf_writer_close(&writer);
-    return worked;
+    if (empty == NULL)
+        return worked;
+    hf_batch_write(shop, empty);
+    hf_layer_free(empty);
+    return true;
 }

@@ -2,8 +2,13 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
-#include "server/storage/batch.h"
+
+enum {
+    MEASURE_EVERY_MS = 100,
+    RETRY_AFTER_MS = 500, /* Of work that found no room. */
+};
 
 /* What the store has asked for, in the order in which it is done. */
 struct orders {
@@ -15,12 +20,11 @@ struct orders {
 struct hf_checkpointer {
     pthread_t thread;
     struct hf_waker waker;
-    atomic_bool stop;
 
-    /* The thread's own. The store reads the fault once `failed` is set. */
-    struct hf_disk *disk;
+    /* The thread's own, but for the atomics. The store reads the fault once `failed` is set. */
+    struct hf_workshop shop;
+    const struct hf_layer *batch; /* Until it is written. */
     bool untidy;
-    struct hf_fault fault;
 
     atomic_bool failed;
     atomic_bool written;
@@ -37,10 +41,15 @@ static bool is_empty(const struct orders *orders)
 
 static struct orders await_orders(struct hf_checkpointer *checkpointer)
 {
+    struct hf_workshop *shop = &checkpointer->shop;
+    bool is_starved = atomic_load(&shop->is_starved);
+    struct timespec deadline = hf_wait_deadline(is_starved ? RETRY_AFTER_MS : MEASURE_EVERY_MS);
+    hf_pulse_rest(&shop->pulse);
     pthread_mutex_lock(&checkpointer->mutex);
-    while (is_empty(&checkpointer->orders) && !checkpointer->untidy &&
-           !atomic_load(&checkpointer->stop))
-        pthread_cond_wait(&checkpointer->ordered, &checkpointer->mutex);
+    bool is_due = checkpointer->untidy && !is_starved;
+    while (!is_due && is_empty(&checkpointer->orders) && !atomic_load(&shop->stop))
+        is_due = pthread_cond_clockwait(&checkpointer->ordered, &checkpointer->mutex,
+                                        CLOCK_MONOTONIC, &deadline) == ETIMEDOUT;
     struct orders orders = checkpointer->orders;
     checkpointer->orders = (struct orders){0};
     pthread_mutex_unlock(&checkpointer->mutex);
@@ -50,8 +59,9 @@ static struct orders await_orders(struct hf_checkpointer *checkpointer)
 static void discard_old(struct hf_checkpointer *checkpointer, struct orders orders)
 {
     if (orders.next_disk != NULL) {
-        hf_disk_release(checkpointer->disk);
-        checkpointer->disk = orders.next_disk;
+        hf_disk_release(checkpointer->shop.disk);
+        checkpointer->shop.disk = orders.next_disk;
+        checkpointer->shop.gauge.has_no_holes = false;
     }
     while (orders.retired != NULL) {
         struct hf_layer *layer = orders.retired;
@@ -60,24 +70,41 @@ static void discard_old(struct hf_checkpointer *checkpointer, struct orders orde
     }
 }
 
-static void write_or_tidy(struct hf_checkpointer *checkpointer, const struct hf_layer *batch)
+static void write_or_tidy(struct hf_checkpointer *checkpointer)
 {
-    struct hf_fault *fault = &checkpointer->fault;
-    if (batch != NULL) {
-        hf_batch_write(checkpointer->disk, batch, &checkpointer->stop, fault);
-        checkpointer->untidy = true;
-    } else if (checkpointer->untidy) {
-        checkpointer->untidy = hf_batch_tidy(checkpointer->disk, fault);
-    }
+    struct hf_workshop *shop = &checkpointer->shop;
+    if (checkpointer->batch != NULL)
+        hf_batch_write(shop, checkpointer->batch);
+    else if (checkpointer->untidy || hf_batch_is_urgent(&shop->gauge))
+        checkpointer->untidy = hf_batch_tidy(shop);
 
-    if (hf_faulted(fault)) {
-        checkpointer->untidy = false;
-        atomic_store(&checkpointer->failed, true);
-        hf_wake(checkpointer->waker);
-    } else if (batch != NULL && !atomic_load(&checkpointer->stop)) {
+    bool is_starved = shop->fault.status == HF_FULL;
+    atomic_store(&shop->is_starved, is_starved);
+    if (is_starved) {
+        shop->fault.status = HF_OK;
+        checkpointer->untidy = true;
+    } else if (checkpointer->batch != NULL && !hf_faulted(&shop->fault) &&
+               !atomic_load(&shop->stop)) {
+        checkpointer->batch = NULL;
+        checkpointer->untidy = true;
         atomic_store(&checkpointer->written, true);
         hf_wake(checkpointer->waker);
     }
+}
+
+static void work(struct hf_checkpointer *checkpointer)
+{
+    struct hf_workshop *shop = &checkpointer->shop;
+    hf_pulse_beat(&shop->pulse);
+    write_or_tidy(checkpointer);
+    hf_pulse_beat(&shop->pulse);
+    if (!hf_faulted(&shop->fault))
+        hf_gauge_update(&shop->gauge, shop->disk, &shop->fault);
+    if (!hf_faulted(&shop->fault))
+        return;
+    checkpointer->untidy = false;
+    atomic_store(&checkpointer->failed, true);
+    hf_wake(checkpointer->waker);
 }
 
 static void *run(void *argument)
@@ -86,32 +113,37 @@ static void *run(void *argument)
     for (;;) {
         struct orders orders = await_orders(checkpointer);
         discard_old(checkpointer, orders);
-        if (atomic_load(&checkpointer->stop))
+        if (atomic_load(&checkpointer->shop.stop))
             return NULL;
-        if (!hf_faulted(&checkpointer->fault))
-            write_or_tidy(checkpointer, orders.batch);
+        if (orders.batch != NULL)
+            checkpointer->batch = orders.batch;
+        if (!hf_faulted(&checkpointer->shop.fault))
+            work(checkpointer);
     }
 }
 
 static void destroy(struct hf_checkpointer *checkpointer)
 {
     discard_old(checkpointer, checkpointer->orders);
-    hf_disk_release(checkpointer->disk);
+    hf_disk_release(checkpointer->shop.disk);
     pthread_cond_destroy(&checkpointer->ordered);
     pthread_mutex_destroy(&checkpointer->mutex);
     free(checkpointer);
 }
 
-struct hf_checkpointer *hf_checkpointer_start(struct hf_disk *disk, struct hf_waker waker,
-                                              struct hf_fault *fault)
+struct hf_checkpointer *hf_checkpointer_start(struct hf_disk *disk, uint64_t reserve_size,
+                                              struct hf_waker waker, struct hf_fault *fault)
 {
     struct hf_checkpointer *checkpointer = hf_alloc(sizeof(*checkpointer));
     checkpointer->waker = waker;
-    checkpointer->disk = hf_disk_share(disk);
+    checkpointer->shop.disk = hf_disk_share(disk);
     checkpointer->untidy = true;
     pthread_mutex_init(&checkpointer->mutex, NULL);
     pthread_cond_init(&checkpointer->ordered, NULL);
-    if (hf_thread_start(&checkpointer->thread, "checkpointer", run, checkpointer, fault))
+    checkpointer->shop.gauge.reserve_size = reserve_size;
+    hf_gauge_update(&checkpointer->shop.gauge, disk, fault);
+    if (!hf_faulted(fault) &&
+        hf_thread_start(&checkpointer->thread, "checkpointer", run, checkpointer, fault))
         return checkpointer;
     destroy(checkpointer);
     return NULL;
@@ -134,7 +166,7 @@ void hf_checkpointer_stop(struct hf_checkpointer *checkpointer)
     if (checkpointer == NULL)
         return;
     open_orders(checkpointer);
-    atomic_store(&checkpointer->stop, true);
+    atomic_store(&checkpointer->shop.stop, true);
     send_orders(checkpointer);
     pthread_join(checkpointer->thread, NULL);
     destroy(checkpointer);
@@ -149,8 +181,13 @@ void hf_checkpointer_write(struct hf_checkpointer *checkpointer, const struct hf
 bool hf_checkpointer_poll(struct hf_checkpointer *checkpointer, struct hf_fault *fault)
 {
     if (atomic_load(&checkpointer->failed) && !hf_faulted(fault))
-        *fault = checkpointer->fault;
+        *fault = checkpointer->shop.fault;
     return atomic_exchange(&checkpointer->written, false);
+}
+
+const struct hf_workshop *hf_checkpointer_shop(const struct hf_checkpointer *checkpointer)
+{
+    return &checkpointer->shop;
 }
 
 void hf_checkpointer_retire(struct hf_checkpointer *checkpointer, struct hf_layer *layer)

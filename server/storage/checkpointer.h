@@ -1,18 +1,18 @@
 /* The thread that writes LMDB: batches when it is given one, and tidying in between. It also frees
- * whatever is too large to free on the event loop. After a failure it writes nothing more.
+ * whatever is too large to free on the event loop. Work that finds no room is tried again; after
+ * any other failure it writes nothing more.
  *
  * Threads: the store's makes every call, and only hf_checkpointer_stop() waits. */
 #pragma once
 
-#include "server/storage/disk.h"
-#include "server/storage/layer.h"
+#include "server/storage/batch.h"
 #include "server/storage/thread.h"
 
 struct hf_checkpointer;
 
 /* Takes a reference of its own to `disk`. Returns NULL after a fault. */
-struct hf_checkpointer *hf_checkpointer_start(struct hf_disk *disk, struct hf_waker waker,
-                                              struct hf_fault *fault);
+struct hf_checkpointer *hf_checkpointer_start(struct hf_disk *disk, uint64_t reserve_size,
+                                              struct hf_waker waker, struct hf_fault *fault);
 void hf_checkpointer_stop(struct hf_checkpointer *checkpointer); /* Frees it. Accepts NULL. */
 
 /* Borrows the layer, which is frozen and sorted, until hf_checkpointer_poll() returns true. */
@@ -20,6 +20,9 @@ void hf_checkpointer_write(struct hf_checkpointer *checkpointer, const struct hf
 
 /* Returns true, once, when the layer is durable. A failure is copied to *fault. */
 bool hf_checkpointer_poll(struct hf_checkpointer *checkpointer, struct hf_fault *fault);
+
+/* Only its atomics may be read. */
+const struct hf_workshop *hf_checkpointer_shop(const struct hf_checkpointer *checkpointer);
 
 /* Takes over a layer, to free it. Accepts NULL. */
 void hf_checkpointer_retire(struct hf_checkpointer *checkpointer, struct hf_layer *layer);

@@ -37,8 +37,8 @@ void hf_store_receive_abandon(struct hf_store *store); /* Does nothing if none i
 
 /* Reports the outcome once; then IDLE. DONE: the copy was verified and has durably replaced the
  * data, the overlay is empty, and hf_store_checkpoint() describes it. FAILED, which may come before
- * the last byte and sets *err: the store is as it was, though if its own disk is the cause, its
- * next poll fails. A copy that is not newer than the store's checkpoint fails. A crash at any
- * instant leaves the old data or the new. If the swap itself fails, it is unknown which, and the
- * next hf_store_poll() fails too. */
+ * the last byte and sets *err: the store is as it was, though if its own disk has failed, and not
+ * just filled, its next poll fails. A copy that is not newer than the store's checkpoint fails. A
+ * crash at any instant leaves the old data or the new. If the swap itself fails, it is unknown
+ * which, and the next hf_store_poll() fails too. */
 enum hf_copy_state hf_store_receive_poll(struct hf_store *store, struct hf_error *err);

@@ -169,7 +169,9 @@ static void *run(void *argument)
 {
     struct hf_copy_loader *loader = argument;
     await_predecessor(loader);
-    loader->disk = hf_disk_create_incoming(loader->directory, &loader->fault);
+    hf_disk_check_room(loader->directory, loader->size + loader->size / 4, &loader->fault);
+    if (!hf_faulted(&loader->fault))
+        loader->disk = hf_disk_create_incoming(loader->directory, &loader->fault);
     if (loader->disk != NULL)
         load(loader);
     if (!hf_faulted(&loader->fault))

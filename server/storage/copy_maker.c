@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -26,19 +25,6 @@ struct hf_copy_maker {
     uint64_t checksum; /* Of the last frame. */
     struct hf_arena scratch;
 };
-
-/* A copy that filled the disk would stop the log, and so the primary, for a secondary's sake. */
-static void check_room(struct hf_copy_maker *maker, uint64_t live_size)
-{
-    struct statvfs disk;
-    uint64_t needed = live_size + live_size / 2 + 64 * HF_MIB;
-    if (fstatvfs(maker->directory->fd, &disk) != 0)
-        hf_fault_set_errno(&maker->fault, "measure the free space");
-    else if (disk.f_bavail * disk.f_frsize < needed)
-        hf_fault_set(&maker->fault, HF_UNAVAILABLE,
-                     "a copy needs %zu MiB free on this member's disk: make room",
-                     (size_t)(needed / HF_MIB));
-}
 
 static void create_file(struct hf_copy_maker *maker)
 {
@@ -119,7 +105,9 @@ static void write_copy(struct hf_copy_maker *maker)
     maker->file.index = state.summary.position.index;
     HF_ASSERT(hf_faulted(&maker->fault) || state.target_index == maker->file.index);
 
-    check_room(maker, state.live_size);
+    /* A copy that filled the disk would make the primary refuse writes, for a secondary's sake. */
+    hf_disk_check_room(maker->directory, state.live_size + state.live_size / 2 + 64 * HF_MIB,
+                       &maker->fault);
     create_file(maker);
     hf_copy_put_header(&maker->frame);
     write_bytes(maker, hf_buffer_view(&maker->frame));

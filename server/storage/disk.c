@@ -2,19 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #define INCOMING_FILE "incoming.mdb"
 #define LOCK_SUFFIX "-lock" /* LMDB's choice. */
 #define FORMAT_KEY HF_LITERAL("format")
 #define STATE_KEY HF_LITERAL("state")
+#define USED_LOCK_SIZE (4 * HF_KIB) /* Enough for sixty readers. */
 #define SMALLEST_MAP_SIZE (16 * HF_GIB)
 #define LARGEST_MAP_SIZE (4096 * HF_GIB)
 
@@ -26,6 +28,13 @@ enum {
 void hf_disk_damaged(struct hf_fault *fault, const char *symptom)
 {
     hf_fault_set(fault, HF_CORRUPT, HF_DATA_FILE " is damaged (%s)", symptom);
+}
+
+static enum hf_status status_of(int result)
+{
+    if (result == MDB_VERSION_MISMATCH)
+        return HF_INCOMPATIBLE;
+    return result == MDB_MAP_FULL ? HF_FULL : hf_status_of_errno(result);
 }
 
 bool hf_lmdb_ok(int result, const char *action, struct hf_fault *fault)
@@ -40,10 +49,19 @@ bool hf_lmdb_ok(int result, const char *action, struct hf_fault *fault)
     case MDB_INVALID:
     case MDB_PAGE_NOTFOUND: hf_disk_damaged(fault, mdb_strerror(result)); break;
     default:
-        hf_fault_set(fault, result == MDB_VERSION_MISMATCH ? HF_INCOMPATIBLE : HF_IO,
-                     "%s " HF_DATA_FILE ": %s", action, mdb_strerror(result));
+        hf_fault_set(fault, status_of(result), "%s " HF_DATA_FILE ": %s", action,
+                     mdb_strerror(result));
     }
     return false;
+}
+
+int hf_lmdb_commit(MDB_txn *txn)
+{
+    /* A write that runs out of room part of the way sets no errno, and LMDB then makes up an EIO.
+     */
+    errno = 0;
+    int result = mdb_txn_commit(txn);
+    return result == EIO && errno == 0 ? ENOSPC : result;
 }
 
 static void put_meta(const struct hf_disk *disk, MDB_txn *txn, struct hf_slice name,
@@ -151,20 +169,38 @@ static void open_databases(struct hf_disk *disk, bool create, struct hf_fault *f
     if (hf_faulted(fault))
         mdb_txn_abort(txn);
     else
-        hf_lmdb_ok(mdb_txn_commit(txn), "open", fault);
+        hf_lmdb_ok(hf_lmdb_commit(txn), "open", fault);
+}
+
+/* LMDB writes to it through a map, which on a full disk would end the process with SIGBUS. */
+static void allocate_lock_file(const struct hf_directory *directory, const char *data_name,
+                               struct hf_fault *fault)
+{
+    char name[NAME_MAX];
+    snprintf(name, sizeof(name), "%s" LOCK_SUFFIX, data_name);
+    int fd = openat(directory->fd, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        hf_fault_set(fault, hf_status_of_errno(errno), "open %s: %s", name, mdb_strerror(errno));
+        return;
+    }
+    fault->status = hf_file_allocate(fd, name, 0, USED_LOCK_SIZE, &fault->error);
+    close(fd);
 }
 
 /* The map costs only address space. It is as large as the file system, which thus fills first. */
 static void open_environment(struct hf_disk *disk, const struct hf_directory *directory,
                              const char *name, struct hf_fault *fault)
 {
-    struct statvfs volume;
-    if (fstatvfs(directory->fd, &volume) != 0) {
-        hf_fault_set_errno(fault, "measure the file system");
+    struct hf_volume volume;
+    fault->status = hf_volume_measure(directory->fd, &volume, &fault->error);
+    if (!hf_faulted(fault))
+        allocate_lock_file(directory, name, fault);
+    if (hf_faulted(fault))
         return;
-    }
-    size_t map_size = hf_max(volume.f_blocks * volume.f_frsize, SMALLEST_MAP_SIZE);
-    map_size = hf_min(map_size, LARGEST_MAP_SIZE) / HF_MIB * HF_MIB;
+    size_t map_size = directory->map_size;
+    if (map_size == 0)
+        map_size =
+            hf_min(hf_max(volume.size, SMALLEST_MAP_SIZE), LARGEST_MAP_SIZE) / HF_MIB * HF_MIB;
 
     struct hf_buffer path = {0};
     hf_buffer_printf(&path, "%s/%s%c", directory->path, name, '\0');
@@ -208,6 +244,17 @@ static struct hf_disk *open_file(const struct hf_directory *directory, const cha
     return NULL;
 }
 
+void hf_disk_check_room(const struct hf_directory *directory, uint64_t copy_size,
+                        struct hf_fault *fault)
+{
+    struct hf_volume volume;
+    if (!hf_faulted(fault))
+        fault->status = hf_volume_measure(directory->fd, &volume, &fault->error);
+    if (!hf_faulted(fault) && volume.free_size < copy_size)
+        hf_fault_set(fault, HF_FULL, "a copy needs %zu MiB free on this member's disk: make room",
+                     (size_t)(copy_size / HF_MIB + 1));
+}
+
 void hf_disk_remove_incoming(const struct hf_directory *directory)
 {
     /* Best effort: hf_disk_create_incoming() refuses to build on a file that stayed. */
@@ -220,7 +267,8 @@ struct hf_disk *hf_disk_create_incoming(const struct hf_directory *directory,
 {
     int fd = openat(directory->fd, INCOMING_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0) {
-        hf_fault_set_errno(fault, "create " INCOMING_FILE);
+        hf_fault_set(fault, hf_status_of_errno(errno), "create " INCOMING_FILE ": %s",
+                     mdb_strerror(errno));
         return NULL;
     }
     close(fd);

@@ -16,6 +16,7 @@
 struct hf_directory {
     char *path;
     int fd;
+    size_t map_size; /* For its files; 0 for the usual. */
 };
 
 struct hf_disk {
@@ -25,6 +26,7 @@ struct hf_disk {
     MDB_dbi blocks;
     MDB_dbi dropped;
     atomic_uint references;
+    unsigned slowness; /* The writer's: how often the size of its transactions has been halved. */
 };
 
 /* Saved by every transaction. The blocks are one stream of bytes, addressed by offset. */
@@ -39,6 +41,10 @@ struct hf_disk_state {
 /* Opens the store's data, which is made if it is missing, and removes what a crash left behind.
  * Returns one reference, or NULL. */
 struct hf_disk *hf_disk_open(const struct hf_directory *directory, struct hf_fault *fault);
+
+/* HF_FULL unless the file system has that much free. */
+void hf_disk_check_room(const struct hf_directory *directory, uint64_t copy_size,
+                        struct hf_fault *fault);
 
 /* Makes an empty incoming file, of which there is one at a time. Returns one reference, or NULL. */
 struct hf_disk *hf_disk_create_incoming(const struct hf_directory *directory,
@@ -58,8 +64,12 @@ void hf_disk_load_state(const struct hf_disk *disk, MDB_txn *txn, struct hf_disk
 void hf_disk_save_state(const struct hf_disk *disk, MDB_txn *txn, const struct hf_disk_state *state,
                         struct hf_fault *fault);
 
-/* Whether an LMDB call succeeded. If not, records that we could not `action` the data. */
+/* Whether an LMDB call succeeded. If not, records that we could not `action` the data: as
+ * HF_FULL if the disk or the map had no room. */
 bool hf_lmdb_ok(int result, const char *action, struct hf_fault *fault);
+
+/* As mdb_txn_commit(), but a short write is ENOSPC. */
+int hf_lmdb_commit(MDB_txn *txn);
 
 /* The same for a read, where finding nothing is false but no fault. */
 static inline bool hf_lmdb_found(int result, struct hf_fault *fault)

@@ -58,6 +58,9 @@ struct hf_store {
     size_t checkpoint_size;
     size_t first_due_size; /* For the first layer after a start or a lull. */
     size_t due_size;       /* At which the active layer is frozen. */
+    size_t layer_limit;    /* The checkpoint size, or less where the disk has no room for that. */
+    bool is_hurried;
+    struct hf_store_room room;
     struct hf_waker waker;
     struct hf_hash_secret secret;
     struct hf_fault fault; /* Once it is set, the store does nothing more. */
@@ -97,6 +100,11 @@ static inline bool hf_store_is_half_written(const struct hf_store *store)
 {
     return store->checkpoint.target_index > store->checkpoint.position.index;
 }
+
+/* room.c */
+
+/* Brings `room` and `layer_limit` up to date. */
+void hf_store_judge_room(struct hf_store *store);
 
 /* copy.c */
 

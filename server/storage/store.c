@@ -52,6 +52,7 @@ static struct hf_store *create(const struct hf_store_options *options, int direc
     size_t path_size = strlen(options->path) + 1;
     store->directory.path = memcpy(hf_alloc(path_size), options->path, path_size);
     store->directory.fd = directory_fd;
+    store->directory.map_size = options->map_size;
     store->checkpoint_size = options->checkpoint_size;
     store->due_size = store->first_due_size = options->checkpoint_size - options->head_start;
     store->waker = (struct hf_waker){options->wake, options->context};
@@ -73,7 +74,8 @@ enum hf_status hf_store_open(const struct hf_store_options *options, struct hf_s
     if (disk != NULL)
         read_disk(opened, disk);
     if (!hf_faulted(&opened->fault))
-        opened->checkpointer = hf_checkpointer_start(disk, opened->waker, &opened->fault);
+        opened->checkpointer =
+            hf_checkpointer_start(disk, options->reserve_size, opened->waker, &opened->fault);
 
     status = hf_fault_report(&opened->fault, err);
     if (status != HF_OK) {
@@ -81,6 +83,7 @@ enum hf_status hf_store_open(const struct hf_store_options *options, struct hf_s
         hf_store_close(opened);
         return status;
     }
+    hf_store_judge_room(opened);
     *store = opened;
     return HF_OK;
 }
@@ -185,12 +188,12 @@ static void note_new_entries(struct hf_store *store, uint64_t now_us)
 
 static bool active_is_large(const struct hf_store *store)
 {
-    return hf_layer_size(store->active) >= store->checkpoint_size;
+    return hf_layer_size(store->active) >= store->layer_limit;
 }
 
 static bool active_is_due(const struct hf_store *store)
 {
-    return hf_layer_size(store->active) >= store->due_size;
+    return hf_layer_size(store->active) >= hf_min(store->due_size, store->layer_limit);
 }
 
 static bool should_freeze(const struct hf_store *store, uint64_t now_us)
@@ -200,7 +203,7 @@ static bool should_freeze(const struct hf_store *store, uint64_t now_us)
     if (store->frozen != NULL || last_index == store->active->base_index ||
         last_index < store->checkpoint.target_index)
         return false;
-    return active_is_due(store) || hf_store_is_half_written(store) ||
+    return active_is_due(store) || store->is_hurried || hf_store_is_half_written(store) ||
            now_us >= store->last_entry_us + QUIET_US ||
            now_us >= store->first_entry_us + OLD_AGE_US;
 }
@@ -219,6 +222,7 @@ enum hf_status hf_store_poll(struct hf_store *store, uint64_t settled_index, uin
     if (hf_faulted(&store->fault))
         return hf_fault_report(&store->fault, err);
 
+    hf_store_judge_room(store);
     hf_store_start_wanted_copy(store);
     store->settled_index = hf_max(store->settled_index, settled_index);
     note_new_entries(store, now_us);
@@ -228,6 +232,7 @@ enum hf_status hf_store_poll(struct hf_store *store, uint64_t settled_index, uin
         store->frozen = store->active;
         start_layer(store);
     }
+    store->is_hurried = false;
     if (should_write(store)) {
         hf_checkpointer_write(store->checkpointer, store->frozen);
         store->writing = true;

@@ -21,6 +21,8 @@ struct hf_store_options {
     /* Called on a background thread whenever hf_store_poll() or copy.h has news. */
     void (*wake)(void *context);
     void *context;
+    size_t reserve_size; /* Disk that is set aside, so that checkpoints go on when it fills. */
+    size_t map_size;     /* Of LMDB's map; 0 for the size of the file system. */
 };
 
 /* On HF_OK the caller owns *store, and applies the log's entries after the checkpoint before it
@@ -80,3 +82,17 @@ enum hf_status hf_store_poll(struct hf_store *store, uint64_t settled_index, uin
 /* Whether the caller should hold back entries, or parts of a copy, until the next wake. True only
  * while a background thread is working towards that wake. */
 bool hf_store_is_full(const struct hf_store *store);
+
+/* As of the last poll. */
+struct hf_store_room {
+    uint64_t free_size; /* On the file system. */
+    bool is_short;      /* Of disk or map: what is left is needed for removing data. */
+    bool is_blocked; /* hf_store_is_full(), and the checkpoint that would end that has no room. */
+};
+struct hf_store_room hf_store_room(const struct hf_store *store);
+
+/* The log needs room, so the next poll starts a checkpoint if it can. */
+void hf_store_hurry(struct hf_store *store);
+
+/* A reading of the checkpointer's pulse (base/pulse.h). */
+uint64_t hf_store_pulse(const struct hf_store *store);

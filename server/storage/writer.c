@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #define TXN_BYTE_LIMIT (4 * HF_MIB)
+#define SLOW_COMMIT_US (500 * HF_US_PER_MS)
 
 enum {
+    SLOWNESS_LIMIT = 5,
     TXN_KEY_LIMIT = 2000,
     /* More than a transaction adds, yet few enough to keep LMDB's list of free pages short. */
     TRIM_BLOCK_LIMIT = 96
@@ -160,12 +163,20 @@ static void keep_value(struct hf_writer *writer, const struct hf_row *row,
                        struct hf_key_record *record)
 {
     bool moves = record->address < writer->clean_below;
-    if (row->kind == HF_ROW_DEADLINE)
+    bool renews = row->kind != HF_ROW_BLANK && row->deadline_ms != record->deadline_ms;
+    if (renews)
         record->deadline_ms = row->deadline_ms;
     if (moves)
         move_to_tail(writer, row->stored, record);
-    if (moves || row->kind == HF_ROW_DEADLINE)
+    if (moves || renews)
         wrote(writer, put_key(writer, row->stored, record, MDB_CURRENT));
+}
+
+/* So it has when a batch is begun again, after a crash or for want of room. */
+static bool has_value_of(const struct hf_key_record *record, const struct hf_row *row)
+{
+    return record->version.epoch == row->version.epoch &&
+           record->version.index == row->version.index;
 }
 
 void hf_writer_apply(struct hf_writer *writer, const struct hf_row *row)
@@ -174,6 +185,10 @@ void hf_writer_apply(struct hf_writer *writer, const struct hf_row *row)
     bool exists = hf_view_find(&writer->view, row->stored, &record);
     switch (row->kind) {
     case HF_ROW_VALUE:
+        if (exists && has_value_of(&record, row)) {
+            keep_value(writer, row, &record);
+            break;
+        }
         if (exists)
             discount(writer, &record);
         record = append_record(writer, row);
@@ -287,7 +302,18 @@ bool hf_writer_trim(struct hf_writer *writer)
 
 bool hf_writer_is_due(const struct hf_writer *writer)
 {
-    return writer->key_count >= TXN_KEY_LIMIT || writer->byte_count >= TXN_BYTE_LIMIT;
+    unsigned slowness = writer->view.disk->slowness;
+    return writer->key_count << slowness >= TXN_KEY_LIMIT ||
+           writer->byte_count << slowness >= TXN_BYTE_LIMIT;
+}
+
+/* Nobody can see a commit move, so a long one would make a slow disk look stalled. */
+static void pace(struct hf_disk *disk, uint64_t commit_us)
+{
+    if (commit_us > SLOW_COMMIT_US && disk->slowness < SLOWNESS_LIMIT)
+        disk->slowness++;
+    else if (commit_us < SLOW_COMMIT_US / 4 && disk->slowness > 0)
+        disk->slowness--;
 }
 
 void hf_writer_commit(struct hf_writer *writer)
@@ -297,9 +323,10 @@ void hf_writer_commit(struct hf_writer *writer)
     hf_disk_save_state(view->disk, view->txn, &writer->state, view->fault);
     if (failed(writer))
         return;
-    /* A commit frees the transaction and its cursors even if it fails, and is never tried again:
-     * after a failed sync the next one may succeed with nothing written. */
-    wrote(writer, mdb_txn_commit(view->txn));
+    /* A commit frees the transaction and its cursors even if it fails. */
+    uint64_t begun_us = hf_clock_us();
+    wrote(writer, hf_lmdb_commit(view->txn));
+    pace(view->disk, hf_clock_us() - begun_us);
     view->txn = NULL;
     view->keys = NULL;
     begin(writer);

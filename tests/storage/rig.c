@@ -25,7 +25,15 @@ static void wake(void *context)
 
 enum hf_status rig_try_open(struct rig *rig)
 {
-    struct hf_store_options options = {rig->path, rig->checkpoint_size, rig->head_start, wake, rig};
+    struct hf_store_options options = {
+        .path = rig->path,
+        .checkpoint_size = rig->checkpoint_size,
+        .head_start = rig->head_start,
+        .wake = wake,
+        .context = rig,
+        .reserve_size = rig->reserve_size,
+        .map_size = rig->map_size,
+    };
     return hf_store_open(&options, &rig->store, &rig->err);
 }
 

@@ -16,6 +16,8 @@ struct rig {
     char *path;
     size_t checkpoint_size;
     size_t head_start;
+    size_t reserve_size;
+    size_t map_size;
     struct hf_store *store;
     sem_t woken;
     struct hf_error err;

@@ -214,6 +214,14 @@ static void a_failed_write_stops_the_store_and_loses_nothing(void **state)
     rig->settled_index = 1;
     rig_poll(rig);
     rig->now_us += 10 * SECOND_US;
+    /* A write that is merely cut short passes for a full disk, so then none may even begin. */
+    for (int polls = 0; hf_store_poll(rig->store, 1, rig->now_us, NULL) == HF_OK &&
+                        !hf_store_room(rig->store).is_short;
+         polls++) {
+        assert_in_range(polls, 0, 6000);
+        usleep(5000);
+    }
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max}), 0);
     enum hf_status status;
     while ((status = hf_store_poll(rig->store, 1, rig->now_us, &rig->err)) == HF_OK)
         rig_await_wake(rig);

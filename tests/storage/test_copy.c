@@ -222,7 +222,7 @@ static void a_disk_that_fails_under_a_copy_stops_the_store(void **state)
     struct rlimit usual;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
     assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){HF_MIB, usual.rlim_max}), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max}), 0);
 
     hf_store_receive_begin(target->store, copy.size);
     hf_store_receive(target->store, copy);

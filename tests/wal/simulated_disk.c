@@ -218,7 +218,8 @@ enum hf_status wal_file_open(const struct wal_disk *disk, const char *name, enum
     int fd = find(name);
     if (fd >= 0) {
         const struct inode *inode = &machine.inodes[fd];
-        *file = (struct wal_file){fd, hf_buffer_size(&inode->cached), inode->name};
+        *file = (struct wal_file){
+            .fd = fd, .size = hf_buffer_size(&inode->cached), .name = inode->name};
     }
     end_call();
     return fd >= 0 ? HF_OK : hf_fail(err, HF_NOT_FOUND, "there is no file %s", name);
@@ -259,4 +260,10 @@ enum hf_status wal_file_sync(const struct wal_file *file, struct hf_error *err)
     struct inode *inode = &machine.inodes[file->fd];
     replace(&inode->durable, hf_buffer_view(&inode->cached));
     return end_call();
+}
+
+enum hf_status wal_file_allocate(const struct wal_file *file, uint64_t size, struct hf_error *err)
+{
+    (void)file, (void)size, (void)err;
+    return HF_OK;
 }
