@@ -5,8 +5,15 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "server/front/front.h"
+#include "server/watchdog.h"
 
 #define LONGEST_SLEEP_US UINT64_C(250000)
+
+/* How long closing may wait for the disk. */
+enum {
+    CLOSING_LIMIT_S = 10,
+    STALLED_CLOSING_LIMIT_S = 2
+};
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -90,6 +97,19 @@ static enum hf_status run(struct server *server, const struct hf_config *config,
     return hf_member_conclude(server->member, err);
 }
 
+/* Closing waits for threads that may hang on the disk. To end without them is only a crash. */
+static void close_member(struct server *server)
+{
+    bool is_stalled =
+        server->member != NULL && hf_member_view(server->member)->health == HF_HEALTH_STALLED;
+    hf_watchdog_set(is_stalled ? STALLED_CLOSING_LIMIT_S : CLOSING_LIMIT_S);
+    hf_front_stop(server->front);
+    (void)uv_run(&server->loop, UV_RUN_DEFAULT);
+    hf_front_free(server->front);
+    hf_member_free(server->member);
+    hf_watchdog_set(0);
+}
+
 /* One life of the member, under one incarnation. *started is false if it could not be opened. */
 static enum hf_status live(struct server *server, const struct hf_config *config,
                            const struct hf_data_dir *dir, bool *started, struct hf_error *err)
@@ -102,10 +122,7 @@ static enum hf_status live(struct server *server, const struct hf_config *config
     *started = status == HF_OK;
     if (*started)
         status = run(server, config, err);
-    hf_front_stop(server->front);
-    (void)uv_run(&server->loop, UV_RUN_DEFAULT);
-    hf_front_free(server->front);
-    hf_member_free(server->member);
+    close_member(server);
     return status;
 }
 

@@ -84,6 +84,8 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
             .address = hf_tame_text(member->address),
             .role = role_of(member->role),
             .lag_ms = member->lag_ms,
+            .disk = (unsigned)member->disk <= HF_DISK_STALLED ? (enum hf_disk_health)member->disk
+                                                              : HF_DISK_UNKNOWN,
         };
         members[i] = &each[i];
     }

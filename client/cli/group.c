@@ -10,6 +10,13 @@ static const char *const role_names[] = {
     [HF_MEMBER_DOWN] = "down",
 };
 
+static const char *const disk_names[] = {
+    [HF_DISK_UNKNOWN] = "unknown",
+    [HF_DISK_GOOD] = "good",
+    [HF_DISK_FULL] = "full",
+    [HF_DISK_STALLED] = "stalled",
+};
+
 static const char *const replication_names[] = {
     [HF_REPLICATION_UNKNOWN] = "unknown",
     [HF_REPLICATION_SYNC] = "sync",
@@ -51,9 +58,10 @@ static json_t *json_of_members(const struct hf_group_report *report)
     for (size_t i = 0; i < report->member_count; i++) {
         const struct hf_member_report *member = report->members[i];
         json_t *lag = report->from_primary ? json_integer((json_int_t)member->lag_ms) : json_null();
-        json_array_append_new(members, json_pack("{s:s, s:s, s:s, s:o}", "id", member->id,
-                                                 "address", member->address, "role",
-                                                 role_names[member->role], "lag_ms", lag));
+        json_array_append_new(members,
+                              json_pack("{s:s, s:s, s:s, s:o, s:s}", "id", member->id, "address",
+                                        member->address, "role", role_names[member->role], "lag_ms",
+                                        lag, "disk", disk_names[member->disk]));
     }
     return members;
 }
@@ -116,6 +124,11 @@ static void print_report_text(const struct hf_group_report *report)
     if (!report->from_primary)
         printf("as seen by   %s (%s)\n", report->answered_by,
                report->primary == NULL ? "there is no primary" : "the primary did not answer");
+    for (size_t i = 0; i < report->member_count; i++) {
+        const struct hf_member_report *member = report->members[i];
+        if (member->disk == HF_DISK_FULL || member->disk == HF_DISK_STALLED)
+            printf("warning      the disk of %s is %s\n", member->id, disk_names[member->disk]);
+    }
     putchar('\n');
     print_member_table(report);
 }

@@ -37,6 +37,24 @@ static Hf__MemberStatus__Role role_of(const struct hf_route *route, const struct
                     : HF__MEMBER_STATUS__ROLE__ROLE_JOINING;
 }
 
+static Hf__MemberStatus__Disk disk_of(const struct hf_member *member,
+                                      const struct hf_config *config, const struct hf_id *id)
+{
+    static const Hf__MemberStatus__Disk disks[] = {
+        [HF_HEALTH_GOOD] = HF__MEMBER_STATUS__DISK__DISK_GOOD,
+        [HF_HEALTH_SHORT_OF_ROOM] = HF__MEMBER_STATUS__DISK__DISK_FULL,
+        [HF_HEALTH_STALLED] = HF__MEMBER_STATUS__DISK__DISK_STALLED,
+    };
+    const struct hf_replica_view *view = hf_member_view(member);
+    struct hf_peer_view peer;
+    if (hf_id_equal(id, &config->id))
+        return disks[view->health];
+    if (view->role == HF_ROLE_PRIMARY && hf_replica_peer(hf_member_replica(member), id, &peer) &&
+        peer.up)
+        return disks[peer.health];
+    return HF__MEMBER_STATUS__DISK__DISK_UNKNOWN;
+}
+
 Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_config *config,
                              const struct hf_route *route)
 {
@@ -65,6 +83,7 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
         line->id = (char *)seat->member.text;
         line->address = (char *)address_of(route->member, seat)->text;
         line->role = role_of(route, seat, &line->lag_ms);
+        line->disk = disk_of(route->member, config, &seat->member);
     }
     return status;
 }

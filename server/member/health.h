@@ -16,6 +16,7 @@ struct hf_monitor {
     struct hf_watch checkpoint;
     struct hf_watch streams[HF_PEER_LIMIT]; /* One for each peer. */
     bool log_is_short;
+    enum hf_health health;
     bool is_short;       /* Of room, whether or not it is stalled too. */
     bool group_is_short; /* No majority has room. */
 };

@@ -126,6 +126,25 @@ def test_a_full_secondary_holds_nobody_up_and_catches_up_afterwards(make_small_g
     assert_holds(full, keys)
 
 
+def test_a_full_primary_hands_over_and_a_full_majority_refuses_new_data(make_small_group):
+    group = make_small_group()
+    first = group.primary()
+    app = App(first)
+    session = app.create()
+    first.volume.fill()
+    group.primary(group.others(first))
+    assert takes_new_data(first)
+
+    primary = group.primary()
+    (third,) = [member for member in group.others(primary) if member is not first]
+    third.volume.fill()
+    wait_until(lambda: not takes_new_data(primary), "new data is refused")
+    assert sorted(row["disk"] for row in group.status()["members"]) == ["full", "full", "good"]
+    assert app("SESSION.END", session) == 1
+    first.volume.free()
+    wait_until(lambda: takes_new_data(primary), "writes resume")
+
+
 @pytest.mark.parametrize("files", ["log", "store"])
 def test_a_write_that_found_no_room_is_tried_again(make_group, files):
     """As on a file system that copies on write, where no reserve helps."""

@@ -10,7 +10,7 @@ add_executable(holdfast-world
 set_target_properties(holdfast-world PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_include_directories(holdfast-world PRIVATE .)
 target_link_libraries(holdfast-world PRIVATE world_server_main)
-foreach(name malloc calloc realloc free hf_member_end_pass hf_member_free)
+foreach(name malloc calloc realloc free hf_member_end_pass hf_member_free hf_watchdog_set)
   target_link_options(holdfast-world PRIVATE LINKER:--wrap=${name})
 endforeach()
 

@@ -9,9 +9,17 @@
 #include "members.h"
 #include "os/wrap.h"
 #include "server/storage/txn.h"
+#include "server/watchdog.h"
 
 WRAP(hf_member_end_pass);
 WRAP(hf_member_free);
+WRAP(hf_watchdog_set);
+
+/* It would run on the real clock, and end the simulator. */
+void wrapped_hf_watchdog_set(unsigned limit_s)
+{
+    (void)limit_s;
+}
 
 static struct epoch *epoch_numbered(struct world *world, uint64_t number)
 {

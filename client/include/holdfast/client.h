@@ -237,11 +237,19 @@ enum hf_member_role {
     HF_MEMBER_DOWN = 4
 };
 
+enum hf_disk_health {
+    HF_DISK_UNKNOWN = 0, /* Only the member itself and the primary know. */
+    HF_DISK_GOOD = 1,
+    HF_DISK_FULL = 2,
+    HF_DISK_STALLED = 3
+};
+
 struct hf_member_report {
     const char *id;
     const char *address;
     enum hf_member_role role;
     uint64_t lag_ms; /* Means something only in a report that is `from_primary`. */
+    enum hf_disk_health disk;
 };
 
 /* Its strings are printable ASCII. */
