@@ -7,6 +7,7 @@ from harness import Ledger, pb, wait_until
 from harness.sessions import App
 
 STALL_S = 2
+SLACK_S = 3  # For a busy machine.
 
 
 def disk_of(group, member):
@@ -26,7 +27,9 @@ def test_a_primary_whose_disk_hangs_hands_over_and_then_removes_no_live_session(
     first_deadline = time.monotonic() + 1.1 * idle_s
 
     with old.disk.hang():
+        hung_at = time.monotonic()
         assert app("SET", "waits", "for the handover")
+        assert time.monotonic() < hung_at + STALL_S + SLACK_S
         assert group.primary(group.others(old)) is not old
         assert "the disk has stalled: the log" in old.log()
         assert own_disk(old) == pb.MemberStatus.DISK_STALLED
