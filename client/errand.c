@@ -280,6 +280,9 @@ bool hf_errand_answered(struct hf_errand *errand, const struct hf_answer *answer
         keep_waiting(errand);
         return false;
     }
+    if (response->n_member_addresses > 0)
+        hf_roster_learn(&call->client->roster, errand->member, response->member_addresses,
+                        response->n_member_addresses);
     hf_roster_heard(&call->client->roster, errand->member, showing_of(call->op, response),
                     response->primary_address);
     if (call->verdict == HF_VERDICT_SETTLED) /* A hedge was quicker. */

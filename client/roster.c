@@ -89,6 +89,22 @@ static struct hf_seat *choose_secondary(struct hf_roster *roster, uint32_t tried
     return NULL;
 }
 
+/* NULL while a listed member answers, for the others may be out of this client's reach. */
+static struct hf_seat *choose_unlisted(struct hf_roster *roster, uint32_t tried, uint64_t now_us)
+{
+    for (size_t i = 0; i < roster->listed; i++) {
+        if (roster->seats[i].failures == 0)
+            return NULL;
+    }
+    for (size_t i = roster->listed; i < HF_ROSTER_SIZE; i++) {
+        struct hf_seat *seat = &roster->seats[i];
+        if (seat->is_member && !is_in(tried, seat) &&
+            (seat->failures == 0 || claim_trial(seat, now_us)))
+            return seat;
+    }
+    return NULL;
+}
+
 static struct hf_seat *choose(struct hf_roster *roster, enum hf_aim aim, uint32_t tried,
                               uint64_t now_us)
 {
@@ -101,9 +117,13 @@ static struct hf_seat *choose(struct hf_roster *roster, enum hf_aim aim, uint32_
     if (primary != NULL && !is_in(tried, primary) &&
         (primary == roster->current || aim == HF_AIM_PRIMARY || claim_trial(primary, now_us)))
         return primary;
-    if (!is_in(tried, roster->current))
-        return roster->current;
-    return next_listed(roster, roster->current, tried, now_us);
+    struct hf_seat *next = is_in(tried, roster->current)
+                               ? next_listed(roster, roster->current, tried, now_us)
+                               : roster->current;
+    if (next != NULL && (next->failures == 0 || now_us >= next->rests_until_us))
+        return next;
+    struct hf_seat *unlisted = choose_unlisted(roster, tried, now_us);
+    return unlisted != NULL ? unlisted : next;
 }
 
 bool hf_roster_choose(struct hf_roster *roster, enum hf_aim aim, uint32_t tried, uint64_t now_us,
@@ -155,11 +175,30 @@ static struct hf_seat *find_or_learn(struct hf_roster *roster, const char *text)
     if (seat != NULL || roster->listed_only)
         return seat;
 
-    seat = &roster->seats[roster->listed + roster->learnt++ % (HF_ROSTER_SIZE - roster->listed)];
+    do
+        seat =
+            &roster->seats[roster->listed + roster->learnt++ % (HF_ROSTER_SIZE - roster->listed)];
+    while (seat->is_member);
     *seat = (struct hf_seat){.member.id = seat->member.id + HF_ROSTER_SIZE, .address = address};
     if (roster->current == seat)
         roster->current = &roster->seats[0];
+    if (roster->primary == seat)
+        roster->primary = NULL;
     return seat;
+}
+
+void hf_roster_learn(struct hf_roster *roster, struct hf_member member, char *const *addresses,
+                     size_t count)
+{
+    pthread_mutex_lock(&roster->lock);
+    for (size_t i = 0; i < HF_ROSTER_SIZE; i++)
+        roster->seats[i].is_member = roster->seats[i].member.id == member.id;
+    for (size_t i = 0; i < hf_min(count, HF_MEMBER_LIMIT); i++) {
+        struct hf_seat *seat = find_or_learn(roster, addresses[i]);
+        if (seat != NULL)
+            seat->is_member = true;
+    }
+    pthread_mutex_unlock(&roster->lock);
 }
 
 static void move_on_from(struct hf_roster *roster, const struct hf_seat *seat, uint64_t now_us)
@@ -184,7 +223,7 @@ static void note_answer(struct hf_roster *roster, struct hf_seat *seat, enum hf_
         roster->primary = seat;
     else if (showing == HF_SHOWED_STALE && roster->primary == NULL) /* It may be the primary. */
         roster->reader = (index_of(roster, seat) + 1) % roster->listed;
-    if (roster->primary == seat)
+    if (roster->primary == seat || (showing == HF_SHOWED_SERVICE && roster->current->failures > 0))
         roster->current = seat;
 }
 

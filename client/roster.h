@@ -1,5 +1,6 @@
 /* What a client knows of the members, and so which one to ask next. It has those that were listed,
- * and a few that were named as the primary.
+ * a few that were named as the primary, and the group's present members, which it turns to when
+ * every listed one is failing.
  *
  * Calls go to one member until it fails, or another has answered as the primary. One call at a time
  * tries a primary that is only hearsay, and ever more rarely while that fails, so an address that
@@ -29,6 +30,7 @@ struct hf_member {
 struct hf_seat {
     struct hf_member member;
     struct hf_address address;
+    bool is_member;    /* As the group last said. */
     unsigned failures; /* In a row. */
     uint64_t rests_until_us;
 };
@@ -37,7 +39,7 @@ struct hf_roster {
     pthread_mutex_t lock;
     struct hf_seat seats[HF_ROSTER_SIZE]; /* A member's is at its id modulo the size. */
     size_t listed;
-    size_t learnt; /* Ever. Each new one takes the seat of the oldest. */
+    size_t learnt; /* Ever. Each new one takes the oldest seat that is not a member's. */
     bool listed_only;
 
     struct hf_seat *current;
@@ -73,6 +75,10 @@ enum hf_showing {
 /* `primary` is the address that the member gave, or "". */
 void hf_roster_heard(struct hf_roster *roster, struct hf_member member, enum hf_showing showing,
                      const char *primary);
+
+/* That member has given the addresses of all the others. */
+void hf_roster_learn(struct hf_roster *roster, struct hf_member member, char *const *addresses,
+                     size_t count);
 
 /* It did not answer what it was asked at `asked_us`. */
 void hf_roster_failed(struct hf_roster *roster, struct hf_member member, uint64_t asked_us,

@@ -29,6 +29,8 @@ struct server {
     struct hf_member *member;
     struct hf_front *front;
     bool told_to_stop;
+    bool is_opening; /* The loop runs then only while a newcomer asks to join. */
+    bool has_had_primary;
 };
 
 static void stay_awake(uv_idle_t *handle)
@@ -55,13 +57,30 @@ static void sleep_until(struct server *server, uint64_t due_us)
     (void)uv_timer_start(&server->alarm, on_alarm, (sleep_us + HF_US_PER_MS - 1) / HF_US_PER_MS, 0);
 }
 
+static bool is_removed(const struct hf_member *member)
+{
+    return !hf_member_lists(member, hf_member_id(member));
+}
+
+/* To be removed is a way of being stopped. To be started afterwards is a mistake. */
+static enum hf_status report_removal(const struct server *server, struct hf_error *err)
+{
+    hf_error_set(err, HF_REMOVED_TEXT, hf_member_id(server->member)->text);
+    if (!server->has_had_primary)
+        return HF_INVALID;
+    hf_log_warning("stopping: %s", err->message);
+    return HF_OK;
+}
+
 static void run_pass(uv_check_t *after_poll)
 {
     struct server *server = after_poll->loop->data;
     hf_member_begin_pass(server->member);
     uint64_t due_us = hf_front_serve(server->front);
     due_us = hf_min(due_us, hf_member_end_pass(server->member));
-    if (hf_member_failure(server->member) != NULL)
+    const struct hf_replica_view *view = hf_member_view(server->member);
+    server->has_had_primary |= !hf_id_is_empty(&view->primary);
+    if (hf_member_failure(server->member) != NULL || view->may_exit || is_removed(server->member))
         uv_stop(&server->loop);
     else
         sleep_until(server, due_us);
@@ -71,10 +90,13 @@ static void on_signal(uv_signal_t *handle, int number)
 {
     struct server *server = handle->loop->data;
     server->told_to_stop = true;
-    if (!uv_is_active((uv_handle_t *)&server->after_poll))
+    if (server->is_opening)
+        uv_stop(handle->loop);
+    if (!uv_is_active((uv_handle_t *)&server->after_poll) ||
+        hf_member_view(server->member)->stopping)
         return; /* It is stopping already. */
     hf_log_info("stopping on SIG%s", sigabbrev_np(number));
-    uv_stop(handle->loop);
+    hf_member_take_leave(server->member);
 }
 
 static enum hf_status run(struct server *server, const struct hf_config *config,
@@ -94,7 +116,8 @@ static enum hf_status run(struct server *server, const struct hf_config *config,
     uv_close((uv_handle_t *)&server->no_sleep, NULL);
     uv_close((uv_handle_t *)&server->alarm, NULL);
     hf_member_stop(server->member);
-    return hf_member_conclude(server->member, err);
+    enum hf_status status = hf_member_conclude(server->member, err);
+    return status == HF_OK && is_removed(server->member) ? report_removal(server, err) : status;
 }
 
 /* Closing waits for threads that may hang on the disk. To end without them is only a crash. */
@@ -117,8 +140,12 @@ static enum hf_status live(struct server *server, const struct hf_config *config
     struct hf_member_options options = {config, dir, &server->loop, &server->wake};
     enum hf_status status = hf_front_open(&server->loop, config, &server->front, err);
     server->member = NULL;
+    server->is_opening = true;
     if (status == HF_OK)
         status = hf_member_open(&options, &server->member, err);
+    server->is_opening = false;
+    if (status == HF_OK && server->told_to_stop)
+        status = HF_CANCELLED;
     *started = status == HF_OK;
     if (*started)
         status = run(server, config, err);
@@ -193,5 +220,5 @@ enum hf_status hf_serve(const struct hf_config *config, struct hf_data_dir *dir,
 
     enum hf_status status = live_and_refill(&server, config, dir, err);
     shut_down(&server);
-    return status;
+    return status == HF_CANCELLED ? HF_OK : status; /* It was stopped while it asked to join. */
 }

@@ -2,22 +2,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "client/op/op.h"
-#include "proto/limits.h"
+#include "client/calls/admin.h"
 
 struct owned_report {
     struct hf_group_report report;
     struct hf_arena arena;
-};
-
-struct admin {
-    struct hf_group_report **result; /* May be NULL. */
-    struct hf_group_report *best;    /* So far. */
-
-    Hf__GetStatus get_status;
-    Hf__Failover failover;
-    Hf__SetReplication set_replication;
-    char heir[HF_NAME_SIZE];
 };
 
 static enum hf_status decode_pong(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
@@ -49,6 +38,8 @@ static enum hf_member_role role_of(Hf__MemberStatus__Role role)
     case HF__MEMBER_STATUS__ROLE__ROLE_SECONDARY: return HF_MEMBER_SECONDARY;
     case HF__MEMBER_STATUS__ROLE__ROLE_JOINING: return HF_MEMBER_JOINING;
     case HF__MEMBER_STATUS__ROLE__ROLE_DOWN: return HF_MEMBER_DOWN;
+    case HF__MEMBER_STATUS__ROLE__ROLE_WITNESS: return HF_MEMBER_WITNESS;
+    case HF__MEMBER_STATUS__ROLE__ROLE_NON_VOTING: return HF_MEMBER_NON_VOTING;
     default: return HF_MEMBER_UNKNOWN;
     }
 }
@@ -86,6 +77,7 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
             .lag_ms = member->lag_ms,
             .disk = (unsigned)member->disk <= HF_DISK_STALLED ? (enum hf_disk_health)member->disk
                                                               : HF_DISK_UNKNOWN,
+            .votes = member->votes,
         };
         members[i] = &each[i];
     }
@@ -102,6 +94,12 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
         .member_count = view->n_members,
         .data_size = view->data_size,
         .data_limit = view->data_limit,
+        .failover = view->manual_failover ? HF_FAILOVER_MODE_MANUAL : HF_FAILOVER_MODE_AUTO,
+        .degraded = view->degraded,
+        .min_copies = view->min_copies,
+        .spare_count = view->spare_count,
+        .survives = view->survives[0] != '\0' ? hf_tame_text(view->survives) : "unknown",
+        .advice = view->advice[0] != '\0' ? hf_tame_text(view->advice) : NULL,
     };
 }
 
@@ -114,10 +112,11 @@ void hf_group_report_free(struct hf_group_report *report)
     free(owned);
 }
 
-static enum hf_status decode_report(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
+enum hf_status hf_admin_decode_report(struct hf_op *op, struct hf_reply *reply,
+                                      struct hf_error *err)
 {
     (void)err;
-    struct admin *admin = op->state;
+    struct hf_admin_op *admin = op->state;
     const Hf__Status *view = reply->response->status;
     if (view == NULL)
         return HF_CORRUPT;
@@ -135,25 +134,28 @@ static enum hf_status decode_report(struct hf_op *op, struct hf_reply *reply, st
     return HF_OK;
 }
 
-static void deliver_report(struct hf_op *op, enum hf_status status)
+void hf_admin_deliver_report(struct hf_op *op, enum hf_status status)
 {
-    struct admin *admin = op->state;
+    struct hf_admin_op *admin = op->state;
     if (status == HF_OK && admin->result != NULL)
         *admin->result = admin->best;
     else
         hf_group_report_free(admin->best);
 }
 
-static struct hf_op *create(const struct hf_op_type *type, const struct hf_call_options *options,
-                            struct hf_group_report **report)
+struct hf_op *hf_admin_create(const struct hf_op_type *type, const struct hf_call_options *options,
+                              struct hf_group_report **report)
 {
     if (report != NULL)
         *report = NULL;
-    struct admin admin = {
+    struct hf_admin_op admin = {
         .result = report,
         .get_status = HF__GET_STATUS__INIT,
         .failover = HF__FAILOVER__INIT,
         .set_replication = HF__SET_REPLICATION__INIT,
+        .set_failover = HF__SET_FAILOVER__INIT,
+        .remove_member = HF__REMOVE_MEMBER__INIT,
+        .force_failover = HF__FORCE_FAILOVER__INIT,
     };
     struct hf_op *op = hf_op_create(type, &admin, sizeof(admin));
     hf_op_take_options(op, options);
@@ -161,9 +163,18 @@ static struct hf_op *create(const struct hf_op_type *type, const struct hf_call_
     return op;
 }
 
+void hf_admin_name_member(struct hf_op *op, const char *id)
+{
+    struct hf_admin_op *admin = op->state;
+    if (id != NULL && (id[0] == '\0' || strlen(id) >= HF_NAME_SIZE))
+        hf_op_refuse(op, HF_INVALID, "a member's id has 1 to %d bytes: check it", HF_NAME_SIZE - 1);
+    else if (id != NULL)
+        memcpy(admin->member, id, strlen(id) + 1);
+}
+
 static void ask_for_status(struct hf_op *op, Hf__Request *request)
 {
-    struct admin *admin = op->state;
+    struct hf_admin_op *admin = op->state;
     request->body_case = HF__REQUEST__BODY_GET_STATUS;
     request->get_status = &admin->get_status;
 }
@@ -173,9 +184,9 @@ struct hf_op *hf_group_status_op(const struct hf_call_options *options,
 {
     static const struct hf_op_type type = {.is_about_member = true,
                                            .set_body = ask_for_status,
-                                           .decode = decode_report,
-                                           .conclude = deliver_report};
-    return create(&type, options, report);
+                                           .decode = hf_admin_decode_report,
+                                           .conclude = hf_admin_deliver_report};
+    return hf_admin_create(&type, options, report);
 }
 
 enum hf_status hf_group_status(struct hf_client *client, const struct hf_call_options *options,
@@ -186,8 +197,8 @@ enum hf_status hf_group_status(struct hf_client *client, const struct hf_call_op
 
 static void ask_for_failover(struct hf_op *op, Hf__Request *request)
 {
-    struct admin *admin = op->state;
-    admin->failover.to = admin->heir;
+    struct hf_admin_op *admin = op->state;
+    admin->failover.to = admin->member;
     request->body_case = HF__REQUEST__BODY_FAILOVER;
     request->failover = &admin->failover;
 }
@@ -197,14 +208,10 @@ struct hf_op *hf_failover_op(const char *to, const struct hf_call_options *optio
 {
     static const struct hf_op_type type = {.writes = true,
                                            .set_body = ask_for_failover,
-                                           .decode = decode_report,
-                                           .conclude = deliver_report};
-    struct hf_op *op = create(&type, options, report);
-    struct admin *admin = op->state;
-    if (to != NULL && (to[0] == '\0' || strlen(to) >= HF_NAME_SIZE))
-        hf_op_refuse(op, HF_INVALID, "a member's id has 1 to %d bytes: check it", HF_NAME_SIZE - 1);
-    else if (to != NULL)
-        memcpy(admin->heir, to, strlen(to) + 1);
+                                           .decode = hf_admin_decode_report,
+                                           .conclude = hf_admin_deliver_report};
+    struct hf_op *op = hf_admin_create(&type, options, report);
+    hf_admin_name_member(op, to);
     return op;
 }
 
@@ -217,7 +224,7 @@ enum hf_status hf_failover(struct hf_client *client, const char *to,
 
 static void ask_for_replication(struct hf_op *op, Hf__Request *request)
 {
-    struct admin *admin = op->state;
+    struct hf_admin_op *admin = op->state;
     request->body_case = HF__REQUEST__BODY_SET_REPLICATION;
     request->set_replication = &admin->set_replication;
 }
@@ -228,10 +235,10 @@ struct hf_op *hf_set_replication_op(enum hf_replication replication,
 {
     static const struct hf_op_type type = {.writes = true,
                                            .set_body = ask_for_replication,
-                                           .decode = decode_report,
-                                           .conclude = deliver_report};
-    struct hf_op *op = create(&type, options, report);
-    struct admin *admin = op->state;
+                                           .decode = hf_admin_decode_report,
+                                           .conclude = hf_admin_deliver_report};
+    struct hf_op *op = hf_admin_create(&type, options, report);
+    struct hf_admin_op *admin = op->state;
     if (replication == HF_REPLICATION_SYNC)
         admin->set_replication.replication = HF__REPLICATION__REPLICATION_SYNC;
     else if (replication == HF_REPLICATION_ASYNC)

@@ -1,7 +1,7 @@
 #include "client/cli/tool.h"
 
 enum {
-    SUMMARY_COLUMN = 26,
+    SUMMARY_COLUMN = 29,
     FAMILY_SUMMARY_COLUMN = 36
 };
 

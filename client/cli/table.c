@@ -23,6 +23,8 @@ const struct tool_option tool_options[OPTION_COUNT] = {
     [OPTION_RAW] = {"--raw", NULL, "add no newline to the value"},
     [OPTION_KEY_BASE64] = {"--key-base64", NULL, "the key or prefix is given in base64"},
     [OPTION_TO] = {"--to", "ID", "the member that takes over"},
+    [OPTION_FORCE] = {"--force", NULL, "go on without a majority, which can lose writes"},
+    [OPTION_YES] = {"--yes", NULL, "with --force: the missing members are off, so do not ask"},
     [OPTION_USER] = {"--user", "U", "the user's name"},
     [OPTION_IDLE] = {"--idle", "DURATION", "expire when unused for this long (default 30m)"},
     [OPTION_ABSOLUTE] = {"--absolute", "DURATION",
@@ -37,6 +39,27 @@ const struct tool_option tool_options[OPTION_COUNT] = {
     [OPTION_FOLLOW] = {"--follow", NULL, "go on printing events as they happen"},
     [OPTION_LEASE] = {"--lease", "DURATION", "the lock lapses after this long (default 30s)"},
     [OPTION_WAIT] = {"--wait", "DURATION", "wait this long for the lock (default 0)"},
+};
+
+static const struct command member_commands[] = {
+    {
+        .name = "member list",
+        .operands = "",
+        .summary = "List the members",
+        .details = "Shows each member's id, address, role and lag.",
+        .run = run_member_list,
+    },
+    {
+        .name = "member remove",
+        .operands = "ID",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .summary = "Remove a member, running or not",
+        .details = "The primary hands over first. A member that is running exits, and its data\n"
+                   "directory cannot be started again.",
+        .run = run_member_remove,
+    },
+    {0},
 };
 
 const struct command commands[] = {
@@ -128,7 +151,7 @@ const struct command commands[] = {
     {
         .name = "status",
         .operands = "",
-        .summary = "Show the primary, the mode and every member",
+        .summary = "Show the members, and which failures they survive",
         .details = "Shows the primary's view, or another member's if the primary does not answer.\n"
                    "Exits 3, after printing, if there is no primary.",
         .run = run_status,
@@ -136,12 +159,24 @@ const struct command commands[] = {
     {
         .name = "failover",
         .operands = "",
-        .options = TAKES(OPTION_TO),
-        .summary = "Make another member the primary, losing nothing",
-        .details = "Without --to, the secondary that is furthest along takes over. Returns once\n"
-                   "the new primary serves.",
+        .options = TAKES(OPTION_TO) | TAKES(OPTION_FORCE) | TAKES(OPTION_YES),
+        .summary = "Make another member the primary",
+        .details =
+            "Without --to, the secondary that is furthest along takes over. Nothing is\n"
+            "lost, except with --force, which is for a group that has lost its majority: it\n"
+            "shows what may be lost, and asks first. Returns once the new primary serves.",
         .prepare = prepare_failover,
         .run = run_failover,
+    },
+    {
+        .name = "failover-mode",
+        .operands = "auto|manual",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .summary = "Choose whether the group fails over by itself",
+        .details = "Under manual failover the primary changes only by `holdfast failover`.",
+        .prepare = prepare_failover_mode,
+        .run = run_failover_mode,
     },
     {
         .name = "replication",
@@ -156,13 +191,10 @@ const struct command commands[] = {
     },
     {
         .name = "member",
-        .operands = "list",
-        .fewest_operands = 1,
-        .most_operands = 1,
-        .summary = "List the members",
-        .details = "Shows each member's id, address, role and lag.",
-        .prepare = prepare_member,
-        .run = run_member_list,
+        .operands = "COMMAND",
+        .summary = "List and remove members",
+        .details = "To add or replace one, start it with `holdfast-server --join`.",
+        .family = member_commands,
     },
     {
         .name = "lost",

@@ -34,6 +34,8 @@ enum option_id {
     OPTION_RAW,
     OPTION_KEY_BASE64,
     OPTION_TO,
+    OPTION_FORCE,
+    OPTION_YES,
     OPTION_USER,
     OPTION_IDLE,
     OPTION_ABSOLUTE,
@@ -75,6 +77,7 @@ struct job {
     int64_t delta;
     struct hf_write_options write;
     enum hf_replication replication;
+    enum hf_failover_mode failover;
 
     struct hf_slice id; /* Of a session. */
     struct hf_slice position;

@@ -10,9 +10,10 @@ static struct hf_socket *release(struct hf_caller *caller)
     return socket;
 }
 
-static void refuse(struct hf_caller *caller, const struct hf_error *err)
+static void refuse(struct hf_caller *caller, enum hf_status status, const struct hf_error *err)
 {
-    hf_links_complain(caller->links, "refused a peer: %s", err->message);
+    if (status != HF_NOT_FOUND)
+        hf_links_complain(caller->links, "refused a peer: %s", err->message);
     hf_socket_finish(caller->socket);
 }
 
@@ -49,9 +50,13 @@ static void on_input(void *owner)
 {
     struct hf_caller *caller = owner;
     struct hf_error err;
-    if (hf_handshake_continue(&caller->handshake, caller->links->credentials,
-                              &caller->socket->input, &caller->socket->output, &err) != HF_OK)
-        refuse(caller, &err);
+    enum hf_status status =
+        hf_handshake_continue(&caller->handshake, caller->links->credentials,
+                              &caller->socket->input, &caller->socket->output, &err);
+    if (status != HF_OK)
+        refuse(caller, status, &err);
+    else if (caller->handshake.is_join)
+        hf_socket_finish(caller->socket);
     else if (caller->handshake.step == HF_HANDSHAKE_DONE)
         admit(caller);
 }
@@ -90,7 +95,7 @@ void hf_links_adopt(struct hf_links *links, struct hf_socket *socket, uint32_t v
 
     struct hf_error err;
     if (hf_handshake_accept(&caller->handshake, version, &socket->output, &err) != HF_OK) {
-        refuse(caller, &err);
+        refuse(caller, HF_INCOMPATIBLE, &err);
         return;
     }
     hf_socket_flush(socket);

@@ -33,7 +33,8 @@ static const char *roster_of(const struct hf_group *founding, struct hf_arena *a
     struct hf_buffer text = {0};
     for (size_t i = 0; i < founding->seat_count; i++)
         hf_buffer_printf(&text, "%s%s", i == 0 ? "" : ",", founding->seats[i].member.text);
-    hf_buffer_printf(&text, " in %s mode%c", founding->mode == HF_MODE_SYNC ? "sync" : "async", 0);
+    hf_buffer_printf(&text, " in %s mode%s%c", founding->mode == HF_MODE_SYNC ? "sync" : "async",
+                     founding->failover == HF_FAILOVER_MANUAL ? " with manual failover" : "", 0);
     const char *roster = hf_arena_copy(arena, hf_buffer_view(&text)).data;
     hf_buffer_free(&text);
     return roster;
@@ -118,9 +119,9 @@ static enum hf_status check_hello(struct turn *turn, const Hf__Hello *hello)
     if (strcmp(hello->group_name, own->group_name.text) != 0)
         return hf_fail(turn->err, HF_DENIED,
                        "%s is in group '%.64s' but %s is in another group, '%s': give every member "
-                       "the same --group, or correct --members",
+                       "the same --group, or correct its addresses",
                        peer->text, hello->group_name, name, own->group_name.text);
-    if (strcmp(hello->to, name) != 0)
+    if (hello->join == NULL && strcmp(hello->to, name) != 0)
         return hf_fail(turn->err, HF_DENIED,
                        "%s dialled member %.64s but reached %s: correct the addresses in --members",
                        peer->text, hello->to, name);
@@ -131,12 +132,14 @@ static enum hf_status check_hello(struct turn *turn, const Hf__Hello *hello)
                        "empty the stray directory so that it refills",
                        peer->text, name);
     const char *roster = roster_of(own->founding, &turn->arena);
-    if (hello->group_id == 0 && group_id == 0 && strcmp(hello->roster, roster) != 0)
+    if (hello->join == NULL && hello->group_id == 0 && group_id == 0 &&
+        strcmp(hello->roster, roster) != 0)
         return hf_fail(turn->err, HF_DENIED,
                        "%s would found a group of %.128s, but %s one of %.128s: give every member "
-                       "the same --members and --replication",
+                       "the same --members, --replication and --failover",
                        peer->text, hello->roster, name, roster);
     turn->handshake->lane = hello->lane;
+    turn->handshake->is_join = hello->join != NULL;
     (void)hf_address_parse(hf_slice_of_text(hello->advertised), &turn->handshake->advertised, NULL);
     return HF_OK;
 }

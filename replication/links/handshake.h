@@ -16,7 +16,8 @@
  * what it puts in a message must last until it is next called. */
 struct hf_doorkeeper {
     void (*introduce)(void *context, Hf__Hello *hello);
-    /* For a dialler that has proved the secret and is not of another group. */
+    /* For a dialler that has proved the secret and is not of another group. HF_NOT_FOUND is a
+     * refusal that is no news for the log: "not yet". */
     enum hf_status (*judge)(void *context, const struct hf_id *id, const Hf__Hello *hello,
                             Hf__Welcome *welcome, struct hf_error *err);
     void (*heed)(void *context, const Hf__Welcome *welcome); /* It is proved, even if a refusal. */
@@ -42,8 +43,9 @@ enum hf_handshake_step {
 
 struct hf_handshake {
     enum hf_handshake_step step;
-    struct hf_id peer; /* For the acceptor, these three are known once it is done. */
+    struct hf_id peer; /* For the acceptor, these four are known once it is done. */
     unsigned lane;
+    bool is_join;                 /* It ends with the welcome, and makes no link. */
     struct hf_address advertised; /* All zeros if the peer gave none. */
     char challenge[HF_NONCE_SIZE];
     struct hf_proof expected;

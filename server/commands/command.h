@@ -40,6 +40,7 @@ struct hf_standing {
     const char *group;
     const struct hf_address *address;
     bool async;
+    bool degraded;
     uint64_t epoch;
     uint64_t last_index;
     uint64_t uptime_ms;

@@ -83,6 +83,7 @@ static void put_replication(struct report *report)
     put_line(report, "master_repl_offset:%" PRIu64, standing->last_index);
     put_line(report, "holdfast_epoch:%" PRIu64, standing->epoch);
     put_line(report, "holdfast_replication:%s", standing->async ? "async" : "sync");
+    put_line(report, "holdfast_degraded:%d", standing->degraded);
 }
 
 static void put_cluster(struct report *report)

@@ -74,17 +74,53 @@ static enum hf_status find_own_seat(const struct hf_given *given, struct hf_conf
     return HF_OK;
 }
 
-/* A member with peers must not move to the default address because a flag was left out. Whatever
- * is wrong with the directory is reported when that is opened. */
-static void recall_listen(struct hf_config *config)
+/* Returns whether the directory is a member's. One with peers must not move to the default address
+ * because a flag was left out. Whatever is wrong with it is reported when it is opened. */
+static bool recall(const struct hf_given *given, struct hf_config *config)
 {
     int dir_fd = open(config->data_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir_fd < 0)
-        return;
+        return false;
     struct hf_contacts contacts;
-    if (hf_contacts_load(dir_fd, &contacts, NULL) == HF_OK && contacts.peer_count > 0)
-        config->listen = contacts.listen;
+    enum hf_status status = hf_contacts_load(dir_fd, &contacts, NULL);
     close(dir_fd);
+    if (contacts.peer_count > 0 && !is_given(given, HF_SETTING_LISTEN))
+        config->listen = contacts.listen;
+    return status != HF_NOT_FOUND;
+}
+
+static enum hf_status settle_joining(const struct hf_given *given, struct hf_config *config,
+                                     bool is_member, struct hf_error *err)
+{
+    bool witness = is_given(given, HF_SETTING_WITNESS);
+    bool non_voting = is_given(given, HF_SETTING_NON_VOTING);
+    config->join_given = is_given(given, HF_SETTING_JOIN);
+    if (witness && non_voting)
+        return hf_fail(err, HF_INVALID, "--witness and --non-voting exclude each other: keep one");
+    if (config->join_given && (config->members_given || config->task == HF_TASK_INIT))
+        return hf_fail(err, HF_INVALID,
+                       "--join enters a group that exists, and %s is for a new one: keep one",
+                       config->members_given ? "--members" : "--init");
+    if ((witness || non_voting) && !config->join_given && !is_member)
+        return hf_fail(err, HF_INVALID,
+                       "%s needs --join: found the group without this member in --members, and "
+                       "then start it with --join HOST:PORT",
+                       witness ? "--witness" : "--non-voting");
+    if (witness || non_voting)
+        config->kind = witness ? HF_SEAT_WITNESS : HF_SEAT_NON_VOTING;
+    if (!config->join_given || is_member)
+        return HF_OK;
+    if (!is_given(given, HF_SETTING_ID))
+        return hf_fail(err, HF_INVALID,
+                       "--join needs --id: a new one, or that of the member which this replaces");
+    if (hf_address_is_wildcard(&config->founding.seats[0].address))
+        return hf_fail(err, HF_INVALID,
+                       "the others cannot dial %s: add --advertise with this member's address",
+                       config->listen.text);
+    if (hf_address_equal(&config->join, &config->founding.seats[0].address))
+        return hf_fail(err, HF_INVALID, "--join %s is this member's own address: give another's",
+                       config->join.text);
+    return HF_OK;
 }
 
 static enum hf_status settle_members(const struct hf_given *given, struct hf_config *config,
@@ -92,17 +128,19 @@ static enum hf_status settle_members(const struct hf_given *given, struct hf_con
 {
     config->mode_given = is_given(given, HF_SETTING_REPLICATION);
     config->members_given = is_given(given, HF_SETTING_MEMBERS);
-    if (config->members_given)
-        return find_own_seat(given, config, err);
-    if (!is_given(given, HF_SETTING_LISTEN))
-        recall_listen(config);
+    config->failover_given = is_given(given, HF_SETTING_FAILOVER);
+    if (config->members_given) {
+        enum hf_status status = settle_joining(given, config, false, err);
+        return status == HF_OK ? find_own_seat(given, config, err) : status;
+    }
+    bool is_member = recall(given, config);
     config->stated = config->advertise;
     config->founding.seats[0] = (struct hf_seat){
         .member = config->id,
         .address = is_given(given, HF_SETTING_ADVERTISE) ? config->advertise : config->listen,
     };
     config->founding.seat_count = 1;
-    return HF_OK;
+    return settle_joining(given, config, is_member, err);
 }
 
 static enum hf_status resolve_listen(struct hf_config *config, struct hf_error *err)

@@ -30,6 +30,12 @@ struct hf_config {
     struct hf_group founding;
     bool members_given;
     bool mode_given;
+    bool failover_given;
+
+    bool join_given;
+    struct hf_address join;
+    enum hf_seat_kind kind; /* What it joins as. */
+    uint64_t min_copies;
 
     struct hf_secret secret;   /* Of size 0 if there is none. */
     struct hf_secret password; /* Likewise. */

@@ -123,6 +123,12 @@ enum hf_status hf_contacts_apply_flags(struct hf_contacts *contacts, const struc
                                        struct hf_error *err)
 {
     contacts->own.id = config->id;
+    if (config->join_given && contacts->group_id != 0 && contacts->peer_count == 0 &&
+        !contacts->has_joined)
+        return hf_fail(err, HF_INVALID,
+                       "%.200s holds a group of its own, whose data --join would drop: give an "
+                       "empty --data, or leave --join out",
+                       config->data_path);
     if (config->members_given) {
         if (contacts->group_id != 0 && !is_our_list(contacts, &config->founding))
             return refuse_list(contacts, config, err);
@@ -167,7 +173,8 @@ void hf_contacts_settle(struct hf_contacts *contacts, const struct hf_group *gro
     const struct hf_seat *own = first_seat(group, &contacts->own.id);
     contacts->own.incarnation = own != NULL ? own->incarnation : 0;
     contacts->is_removed |= contacts->was_seated && own == NULL;
-    contacts->was_seated |= contacts->own.incarnation == own_incarnation;
+    contacts->was_seated |=
+        own != NULL && (own->incarnation == own_incarnation || own->kind == HF_SEAT_NON_VOTING);
 }
 
 static void insert_seat(struct hf_group *group, const struct hf_contact *contact)

@@ -63,7 +63,7 @@ enum hf_status hf_contacts_decode(struct hf_slice bytes, struct hf_contacts *con
 /* This member's or a peer's; NULL if there is none. */
 struct hf_contact *hf_contacts_find(const struct hf_contacts *contacts, const struct hf_id *id);
 
-/* Takes in the flags of this start. HF_INVALID if --members is that of another group. */
+/* Takes in the flags of this start. HF_INVALID if they are those of another group. */
 enum hf_status hf_contacts_apply_flags(struct hf_contacts *contacts, const struct hf_config *config,
                                        struct hf_error *err);
 

@@ -93,7 +93,7 @@ static const char *remedy_for_damage(const struct hf_config *config)
 /* A lone member cannot tell a first start from a lost volume, and has nobody to refill from. */
 static bool may_initialise(const struct hf_config *config)
 {
-    return config->task == HF_TASK_INIT || config->members_given ||
+    return config->task == HF_TASK_INIT || config->members_given || config->join_given ||
            hf_is_loopback(&config->listen_resolved);
 }
 
@@ -108,15 +108,10 @@ static enum hf_status refuse_uninitialised(struct hf_error *err)
 static enum hf_status check_unused(const struct hf_config *config, const struct hf_data_dir *dir,
                                    struct hf_error *err)
 {
-    static const char *const ours[] = {LOG,
-                                       STORE,
-                                       IDENTITY ".new",
-                                       HF_CONTACTS_FILE, HF_CONTACTS_FILE ".new", HF_REFILLING,
-                                       HF_SET_ASIDE,
-                                       HF_SET_ASIDE_PARTIAL,
-                                       HF_LOST_FILE,
-                                       HF_LOST_FILE ".new",
-                                       NULL};
+    static const char *const ours[] = {
+        LOG,          STORE,        IDENTITY ".new",      HF_CONTACTS_FILE, HF_CONTACTS_FILE ".new",
+        HF_REFILLING, HF_SET_ASIDE, HF_SET_ASIDE_PARTIAL, HF_LOST_FILE,     HF_LOST_FILE ".new",
+        NULL};
     static const char *const ours_in_log[] = {IDENTITY, IDENTITY ".new", NULL};
     static const char *const nothing[] = {NULL};
     struct name found;

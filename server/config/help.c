@@ -22,9 +22,12 @@ void hf_config_print_help(FILE *out)
     for (size_t i = 0; i < HF_SETTING_COUNT; i++)
         print_setting(out, &hf_settings[i]);
     fputs("\nListening beyond loopback needs --secret-file, and --client-password-file or\n"
-          "--no-client-auth. Without --members it also needs one earlier run with --init.\n"
+          "--no-client-auth. A lone member also needs one earlier run with --init.\n"
           "\nThe first of three members on one machine:\n"
           "  holdfast-server --id a --data ./data-a \\\n"
-          "      --members a=127.0.0.1:7379,b=127.0.0.1:7380,c=127.0.0.1:7381\n",
+          "      --members a=127.0.0.1:7379,b=127.0.0.1:7380,c=127.0.0.1:7381\n"
+          "\nA fourth, while they serve:\n"
+          "  holdfast-server --id d --data ./data-d \\\n"
+          "      --listen 127.0.0.1:7382 --join 127.0.0.1:7379\n",
           out);
 }

@@ -50,9 +50,27 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
         {
             .name = "members",
             .argument = "ID=HOST:PORT,...",
-            .help = "Every member of the group, this one included.",
+            .help = "Every founder of the group, this one included.",
             .parse = hf_value_members,
             .offset = FIELD(founding),
+        },
+    [HF_SETTING_JOIN] =
+        {
+            .name = "join",
+            .argument = "HOST:PORT",
+            .help = "Join the group of this member, or replace its member that has our --id.",
+            .parse = hf_value_destination,
+            .offset = FIELD(join),
+        },
+    [HF_SETTING_WITNESS] =
+        {
+            .name = "witness",
+            .help = "With --join: vote and keep a copy, but lead only until another can.",
+        },
+    [HF_SETTING_NON_VOTING] =
+        {
+            .name = "non-voting",
+            .help = "With --join: keep a copy, but never vote, lead or slow a commit.",
         },
     [HF_SETTING_REPLICATION] =
         {
@@ -62,6 +80,25 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .help = "A new group's mode. Afterwards, 'holdfast replication' changes it.",
             .parse = hf_value_mode,
             .offset = FIELD(founding.mode),
+        },
+    [HF_SETTING_FAILOVER] =
+        {
+            .name = "failover",
+            .argument = "auto|manual",
+            .default_text = "auto",
+            .help = "Who changes a new group's primary. Afterwards: 'holdfast failover-mode'.",
+            .parse = hf_value_failover,
+            .offset = FIELD(founding.failover),
+        },
+    [HF_SETTING_MIN_COPIES] =
+        {
+            .name = "min-copies",
+            .argument = "COUNT",
+            .default_text = "1",
+            .help = "With 2, a lone member or a degraded pair refuses writes.",
+            .parse = hf_value_count,
+            .offset = FIELD(min_copies),
+            .range = {"1", "2"},
         },
     [HF_SETTING_GROUP] =
         {

@@ -143,6 +143,15 @@ enum hf_status hf_value_is_auto(const char *text, void *field, struct hf_error *
     return HF_OK;
 }
 
+enum hf_status hf_value_failover(const char *text, void *field, struct hf_error *err)
+{
+    bool is_auto;
+    if (hf_value_is_auto(text, &is_auto, err) != HF_OK)
+        return HF_INVALID;
+    *(enum hf_failover *)field = is_auto ? HF_FAILOVER_AUTOMATIC : HF_FAILOVER_MANUAL;
+    return HF_OK;
+}
+
 enum hf_status hf_value_password(const char *text, void *field, struct hf_error *err)
 {
     return hf_secret_load(text, field, err);

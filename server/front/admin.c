@@ -1,21 +1,33 @@
 #include "server/front/admin.h"
 
 #include "proto/frame.h"
+#include "server/front/admin_steps.h"
+#include "server/front/outlook.h"
 #include "server/front/status.h"
 
 /* Once begun, a change gets this long: more than the core allows a switchover. */
 #define CHANGE_US UINT64_C(8000000)
 
-/* A step that has nothing to report yet. No task ends with this status. */
-#define WAITING HF_NOT_FOUND
+#define UNCONFIRMED "outcome unknown: a majority did not confirm the change; "
+
+static void read_member(struct hf_admin_task *task, const char *id)
+{
+    task->malformed = id[0] != '\0' && !hf_id_parse(hf_slice_of_text(id), &task->member);
+}
 
 struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t until_us)
 {
     struct hf_admin_task task = {
         .kind = request->body_case, .id = request->id, .until_us = until_us};
     if (task.kind == HF__REQUEST__BODY_FAILOVER) {
-        struct hf_slice to = hf_slice_of_text(request->failover->to);
-        task.malformed = to.size > 0 && !hf_id_parse(to, &task.heir);
+        read_member(&task, request->failover->to);
+    } else if (task.kind == HF__REQUEST__BODY_FORCE_FAILOVER) {
+        read_member(&task, request->force_failover->to);
+        task.is_plan = !request->force_failover->confirmed;
+    } else if (task.kind == HF__REQUEST__BODY_REMOVE_MEMBER) {
+        read_member(&task, request->remove_member->id);
+    } else if (task.kind == HF__REQUEST__BODY_SET_FAILOVER) {
+        task.failover = request->set_failover->manual ? HF_FAILOVER_MANUAL : HF_FAILOVER_AUTOMATIC;
     } else if (task.kind == HF__REQUEST__BODY_SET_REPLICATION) {
         Hf__Replication wanted = request->set_replication->replication;
         task.mode = wanted == HF__REPLICATION__REPLICATION_ASYNC ? HF_MODE_ASYNC : HF_MODE_SYNC;
@@ -24,15 +36,14 @@ struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t until_u
     return task;
 }
 
-/* Waits until the task's time is up, and then fails with the message already in *err. */
-static enum hf_status wait_or(const struct hf_admin_task *task, const struct hf_member *member,
-                              enum hf_status failure)
+enum hf_status hf_admin_wait_or(const struct hf_admin_task *task, const struct hf_member *member,
+                                enum hf_status failure)
 {
-    return hf_member_now_us(member) < task->until_us ? WAITING : failure;
+    return hf_member_now_us(member) < task->until_us ? HF_ADMIN_WAITING : failure;
 }
 
-static enum hf_status await_office(const struct hf_admin_task *task, const struct hf_route *route,
-                                   struct hf_error *err)
+enum hf_status hf_admin_await_office(const struct hf_admin_task *task, const struct hf_route *route,
+                                     struct hf_error *err)
 {
     const struct hf_replica_view *view = hf_member_view(route->member);
     if (route->link != NULL && route->ready)
@@ -40,115 +51,117 @@ static enum hf_status await_office(const struct hf_admin_task *task, const struc
                        route->primary.text);
     if (view->serving && !view->handing_over && !view->changing)
         return HF_OK;
-    hf_error_set(err, view->serving
-                          ? "unavailable: another change is under way; try again"
-                          : "unavailable: there is no primary; start a majority of the members");
-    return wait_or(task, route->member, HF_UNAVAILABLE);
+    if (view->serving) {
+        hf_error_set(err, "unavailable: another change is under way; try again");
+    } else {
+        struct hf_error advice;
+        hf_outlook_advise_outage(route->member, &advice);
+        hf_error_set(err, "unavailable: there is no primary; %s", advice.message);
+    }
+    return hf_admin_wait_or(task, route->member, HF_UNAVAILABLE);
 }
 
-static void mark_begun(struct hf_admin_task *task, struct hf_member *member)
+enum hf_status hf_admin_refer(struct hf_admin_task *task, struct hf_error *err)
+{
+    task->is_referred = true;
+    return hf_fail(err, HF_UNAVAILABLE, "unavailable: ask member %s", task->member.text);
+}
+
+void hf_admin_mark_begun(struct hf_admin_task *task, struct hf_member *member)
 {
     task->begun = hf_member_gate(member, hf_member_view(member)->last.index, HF_EVIDENCE_ROUND);
     task->until_us = hf_member_now_us(member) + CHANGE_US;
 }
 
-/* The named member or, with none named, the one furthest along; NULL if nobody can take over. */
-static const struct hf_id *choose_heir(const struct hf_member *member, const struct hf_id *named)
-{
-    const struct hf_group *group = hf_member_group(member);
-    const struct hf_id *best = NULL;
-    uint64_t best_index = 0;
-    for (size_t i = 0; i < group->seat_count; i++) {
-        const struct hf_id *id = &group->seats[i].member;
-        struct hf_peer_view peer;
-        if ((named->text[0] == '\0' || hf_id_equal(named, id)) &&
-            hf_replica_peer(hf_member_replica(member), id, &peer) && peer.up && peer.admitted &&
-            peer.synced_index > best_index) {
-            best = id;
-            best_index = peer.synced_index;
-        }
-    }
-    return best;
-}
-
-static enum hf_status begin_failover(struct hf_admin_task *task, const struct hf_route *route,
-                                     struct hf_error *err)
-{
-    struct hf_member *member = route->member;
-    bool named = task->heir.text[0] != '\0';
-    if (task->malformed || (named && hf_member_address(member, &task->heir) == NULL))
-        return hf_fail(err, HF_INVALID, "no member has that id: see `holdfast member list`");
-    if (!named && hf_member_group(member)->seat_count == 1)
-        return hf_fail(err, HF_INVALID, "a group of one member has nobody to fail over to");
-    enum hf_status status = await_office(task, route, err);
-    if (status != HF_OK || hf_id_equal(&task->heir, &route->primary))
-        return status;
-
-    const struct hf_id *heir = choose_heir(member, &task->heir);
-    if (heir == NULL) {
-        hf_error_set(err, "unavailable: %s%s is down or still joining: see `holdfast status`",
-                     named ? "member " : "every secondary", task->heir.text);
-        return wait_or(task, member, HF_UNAVAILABLE);
-    }
-    task->heir = *heir;
-    mark_begun(task, member);
-    hf_member_hand_over(member, &task->heir);
-    return WAITING;
-}
-
-static enum hf_status follow_failover(const struct hf_admin_task *task,
-                                      const struct hf_route *route, struct hf_error *err)
-{
-    const struct hf_replica_view *view = hf_member_view(route->member);
-    if (view->serving && view->epoch == task->begun.epoch && !view->handing_over)
-        return hf_fail(err, HF_UNAVAILABLE,
-                       "unavailable: member %s did not catch up in time, so the primary stays",
-                       task->heir.text);
-    if (route->ready && route->epoch > task->begun.epoch) {
-        if (hf_id_equal(&route->primary, &task->heir))
-            return HF_OK;
-        return hf_fail(err, HF_OUTCOME_UNKNOWN, "member %s was elected rather than %s: try again",
-                       route->primary.text, task->heir.text);
-    }
-    hf_error_set(err, "outcome unknown: no new primary has appeared yet; see `holdfast status`");
-    return wait_or(task, route->member, HF_OUTCOME_UNKNOWN);
-}
-
-static enum hf_status begin_mode_change(struct hf_admin_task *task, const struct hf_route *route,
-                                        struct hf_error *err)
-{
-    if (task->malformed)
-        return hf_fail(err, HF_INVALID, "replication is either sync or async");
-    enum hf_status status = await_office(task, route, err);
-    if (status != HF_OK)
-        return status;
-    hf_member_set_mode(route->member, task->mode);
-    mark_begun(task, route->member);
-    return WAITING;
-}
-
 /* A real commit, so that after a change to sync every earlier write is on a majority too. */
-static enum hf_status follow_mode_change(const struct hf_admin_task *task,
-                                         const struct hf_member *member, struct hf_error *err)
+static enum hf_status await_commit(const struct hf_admin_task *task, const struct hf_member *member,
+                                   struct hf_error *err)
 {
     const struct hf_replica_view *view = hf_member_view(member);
     if (hf_member_is_open(member, &task->begun) && view->commit_index >= task->begun.index)
         return HF_OK;
-    hf_error_set(err, "outcome unknown: a majority did not confirm the change; repeat the command");
+    hf_error_set(err, UNCONFIRMED "repeat the command");
     bool in_office = view->serving && view->epoch == task->begun.epoch;
-    return in_office ? wait_or(task, member, HF_OUTCOME_UNKNOWN) : HF_OUTCOME_UNKNOWN;
+    return in_office ? hf_admin_wait_or(task, member, HF_OUTCOME_UNKNOWN) : HF_OUTCOME_UNKNOWN;
+}
+
+static enum hf_status change_mode(struct hf_admin_task *task, const struct hf_route *route,
+                                  struct hf_error *err)
+{
+    if (task->begun.epoch != 0)
+        return await_commit(task, route->member, err);
+    if (task->malformed)
+        return hf_fail(err, HF_INVALID, "replication is either sync or async");
+    enum hf_status status = hf_admin_await_office(task, route, err);
+    if (status != HF_OK)
+        return status;
+    hf_member_set_mode(route->member, task->mode);
+    hf_admin_mark_begun(task, route->member);
+    return HF_ADMIN_WAITING;
+}
+
+static enum hf_status begin_amendment(struct hf_admin_task *task, const struct hf_route *route,
+                                      enum hf_amendment_kind kind, struct hf_error *err)
+{
+    if (task->malformed)
+        return hf_fail(err, HF_INVALID, HF_NO_SUCH_MEMBER);
+    enum hf_status status = hf_admin_await_office(task, route, err);
+    if (status != HF_OK)
+        return status;
+    struct hf_amendment amendment = {
+        .kind = kind, .member = task->member, .failover = task->failover};
+    enum hf_ruling ruling = hf_member_amend(route->member, &amendment, err);
+    if (ruling == HF_RULING_BUSY)
+        return hf_admin_wait_or(task, route->member, HF_UNAVAILABLE);
+    if (ruling != HF_RULING_ALLOWED && ruling != HF_RULING_NEEDLESS)
+        return HF_INVALID;
+    hf_admin_mark_begun(task, route->member);
+    return HF_ADMIN_WAITING;
+}
+
+static enum hf_status change_failover(struct hf_admin_task *task, const struct hf_route *route,
+                                      struct hf_error *err)
+{
+    return task->begun.epoch == 0 ? begin_amendment(task, route, HF_AMEND_FAILOVER, err)
+                                  : await_commit(task, route->member, err);
+}
+
+/* It may end under another primary, and does if this one is the member in question. */
+static enum hf_status remove_member(struct hf_admin_task *task, const struct hf_route *route,
+                                    struct hf_error *err)
+{
+    const struct hf_member *member = route->member;
+    bool is_listed = hf_member_lists(member, &task->member);
+    if (task->begun.epoch != 0) {
+        hf_error_set(err, UNCONFIRMED "see `holdfast member list`");
+        return is_listed ? hf_admin_wait_or(task, member, HF_OUTCOME_UNKNOWN) : HF_OK;
+    }
+    if (hf_member_view(member)->serving && !is_listed)
+        return hf_fail(err, HF_INVALID, HF_NO_SUCH_MEMBER);
+    if (is_listed && hf_member_view(member)->group->seat_count == 1)
+        return hf_fail(err, HF_INVALID, "the last member cannot be removed: stop it instead");
+    return begin_amendment(task, route, HF_AMEND_REMOVE, err);
 }
 
 static enum hf_status advance(struct hf_admin_task *task, const struct hf_route *route,
                               struct hf_error *err)
 {
-    bool begun = task->begun.epoch != 0;
-    if (task->kind == HF__REQUEST__BODY_FAILOVER)
-        return begun ? follow_failover(task, route, err) : begin_failover(task, route, err);
-    if (task->kind == HF__REQUEST__BODY_SET_REPLICATION)
-        return begun ? follow_mode_change(task, route->member, err)
-                     : begin_mode_change(task, route, err);
-    return HF_OK;
+    switch (task->kind) {
+    case HF__REQUEST__BODY_FAILOVER: return hf_admin_fail_over(task, route, err);
+    case HF__REQUEST__BODY_FORCE_FAILOVER: return hf_admin_force(task, route, err);
+    case HF__REQUEST__BODY_SET_REPLICATION: return change_mode(task, route, err);
+    case HF__REQUEST__BODY_SET_FAILOVER: return change_failover(task, route, err);
+    case HF__REQUEST__BODY_REMOVE_MEMBER: return remove_member(task, route, err);
+    default: return HF_OK;
+    }
+}
+
+static const struct hf_address *referral(const struct hf_admin_task *task,
+                                         const struct hf_route *route)
+{
+    if (task->is_referred)
+        return hf_member_address(route->member, &task->member);
+    return route->link != NULL && route->ready ? route->address : NULL;
 }
 
 void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *config,
@@ -156,10 +169,11 @@ void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *confi
 {
     struct hf_error err;
     enum hf_status status = advance(task, route, &err);
-    if (status == WAITING)
+    if (status == HF_ADMIN_WAITING)
         return;
 
     struct hf_status_report report;
+    struct hf_force_report force;
     Hf__Response response = HF__RESPONSE__INIT;
     response.id = task->id;
     response.code = (Hf__Code)status;
@@ -167,8 +181,11 @@ void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *confi
         response.status = hf_status_report(&report, config, route);
     else
         response.message = err.message;
-    if (route->link != NULL && route->ready)
-        response.primary_address = (char *)hf_member_address(route->member, &route->primary)->text;
+    if (status == HF_OK && task->is_plan)
+        response.force_plan = hf_force_report(&force, route->member);
+    const struct hf_address *next = referral(task, route);
+    if (next != NULL)
+        response.primary_address = (char *)next->text;
     hf_frame_put(out, &response.base);
     *task = (struct hf_admin_task){0};
 }

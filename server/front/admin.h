@@ -1,5 +1,5 @@
-/* An administrator's request: status, a switchover, or a change of mode. The last two take several
- * passes of the loop. Threads: the loop's. */
+/* An administrator's request: status, or a change of the primary, the modes or the members. A
+ * change takes several passes of the loop. Threads: the loop's. */
 #pragma once
 
 #include "proto/client.pb-c.h"
@@ -9,10 +9,17 @@ struct hf_admin_task {
     Hf__Request__BodyCase kind; /* 0 while there is no task. */
     uint64_t id;
     uint64_t until_us;
-    struct hf_id heir; /* Empty for "whoever is furthest along". */
+    struct hf_id member; /* Whom it is about. Empty for "whoever is furthest along". */
     enum hf_mode mode;
+    enum hf_failover failover;
+    bool is_referred; /* To that member. */
     bool malformed;
     struct hf_gate begun; /* Of epoch 0 until the member has been asked to act. */
+
+    /* A force. */
+    bool is_plan;
+    bool was_needed; /* Or not, ever since... */
+    uint64_t steady_since_us;
 };
 
 struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t until_us);

@@ -180,10 +180,12 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
     return HF_VERDICT_TAKEN;
 }
 
-/* The fence waits for a real commit, in async mode too. */
+/* The fence waits for a real commit, in async mode too; and in a pair, for both disks. */
 static void send_ready_if_due(const struct hf_member *member, struct hf_channel *channel)
 {
-    if (channel->ready || hf_member_view(member)->commit_index < channel->fence_index)
+    const struct hf_replica_view *view = hf_member_view(member);
+    if (channel->ready ||
+        hf_min(view->commit_index, view->acknowledged_index) < channel->fence_index)
         return;
     channel->ready = true;
     Hf__ChannelReady ready = HF__CHANNEL_READY__INIT;
@@ -203,11 +205,14 @@ static void release_answers(const struct hf_member *member, struct hf_channel *c
         const char *oldest = hf_buffer_data(&channel->held);
         HF_ASSERT(oldest != NULL);
         memcpy(&gate, oldest, sizeof(gate));
-        if (!hf_member_is_open(member, &gate))
+        /* Its sender gives up on a stranded write, which must not hold up the reads behind it. */
+        bool is_open = hf_member_is_open(member, &gate);
+        if (!is_open && !hf_member_is_stranded(member, &gate))
             break;
         const char *frame = oldest + sizeof(gate);
         size_t frame_size = HF_FRAME_HEADER_SIZE + hf_load_u32(frame);
-        hf_link_send_frames(channel->link, hf_slice_of(frame, frame_size));
+        if (is_open)
+            hf_link_send_frames(channel->link, hf_slice_of(frame, frame_size));
         hf_buffer_consume(&channel->held, sizeof(gate) + frame_size);
     }
     hf_buffer_shrink(&channel->held, UNSENT_LIMIT);

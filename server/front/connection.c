@@ -199,6 +199,9 @@ static void take_native_command(struct hf_connection *connection, struct hf_tick
         for (size_t i = 0; i < command->n_words; i++)
             words[i] = hf_slice_of_field(command->words[i]);
         request.words = (struct hf_words){words, command->n_words};
+        uint64_t revision = hf_member_revision(executor_of(connection)->member);
+        ticket.tells_members = connection->told_revision != revision;
+        connection->told_revision = revision;
         take_command(connection, ticket, request, command->max_age_ms, arena);
     }
 }
@@ -242,6 +245,9 @@ static bool take_native(struct hf_connection *connection, struct hf_slice *input
         break;
     case HF__REQUEST__BODY_GET_STATUS:
     case HF__REQUEST__BODY_FAILOVER:
+    case HF__REQUEST__BODY_FORCE_FAILOVER:
+    case HF__REQUEST__BODY_REMOVE_MEMBER:
+    case HF__REQUEST__BODY_SET_FAILOVER:
     case HF__REQUEST__BODY_SET_REPLICATION: take_admin(connection, ticket, request); break;
     default:
         refuse(connection, ticket, HF_INVALID,

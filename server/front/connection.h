@@ -21,6 +21,7 @@ struct hf_connection {
     enum hf_speech speech;
     struct hf_resp_parser parser;
     char challenge[HF_NONCE_SIZE];
+    uint64_t told_revision; /* Of the members whose addresses a native client has been given. */
     struct hf_admin_task task;
     bool is_admin;
     bool is_guest;   /* Past --max-clients: welcome only as a peer or an administrator. */

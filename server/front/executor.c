@@ -16,6 +16,7 @@ enum {
     HURRY_IF_ONE_IN = 20, /* Keys that the sweep finds expired. */
     RESUMED_AT_ONCE = 32,
     FULL_RETRY_AFTER_MS = 100,
+    ONE_COPY_RETRY_AFTER_MS = 500,
 };
 
 void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host,
@@ -147,6 +148,7 @@ static struct hf_outcome conclude(struct hf_executor *executor, struct hf_txn *t
     }
     hf_member_propose(member, &payload);
     outcome.gate = hf_member_gate(member, position.index, HF_EVIDENCE_ENTRY);
+    outcome.gate.needs_two_copies = writes && payload.effects.size > 0;
     if (writes)
         outcome.entry = position;
     return outcome;
@@ -181,6 +183,12 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
     struct hf_call call = prepare_call(executor, request, txn, &reply);
     bool writes = is_write(request->command);
     bool once = writes && request->client_tag.sequence != 0;
+    if (writes && hf_member_lacks_copies(executor->member)) {
+        hf_reply_refuse(&reply, ONE_COPY_RETRY_AFTER_MS,
+                        "only one member would have the write, and --min-copies is 2; start or "
+                        "add a second");
+        return conclude(executor, txn, writes, tag);
+    }
     if (once && hf_answers_recall(txn, &request->client_tag, &reply))
         return conclude(executor, txn, writes, tag);
 

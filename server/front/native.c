@@ -67,11 +67,30 @@ void hf_native_add_time(struct hf_buffer *reply, uint64_t time_ms)
     hf_message_put(reply, &response.base);
 }
 
-void hf_native_put_response(struct hf_buffer *out, uint64_t id, const struct hf_address *primary,
-                            struct hf_slice reply)
+/* The client has its own way to this member, which may be through a proxy. */
+static size_t list_addresses(const struct hf_member *member, char *addresses[HF_SEAT_LIMIT])
 {
+    const struct hf_group *group = hf_member_group(member);
+    size_t count = 0;
+    for (size_t i = 0; i < group->seat_count; i++) {
+        const struct hf_address *address = hf_member_address(member, &group->seats[i].member);
+        if (address != NULL && group->seats[i].tenure != HF_TENURE_LEAVING &&
+            !hf_id_equal(&group->seats[i].member, hf_member_id(member)))
+            addresses[count++] = (char *)address->text;
+    }
+    return count;
+}
+
+void hf_native_put_response(struct hf_buffer *out, uint64_t id, const struct hf_address *primary,
+                            const struct hf_member *members_of, struct hf_slice reply)
+{
+    char *addresses[HF_SEAT_LIMIT];
     Hf__Response response = HF__RESPONSE__INIT;
     response.id = id;
+    if (members_of != NULL) {
+        response.member_addresses = addresses;
+        response.n_member_addresses = list_addresses(members_of, addresses);
+    }
     if (primary != NULL)
         response.primary_address = (char *)primary->text;
     size_t begun = hf_frame_begin(out);

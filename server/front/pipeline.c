@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "server/front/native.h"
+#include "server/front/outlook.h"
 
 #define BYTES_LIMIT (4 * HF_MIB)
 #define BACKLOG_LIMIT HF_MIB
@@ -68,7 +69,8 @@ static void emit(struct hf_pipeline *pipeline, const struct hf_ticket *ticket,
 {
     struct hf_buffer *output = &pipeline->socket->output;
     if (ticket->native)
-        hf_native_put_response(output, ticket->id, pipeline->dispatch->route.address, reply);
+        hf_native_put_response(output, ticket->id, pipeline->dispatch->route.address,
+                               ticket->tells_members ? member_of(pipeline) : NULL, reply);
     else if (ticket->issued_id[0] != '\0' && hf_slice_equal(reply, HF_LITERAL("+OK\r\n")))
         hf_buffer_printf(output, "$%d\r\n%s\r\n", HF_SESSION_ID_LENGTH, ticket->issued_id);
     else
@@ -80,14 +82,18 @@ static void give_up(struct hf_pipeline *pipeline, struct hf_pending *pending, bo
 {
     struct hf_reply reply =
         hf_reply_begin(pending->request.dialect, &pipeline->dispatch->executor.reply);
+    struct hf_error advice;
+    hf_outlook_advise_outage(member_of(pipeline), &advice);
     if (may_have_applied)
         hf_reply_error(&reply, HF_OUTCOME_UNKNOWN,
                        "OUTCOMEUNKNOWN outcome unknown: a majority did not confirm the write in "
-                       "time, so it may or may not apply; read before you repeat it");
+                       "time, so it may or may not apply; read before you repeat it, and %s",
+                       advice.message);
     else
         hf_reply_error(&reply, HF_UNAVAILABLE,
                        "MASTERDOWN unavailable: no primary with a majority took the request in "
-                       "time, so it was not applied; see `holdfast status`");
+                       "time, so it was not applied; %s",
+                       advice.message);
     hf_queue_set_reply(&pipeline->queue, pending, hf_buffer_view(reply.out));
     set_stage(pipeline, pending, HF_STAGE_ANSWERED);
 }

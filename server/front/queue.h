@@ -9,6 +9,7 @@
 /* What a reply needs besides its content. */
 struct hf_ticket {
     bool native;
+    bool tells_members;  /* Its response carries their addresses. */
     uint64_t id;         /* Of a native request. */
     uint64_t timeout_us; /* Runs while the connection makes no progress. */
     /* Unless it is empty, it takes the place of a reply that is no error. It never leaves here. */

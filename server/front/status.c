@@ -9,32 +9,42 @@ static const struct hf_address *address_of(const struct hf_member *member,
     return address != NULL ? address : &seat->address;
 }
 
-/* Only the primary hears from everybody; any other member can only go by its own links. */
-static Hf__MemberStatus__Role role_of(const struct hf_route *route, const struct hf_seat *seat,
-                                      uint64_t *lag_ms)
+static Hf__MemberStatus__Role role_of(const struct hf_route *route, const struct hf_seat *seat)
 {
-    const struct hf_member *member = route->member;
-    struct hf_links *links = hf_member_links(member);
-    struct hf_peer_view view;
-    size_t peer;
-    bool up = true;
-    bool admitted = seat->tenure == HF_TENURE_STAYING && hf_member_view(member)->group->id != 0;
     if (route->ready && hf_id_equal(&seat->member, &route->primary))
         return HF__MEMBER_STATUS__ROLE__ROLE_PRIMARY;
-    if (hf_member_view(member)->role == HF_ROLE_PRIMARY &&
-        hf_replica_peer(hf_member_replica(member), &seat->member, &view)) {
-        up = view.up;
-        admitted = view.admitted;
-        *lag_ms = view.lag_us / HF_US_PER_MS;
-    } else if (hf_links_find(links, &seat->member, &peer)) {
-        up = hf_link_is_up(hf_links_get(links, peer, HF_LANE_CONTROL, HF_DIALLED));
-    } else {
-        admitted = admitted && seat->incarnation == hf_member_incarnation(member);
-    }
-    if (!up)
+    if (!hf_outlook_is_up(route->member, &seat->member))
         return HF__MEMBER_STATUS__ROLE__ROLE_DOWN;
-    return admitted ? HF__MEMBER_STATUS__ROLE__ROLE_SECONDARY
-                    : HF__MEMBER_STATUS__ROLE__ROLE_JOINING;
+    if (seat->kind == HF_SEAT_NON_VOTING)
+        return HF__MEMBER_STATUS__ROLE__ROLE_NON_VOTING;
+    if (!hf_outlook_has_vote(route->member, seat))
+        return HF__MEMBER_STATUS__ROLE__ROLE_JOINING;
+    return seat->kind == HF_SEAT_WITNESS ? HF__MEMBER_STATUS__ROLE__ROLE_WITNESS
+                                         : HF__MEMBER_STATUS__ROLE__ROLE_SECONDARY;
+}
+
+static uint64_t lag_ms_of(const struct hf_member *member, const struct hf_id *id)
+{
+    struct hf_peer_view peer;
+    bool is_known = hf_member_view(member)->role == HF_ROLE_PRIMARY &&
+                    hf_replica_peer(hf_member_replica(member), id, &peer);
+    return is_known ? peer.lag_us / HF_US_PER_MS : 0;
+}
+
+static void add_outlook(struct hf_status_report *report, const struct hf_config *config,
+                        const struct hf_route *route)
+{
+    const struct hf_group *group = hf_member_group(route->member);
+    Hf__Status *status = &report->status;
+    hf_outlook_describe(&report->outlook, config, route);
+    status->manual_failover = group->failover == HF_FAILOVER_MANUAL;
+    status->degraded = group->degraded;
+    status->min_copies = (uint32_t)config->min_copies;
+    status->spare_count = report->outlook.spare_count;
+    status->survives = report->outlook.survives.message;
+    status->advice = report->outlook.advice.message;
+    if (!hf_group_is_joint(group) && !hf_member_view(route->member)->changing)
+        status->tie_break = (char *)group->tie_break.text;
 }
 
 static Hf__MemberStatus__Disk disk_of(const struct hf_member *member,
@@ -72,6 +82,7 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
     status->commit_index = view->commit_index;
     status->data_size = hf_store_data_size(hf_member_store(route->member));
     status->data_limit = config->data_limit;
+    add_outlook(report, config, route);
     status->members = report->pointers;
     for (size_t i = 0; i < group->seat_count; i++) {
         const struct hf_seat *seat = &group->seats[i];
@@ -82,7 +93,9 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
         hf__member_status__init(line);
         line->id = (char *)seat->member.text;
         line->address = (char *)address_of(route->member, seat)->text;
-        line->role = role_of(route, seat, &line->lag_ms);
+        line->role = role_of(route, seat);
+        line->lag_ms = lag_ms_of(route->member, &seat->member);
+        line->votes = seat->tenure != HF_TENURE_VOTELESS;
         line->disk = disk_of(route->member, config, &seat->member);
     }
     return status;
@@ -100,6 +113,7 @@ void hf_status_standing(struct hf_standing *standing, const struct hf_config *co
         .group = config->group_name.text,
         .address = &config->listen,
         .async = group->mode == HF_MODE_ASYNC,
+        .degraded = group->degraded,
         .epoch = view->epoch,
         .last_index = view->last.index,
         .data_size = hf_store_data_size(hf_member_store(member)),

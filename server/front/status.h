@@ -3,11 +3,12 @@
 #pragma once
 
 #include "proto/client.pb-c.h"
-#include "server/front/route.h"
+#include "server/front/outlook.h"
 
 /* Room for a Status and all that it points to. */
 struct hf_status_report {
     Hf__Status status;
+    struct hf_outlook outlook;
     Hf__MemberStatus members[HF_MEMBER_LIMIT];
     Hf__MemberStatus *pointers[HF_MEMBER_LIMIT];
 };

@@ -141,15 +141,6 @@ static void save_vote(struct hf_member *member, const struct hf_vote *vote)
     hf_wal_save_vote(member->wal, &saved);
 }
 
-static void give_up(struct hf_member *member)
-{
-    struct hf_error err;
-    (void)hf_fail(&err, HF_INVALID,
-                  "the group has been forced onto a newer history: move %.200s aside",
-                  member->config->data_path);
-    hf_member_fail(member, &err);
-}
-
 void hf_member_step(struct hf_member *member, struct hf_event event)
 {
     if (member->failed)
@@ -166,7 +157,10 @@ void hf_member_step(struct hf_member *member, struct hf_event event)
         case HF_ACTION_RESTART: hf_wal_restart(member->wal, action->position); break;
         case HF_ACTION_SAVE_VOTE: save_vote(member, &action->vote); break;
         case HF_ACTION_SEND_COPY: hf_copy_request(member, &action->peer); break;
-        case HF_ACTION_GIVE_UP: give_up(member); break;
+        case HF_ACTION_GIVE_UP:
+            hf_member_give_up(member, "the group has been forced onto a newer history",
+                              action->index);
+            break;
         case HF_ACTION_ANNOUNCE: hf_report_news(&action->news); break;
         }
     }

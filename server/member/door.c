@@ -66,6 +66,8 @@ static enum hf_status judge(void *context, const struct hf_id *id, const Hf__Hel
     struct hf_address address;
     bool has_address = hf_address_parse(hf_slice_of_text(hello->address), &address, NULL) == HF_OK;
     hf_member_read_clock(member);
+    if (hello->join != NULL)
+        return hf_member_judge_join(member, id, hello, welcome, err);
     if (contact == &contacts->own || (contact == NULL && (hello->group_id == 0 || !has_address)))
         return hf_fail(err, HF_DENIED,
                        "%s is not a member of the group of %s: correct --id or --members, or "

@@ -127,6 +127,11 @@ struct hf_links *hf_member_links(const struct hf_member *member)
     return member->links;
 }
 
+const struct hf_id *hf_member_id(const struct hf_member *member)
+{
+    return &member->config->id;
+}
+
 uint64_t hf_member_boot_id(const struct hf_member *member)
 {
     return member->boot_id;
@@ -151,6 +156,23 @@ const struct hf_address *hf_member_address(const struct hf_member *member, const
         return NULL;
     const struct hf_address *advertised = &member->config->advertise;
     return advertised->text[0] != '\0' ? advertised : &member->membership.contacts.own.address;
+}
+
+uint64_t hf_member_revision(const struct hf_member *member)
+{
+    return member->membership.revision;
+}
+
+bool hf_member_lists(const struct hf_member *member, const struct hf_id *id)
+{
+    const struct hf_contacts *contacts = &member->membership.contacts;
+    return hf_id_equal(id, &member->config->id) ? !contacts->is_removed
+                                                : hf_contacts_find(contacts, id) != NULL;
+}
+
+bool hf_member_lacks_copies(const struct hf_member *member)
+{
+    return member->config->min_copies > 1 && member->view->single_copy;
 }
 
 bool hf_member_can_read(const struct hf_member *member)
@@ -191,11 +213,49 @@ struct hf_gate hf_member_gate(struct hf_member *member, uint64_t index, enum hf_
     return gate;
 }
 
-bool hf_member_is_open(const struct hf_member *member, const struct hf_gate *gate)
+static bool is_acknowledged(const struct hf_member *member, const struct hf_gate *gate)
 {
     const struct hf_replica_view *view = member->view;
     return view->serving && view->epoch == gate->epoch && view->acknowledged_index >= gate->index &&
            view->confirmed_round >= gate->round && !member->failed;
+}
+
+static bool lacks_second_copy(const struct hf_member *member, const struct hf_gate *gate)
+{
+    return gate->needs_two_copies && member->config->min_copies > 1 &&
+           member->view->group->mode == HF_MODE_SYNC &&
+           member->view->two_copies_index < gate->index;
+}
+
+bool hf_member_is_open(const struct hf_member *member, const struct hf_gate *gate)
+{
+    return is_acknowledged(member, gate) && !lacks_second_copy(member, gate);
+}
+
+bool hf_member_is_stranded(const struct hf_member *member, const struct hf_gate *gate)
+{
+    return member->view->single_copy && is_acknowledged(member, gate) &&
+           lacks_second_copy(member, gate);
+}
+
+void hf_member_stand(struct hf_member *member)
+{
+    hf_member_step(member, (struct hf_event){.kind = HF_EVENT_STAND});
+}
+
+void hf_member_take_leave(struct hf_member *member)
+{
+    hf_member_read_clock(member);
+    hf_member_step(member, (struct hf_event){.kind = HF_EVENT_STOP});
+}
+
+bool hf_member_force(struct hf_member *member)
+{
+    if (hf_copy_is_installing(member) ||
+        hf_replica_judge_force(member->replica) != HF_RULING_ALLOWED)
+        return false;
+    hf_member_step(member, (struct hf_event){.kind = HF_EVENT_FORCE});
+    return true;
 }
 
 void hf_member_hand_over(struct hf_member *member, const struct hf_id *heir)

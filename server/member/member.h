@@ -40,8 +40,9 @@ struct hf_member_options {
     uv_async_t *wake; /* Signalled by background threads that need a pass of the loop. */
 };
 
-/* Recovers the log and the store. On HF_OK the caller sets an observer before the loop runs, and
- * ends the member with hf_member_stop() and, once the loop has run dry, hf_member_free(). */
+/* Recovers the log and the store; a newcomer then runs the loop until it has joined. On HF_OK the
+ * caller sets an observer before the loop runs, and ends the member with hf_member_stop() and, once
+ * the loop has run dry, hf_member_free(). */
 enum hf_status hf_member_open(const struct hf_member_options *options, struct hf_member **opened,
                               struct hf_error *err);
 void hf_member_observe(struct hf_member *member, struct hf_observer observer);
@@ -75,6 +76,7 @@ const struct hf_replica *hf_member_replica(const struct hf_member *member);
 const struct hf_replica_view *hf_member_view(const struct hf_member *member);
 struct hf_store *hf_member_store(const struct hf_member *member);
 struct hf_links *hf_member_links(const struct hf_member *member);
+const struct hf_id *hf_member_id(const struct hf_member *member);
 uint64_t hf_member_boot_id(const struct hf_member *member);
 uint64_t hf_member_incarnation(const struct hf_member *member);
 
@@ -83,6 +85,16 @@ const struct hf_group *hf_member_group(const struct hf_member *member);
 
 /* Where clients reach that member; NULL if there is no such member. */
 const struct hf_address *hf_member_address(const struct hf_member *member, const struct hf_id *id);
+
+/* A number that changes whenever the members or their addresses may have. Never 0. */
+uint64_t hf_member_revision(const struct hf_member *member);
+
+/* Whether that is a member, or was until a removal that has yet to commit. Once this member itself
+ * is not, the server must stop. */
+bool hf_member_lists(const struct hf_member *member, const struct hf_id *id);
+
+/* Whether it is a primary that --min-copies obliges to refuse writes. */
+bool hf_member_lacks_copies(const struct hf_member *member);
 
 /* Reading needs a primary that is serving and is not about to step down. Writing also needs room in
  * the log and the overlay, and secondaries that keep up. */
@@ -109,6 +121,7 @@ struct hf_gate {
     uint64_t epoch;
     uint64_t index;
     uint64_t round;
+    bool needs_two_copies;
 };
 
 /* What shows that we were still the primary after the request arrived. */
@@ -123,6 +136,18 @@ struct hf_gate hf_member_gate(struct hf_member *member, uint64_t index, enum hf_
 
 /* A gate opens within the office that made it, or never. */
 bool hf_member_is_open(const struct hf_member *member, const struct hf_gate *gate);
+
+/* Whether a gate would be open but for a second copy, which the group no longer makes. */
+bool hf_member_is_stranded(const struct hf_member *member, const struct hf_gate *gate);
+
+/* Makes the change if the core allows it. Otherwise *err says why not. */
+enum hf_ruling hf_member_amend(struct hf_member *member, const struct hf_amendment *amendment,
+                               struct hf_error *err);
+
+/* As HF_EVENT_STAND, HF_EVENT_STOP and HF_EVENT_FORCE. The last returns false if it may not. */
+void hf_member_stand(struct hf_member *member);
+void hf_member_take_leave(struct hf_member *member);
+bool hf_member_force(struct hf_member *member);
 
 /* As HF_EVENT_HAND_OVER and HF_EVENT_SET_MODE. */
 void hf_member_hand_over(struct hf_member *member, const struct hf_id *heir);

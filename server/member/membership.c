@@ -25,7 +25,8 @@ enum hf_status hf_membership_load(struct hf_member *member, int dir_fd, struct h
         return status;
     if (status == HF_CORRUPT)
         hf_log_warning("%s: it will be made again from the log", err->message);
-    membership->may_found = status == HF_NOT_FOUND && !member->is_refilling;
+    membership->may_found =
+        status == HF_NOT_FOUND && !member->is_refilling && !member->config->join_given;
     if (contacts->is_removed)
         return hf_fail(err, HF_INVALID, HF_REMOVED_TEXT, member->config->id.text);
 
@@ -38,7 +39,8 @@ enum hf_status hf_membership_load(struct hf_member *member, int dir_fd, struct h
 
 static struct hf_milestone milestone_at(const struct hf_member *member, uint64_t index)
 {
-    return (struct hf_milestone){.position = {hf_replica_epoch_at(member->replica, index), index}};
+    return (struct hf_milestone){member->view->group->fork.epoch,
+                                 {hf_replica_epoch_at(member->replica, index), index}};
 }
 
 /* A log that is being refilled tells of members that are long gone. */
@@ -47,6 +49,14 @@ static bool log_is_current(const struct hf_member *member)
     return member->view->group->id != 0 &&
            !hf_milestone_is_before(milestone_at(member, member->view->last.index),
                                    member->membership.contacts.as_of);
+}
+
+static void warn_of_kind(const struct hf_member *member)
+{
+    const struct hf_seat *seat = hf_group_find(member->view->group, &member->config->id);
+    if (seat != NULL && member->config->kind != HF_SEAT_VOTER && seat->kind != member->config->kind)
+        hf_log_warning("this member stays what it joined as: --witness and --non-voting apply "
+                       "only to an empty data directory");
 }
 
 static void warn_of_strangers(const struct hf_member *member)
@@ -67,6 +77,8 @@ enum hf_status hf_membership_start(struct hf_member *member, struct hf_error *er
     if (log_is_current(member))
         hf_contacts_learn(contacts, member->view->group);
     enum hf_status status = hf_contacts_apply_flags(contacts, member->config, err);
+    if (status == HF_OK && member->config->join_given && contacts->group_id == 0)
+        status = hf_member_join(member, err);
     if (status != HF_OK)
         return status;
     if (!membership->may_found && member->view->group->id == 0 && contacts->peer_count == 0)
@@ -74,6 +86,7 @@ enum hf_status hf_membership_start(struct hf_member *member, struct hf_error *er
                        "%.200s has lost its data, and knows of no member to refill from: put back "
                        "a whole copy of it, or empty it",
                        member->config->data_path);
+    warn_of_kind(member);
     warn_of_strangers(member);
 
     member->links = hf_links_create(member->loop, &member->credentials, &(struct hf_group){0},
@@ -112,6 +125,7 @@ void hf_membership_update_links(struct hf_member *member)
     }
     for (size_t i = 0; i < contacts->peer_count; i++)
         hf_links_set_peer(member->links, &contacts->peers[i].id, &contacts->peers[i].address);
+    membership->revision++;
     membership->unsaved = true;
 }
 
@@ -139,7 +153,7 @@ static void follow_log(struct hf_member *member)
         hf_contacts_settle(&membership->contacts, view->group, settled, member->incarnation);
         membership->must_settle = false;
     } else if (committed) {
-        membership->changed_index = view->commit_index + 1;
+        membership->changed_index = view->commit_index + 1; /* Not yet as far as we had known. */
     }
     hf_membership_update_links(member);
 }
@@ -175,6 +189,7 @@ void hf_membership_poll(struct hf_member *member)
     struct hf_membership *membership = &member->membership;
     drop_departed_guests(member);
     follow_log(member);
+    hf_member_log_moves(member);
     if (!needs_saving(membership) || membership->save != NULL ||
         member->now.us < membership->save_at_us)
         return;

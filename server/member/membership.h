@@ -21,6 +21,7 @@ struct hf_membership {
     /* Peers that have proved that they belong, though our log does not list them yet. */
     bool is_guest[HF_PEER_LIMIT];
 
+    uint64_t revision; /* Of the contacts. */
     bool unsaved;
     uint64_t save_at_us;
     struct hf_contacts_save *save; /* While one is under way. */
@@ -40,6 +41,15 @@ void hf_membership_poll(struct hf_member *member);
 
 /* The contacts were changed from outside. */
 void hf_membership_update_links(struct hf_member *member);
+
+/* The two sides of --join. The first blocks until the group has listed this member. */
+enum hf_status hf_member_join(struct hf_member *member, struct hf_error *err);
+enum hf_status hf_member_judge_join(struct hf_member *member, const struct hf_id *id,
+                                    const Hf__Hello *hello, Hf__Welcome *welcome,
+                                    struct hf_error *err);
+
+/* On the primary, puts the addresses that members have announced in the log. */
+void hf_member_log_moves(struct hf_member *member);
 
 /* The member's part in a handshake. */
 struct hf_doorkeeper hf_member_doorkeeper(struct hf_member *member);

@@ -87,6 +87,7 @@ static enum hf_status recover(struct hf_member *member, struct hf_error *err)
         .max_lag_us = member->config->max_lag_ms * HF_US_PER_MS,
         .now = member->now,
         .founding = &member->membership.remembered,
+        .joining = !member->membership.may_found,
         .vote.epoch = vote.epoch,
         .base = hf_wal_base(member->wal),
         .checkpoint = checkpoint->position,
@@ -142,18 +143,20 @@ enum hf_status hf_member_open(const struct hf_member_options *options, struct hf
         status = open_files(member, options, &cause);
     if (status == HF_OK)
         status = recover(member, &cause);
-    if (status == HF_OK)
+    if (status == HF_OK) {
+        set_credentials(member);
         status = hf_membership_start(member, &cause);
+    }
     if (status == HF_OK)
         status = hf_lost_open(member, &cause);
     if (status != HF_OK) {
         hf_member_free(member);
         return hf_fail(err, status, "%s", cause.message);
     }
-    set_credentials(member);
     if (member->view->group->id == 0 && hf_links_peer_count(member->links) > 0)
         hf_log_info("this member is empty: it waits for a primary%s",
-                    member->membership.may_found ? ", or for all members to found the group" : " to refill it");
+                    member->membership.may_found ? ", or for all members to found the group"
+                                                 : " to refill it");
     *opened = member;
     return HF_OK;
 }

@@ -19,11 +19,6 @@ static enum hf_verdict on_replica_message(struct hf_member *member, const struct
     message.peer = *hf_link_name(link)->id;
     message.entries = entries;
 
-    bool founds =
-        message.kind == HF_MESSAGE_ROLL_CALL || message.kind == HF_MESSAGE_ROLL_CALL_REPLY;
-    if (founds && !member->membership.may_found)
-        return HF_VERDICT_TAKEN;
-
     /* Either of these could add an entry while the store is being replaced. */
     bool appends = message.kind == HF_MESSAGE_APPEND || message.kind == HF_MESSAGE_TAKE_OVER;
     if (appends && hf_copy_is_installing(member))

@@ -44,19 +44,41 @@ void hf_report_news(const struct hf_news *news)
            wordings[news->kind].before_peer, news->peer.text, wordings[news->kind].after_peer);
 }
 
-void hf_report_mode(struct hf_member *member)
+static void report_replication(const struct hf_member *member)
 {
-    const struct hf_group *group = member->view->group;
-    if (group->id == 0 || (member->mode_reported && member->reported_mode == group->mode))
-        return;
     const struct hf_config *config = member->config;
-    bool overruled =
-        !member->mode_reported && config->mode_given && config->founding.mode != group->mode;
+    enum hf_mode mode = member->view->group->mode;
+    bool overruled = !member->mode_reported && config->mode_given && config->founding.mode != mode;
     hf_log(overruled ? "warning" : "info", "replication is %s%s",
-           group->mode == HF_MODE_SYNC ? "sync" : "async",
+           mode == HF_MODE_SYNC ? "sync" : "async",
            overruled ? ", as the group's log says: --replication applies only to a new group, so "
                        "change it with `holdfast replication`"
                      : "");
+}
+
+static void report_failover(const struct hf_member *member)
+{
+    const struct hf_config *config = member->config;
+    enum hf_failover failover = member->view->group->failover;
+    bool overruled =
+        !member->mode_reported && config->failover_given && config->founding.failover != failover;
+    if (overruled || failover != member->reported_failover)
+        hf_log(overruled ? "warning" : "info", "failover is %s%s",
+               failover == HF_FAILOVER_MANUAL ? "manual" : "automatic",
+               overruled ? ", as the group's log says: --failover applies only to a new group, so "
+                           "change it with `holdfast failover-mode`"
+                         : "");
+}
+
+void hf_report_mode(struct hf_member *member)
+{
+    const struct hf_group *group = member->view->group;
+    if (group->id == 0)
+        return;
+    if (!member->mode_reported || member->reported_mode != group->mode)
+        report_replication(member);
+    report_failover(member);
     member->mode_reported = true;
     member->reported_mode = group->mode;
+    member->reported_failover = group->failover;
 }

@@ -42,6 +42,7 @@ struct hf_member {
 
     bool mode_reported; /* In the operator's log. */
     enum hf_mode reported_mode;
+    enum hf_failover reported_failover;
     bool failed;
     struct hf_error failure;
     enum hf_status failure_status;

@@ -124,6 +124,39 @@ static enum hf_status hits(struct puppet *puppet, const char *const *words)
     return HF_OK;
 }
 
+static enum hf_status plan_force(struct puppet *puppet, const char *const *words)
+{
+    (void)words;
+    struct hf_force_plan *plan;
+    enum hf_status status = run(puppet, hf_plan_force_op(NULL, NULL, &plan));
+    if (status == HF_OK)
+        RESULT("%s without %s", plan->member, plan->missing_count > 0 ? plan->missing[0] : "");
+    hf_force_plan_free(plan);
+    return status;
+}
+
+/* ID */
+static enum hf_status force(struct puppet *puppet, const char *const *words)
+{
+    struct hf_group_report *report;
+    enum hf_status status = run(puppet, hf_force_failover_op(words[0], NULL, &report));
+    if (status == HF_OK)
+        RESULT("%s", report->primary);
+    hf_group_report_free(report);
+    return status;
+}
+
+/* ID */
+static enum hf_status remove_member(struct puppet *puppet, const char *const *words)
+{
+    struct hf_group_report *report;
+    enum hf_status status = run(puppet, hf_remove_member_op(words[0], NULL, &report));
+    if (status == HF_OK)
+        RESULT("%zu", report->member_count);
+    hf_group_report_free(report);
+    return status;
+}
+
 /* ---- A load in the background ---- */
 
 static struct hf_op *count_op(struct counter *counter)
@@ -225,6 +258,9 @@ static const struct {
     {"end_all", end_all},
     {"primary", primary},
     {"hits", hits},
+    {"plan_force", plan_force},
+    {"force", force},
+    {"remove", remove_member},
     {"counted", counted},
     {"start_counting", start_counting},
     {"stop_counting", stop_counting},

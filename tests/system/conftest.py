@@ -35,7 +35,7 @@ def make_faulty_group(make_group):
     """As make_group, and each member's `disk` is a FaultyDisk."""
     def make(*size, start=True, power_cuts=False, **options):
         group = make_group(*size, start=False, **options)
-        for member in group:
+        for member in group.members + group.former:
             member.disk = FaultyDisk(member, power_cuts)
         if start:
             group.start()

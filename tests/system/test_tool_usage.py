@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT, Port, program, run_program
 
 COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "status", "failover",
-            "replication", "member", "lost"]
+            "failover-mode", "replication", "member", "lost"]
 FAMILIES = {
     "session": ["create", "get", "set", "del", "incr", "save", "touch", "rotate", "end", "list",
                 "revoke", "end-all", "events", "lock", "extend-lock", "unlock"],
@@ -90,7 +90,10 @@ def test_the_version_is_the_servers(tool):
     (["incr", "k", str(2 ** 63)], "integer"),
     (["failover", "--to", ""], "--to is empty"),
     (["replication", "fast"], "sync or async"),
-    (["member", "show"], "member list"),
+    (["member", "show"], "member --help"),
+    (["member", "remove"], "member remove ID"),
+    (["failover", "--yes"], "--force"),
+    (["failover-mode", "sometimes"], "auto or manual"),
     (["session"], "holdfast session --help"),
     (["session", "fetch"], "unknown command 'session fetch'"),
     (["session", "get"], "holdfast session get ID [FIELD]"),

@@ -98,6 +98,15 @@ struct hf_op *hf_group_status_op(const struct hf_call_options *options,
                                  struct hf_group_report **report);
 struct hf_op *hf_failover_op(const char *to, const struct hf_call_options *options,
                              struct hf_group_report **report);
+struct hf_op *hf_remove_member_op(const char *id, const struct hf_call_options *options,
+                                  struct hf_group_report **report);
+struct hf_op *hf_set_failover_mode_op(enum hf_failover_mode mode,
+                                      const struct hf_call_options *options,
+                                      struct hf_group_report **report);
+struct hf_op *hf_plan_force_op(const char *to, const struct hf_call_options *options,
+                               struct hf_force_plan **plan);
+struct hf_op *hf_force_failover_op(const char *to, const struct hf_call_options *options,
+                                   struct hf_group_report **report);
 struct hf_op *hf_set_replication_op(enum hf_replication replication,
                                     const struct hf_call_options *options,
                                     struct hf_group_report **report);

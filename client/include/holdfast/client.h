@@ -234,7 +234,14 @@ enum hf_member_role {
     HF_MEMBER_PRIMARY = 1,
     HF_MEMBER_SECONDARY = 2,
     HF_MEMBER_JOINING = 3,
-    HF_MEMBER_DOWN = 4
+    HF_MEMBER_DOWN = 4,
+    HF_MEMBER_WITNESS = 5,
+    HF_MEMBER_NON_VOTING = 6
+};
+
+enum hf_failover_mode {
+    HF_FAILOVER_MODE_AUTO = 1,
+    HF_FAILOVER_MODE_MANUAL = 2 /* The primary changes only by hf_failover(). */
 };
 
 enum hf_disk_health {
@@ -250,6 +257,7 @@ struct hf_member_report {
     enum hf_member_role role;
     uint64_t lag_ms; /* Means something only in a report that is `from_primary`. */
     enum hf_disk_health disk;
+    bool votes; /* Its seat has a vote, whether or not it is up. */
 };
 
 /* Its strings are printable ASCII. */
@@ -265,6 +273,12 @@ struct hf_group_report {
     size_t member_count;
     uint64_t data_size;  /* Bytes of keys and values. */
     uint64_t data_limit; /* The quota for them, or 0 if there is none. */
+    enum hf_failover_mode failover;
+    bool degraded; /* A pair that acknowledges writes on one disk. */
+    uint32_t min_copies;
+    uint32_t spare_count; /* How many more members may crash, whichever they are. */
+    const char *survives; /* Which failures the group survives now, in plain words. */
+    const char *advice;   /* What to do. NULL while all is well. */
 };
 
 /* Gives the primary's view of the group, or another member's if there is no primary or it does not
@@ -273,19 +287,50 @@ enum hf_status hf_group_status(struct hf_client *client, const struct hf_call_op
                                struct hf_group_report **report, struct hf_error *err);
 void hf_group_report_free(struct hf_group_report *report);
 
-/* The next two are writes, but have no tag: one whose answer is lost is not sent again. `report`,
- * which may be NULL, receives the state that they leave. */
+/* The calls below are writes, but have no tag: one whose answer is lost is not sent again.
+ * `report`, which may be NULL, receives the state that they leave. */
 
 /* Makes the member `to` the primary, or with NULL the secondary that is furthest along, and loses
- * nothing. Returns once the new primary serves. */
+ * nothing. Returns once the new primary serves. Under manual failover it needs no old primary. */
 enum hf_status hf_failover(struct hf_client *client, const char *to,
                            const struct hf_call_options *options, struct hf_group_report **report,
                            struct hf_error *err);
 
-/* Returns once the change has committed. */
+/* Each returns once the change has committed. A member that is removed exits. */
+enum hf_status hf_remove_member(struct hf_client *client, const char *id,
+                                const struct hf_call_options *options,
+                                struct hf_group_report **report, struct hf_error *err);
+enum hf_status hf_set_failover_mode(struct hf_client *client, enum hf_failover_mode mode,
+                                    const struct hf_call_options *options,
+                                    struct hf_group_report **report, struct hf_error *err);
 enum hf_status hf_set_replication(struct hf_client *client, enum hf_replication replication,
                                   const struct hf_call_options *options,
                                   struct hf_group_report **report, struct hf_error *err);
+
+/* What a forced failover would do. Its strings are printable ASCII. */
+struct hf_force_plan {
+    const char *member; /* It would be the primary, and at first the only member with a vote. */
+    /* Its newest entry, and that entry's time in ms since 1970. Any later write is dropped. */
+    struct hf_version last;
+    uint64_t last_time_ms;
+    const char *const *missing; /* Members that it cannot reach. They must be off. */
+    size_t missing_count;
+    const char *const *ahead; /* Members that it can reach, and whose logs go further. */
+    size_t ahead_count;
+};
+
+/* For a group that has lost its majority. hf_force_failover() makes `to` the primary, or with NULL
+ * the most complete member within reach, and CAN LOSE ACKNOWLEDGED WRITES. If the missing members
+ * are running, the group splits in two. hf_plan_force() changes nothing: show its plan to a person,
+ * and then force its `member`. Both give HF_INVALID if the member asked has a primary or a quorum.
+ */
+enum hf_status hf_plan_force(struct hf_client *client, const char *to,
+                             const struct hf_call_options *options, struct hf_force_plan **plan,
+                             struct hf_error *err);
+void hf_force_plan_free(struct hf_force_plan *plan);
+enum hf_status hf_force_failover(struct hf_client *client, const char *to,
+                                 const struct hf_call_options *options,
+                                 struct hf_group_report **report, struct hf_error *err);
 
 #pragma GCC visibility pop
 

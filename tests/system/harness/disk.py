@@ -29,12 +29,13 @@ _UNDO = struct.Struct("=QQQ")
 
 
 @functools.cache
-def _shim():
-    directory = tempfile.mkdtemp(prefix="faulty-disk-")
+def build_shim(name):
+    """Compiles tests/system/NAME.c into a library for preload()."""
+    directory = tempfile.mkdtemp(prefix="shim-")
     atexit.register(shutil.rmtree, directory)
-    library = Path(directory, "faulty_disk.so")
+    library = Path(directory, f"{name}.so")
     subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
-                    ROOT / "tests/system/faulty_disk.c"], check=True)
+                    ROOT / f"tests/system/{name}.c"], check=True)
     return library
 
 
@@ -55,7 +56,7 @@ class FaultyDisk:
         self._unsynced = self._control / "unsynced"
         if power_cuts:
             self._unsynced.mkdir()
-        preload(member, _shim())
+        preload(member, build_shim("faulty_disk"))
         member.environment.update(FAULTY_DISK=str(self._control), FAULTY_DISK_ROOT=str(self._data))
 
     def hang(self, files=None, calls=None):

@@ -102,7 +102,7 @@ class LossyRelay(Relay):
         with contextlib.suppress(OSError):
             self._victim.shutdown(socket.SHUT_RDWR)
 
-    def _pump(self, source, sink):
+    def _pump(self, source, sink, whole):
         with contextlib.suppress(OSError):
             carries_replies = source.getpeername() == self._target
             while data := source.recv(1 << 18):

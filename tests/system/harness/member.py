@@ -17,20 +17,21 @@ from .wire import HOST, Connection, Port
 class Member:
     """`options` and `environment` may be changed; they apply from the next start()."""
 
-    def __init__(self, group, member_id):
+    def __init__(self, group, member_id, name=None):
+        name = name or member_id
         self.id = member_id
         self.host = HOST
-        self._reservation = Port()
-        self.port = self._reservation.number
-        self.address = self._reservation.address
-        self.data = group.directory / member_id
+        self._reservations = [Port()]
+        self.port = self._reservations[0].number
+        self.address = self._reservations[0].address
+        self.data = group.directory / name
         self.options = {"id": member_id, "data": self.data, "listen": self.address}
         self.environment = {}
         self.exit_hooks = []  # Each is called with the pid of a process that has ended.
         self.process = None
         self.frozen = False
         self._group = group
-        self._log = group.directory / f"{member_id}.log"
+        self._log = group.directory / f"{name}.log"
         self._log.touch()
         self._final_log = None
 
@@ -66,7 +67,7 @@ class Member:
         def listens():
             self.assert_alive()
             try:
-                Connection(self.port).close()
+                Connection(self.port, host=self.host).close()
             except ConnectionError:
                 return False
             return True
@@ -111,6 +112,12 @@ class Member:
         self.process.send_signal(signal.SIGCONT)
         self.frozen = False
 
+    def move(self, host=HOST):
+        """Gives it another port from the next start(). The old one stays dead."""
+        self._reservations.append(port := Port(host))
+        self.host, self.port, self.address = host, port.number, port.address
+        self.options["listen"] = self.address
+
     def wipe(self):
         """Kills the member if it runs, and removes its data directory."""
         if self.process is not None:
@@ -119,14 +126,14 @@ class Member:
 
     def resp(self, login=True, timeout_s=PATIENCE_S):
         """A new connection, logged in with the group's password if it has one."""
-        client = RespClient(self.port, timeout_s)
+        client = RespClient(self.port, timeout_s, self.host)
         if login and self._group.password:
             client.call("AUTH", self._group.password)
         return client
 
     def native(self, login=True, timeout_s=PATIENCE_S):
         """A new connection, logged in with whatever the group has."""
-        client = NativeClient(self.port, timeout_s)
+        client = NativeClient(self.port, timeout_s, host=self.host)
         if login and (self._group.password or self._group.secret):
             client.login(self._group.password, self._group.secret)
         return client
@@ -159,7 +166,8 @@ class Member:
         if self.process is not None:
             self.process.kill()
             self.wait_exit()
-        self._reservation.close()
+        for reservation in self._reservations:
+            reservation.close()
         self._final_log = self.log()
         return problems + [f"{self}: {line}" for line in self._final_log.splitlines()
                            if any(mark in line for mark in BUG_MARKS)]

@@ -9,20 +9,20 @@ import tempfile
 
 from .programs import ROOT
 from .waiting import PATIENCE_S
-from .wire import Connection, to_bytes
+from .wire import HOST, Connection, to_bytes
 
 
-def _compile_messages():
+def compile_messages(name):
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run(["protoc", f"-I{ROOT}/proto", f"--python_out={scratch}", "client.proto"],
+        subprocess.run(["protoc", f"-I{ROOT}/proto", f"--python_out={scratch}", f"{name}.proto"],
                        check=True)
-        spec = importlib.util.spec_from_file_location("client_pb2", f"{scratch}/client_pb2.py")
+        spec = importlib.util.spec_from_file_location(f"{name}_pb2", f"{scratch}/{name}_pb2.py")
         module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
     return module
 
 
-pb = _compile_messages()
+pb = compile_messages("client")
 
 
 class NativeError(Exception):
@@ -78,8 +78,8 @@ def reply_of(response):
 class NativeClient(Connection):
     """Connects and reads the Greeting, which is raised as a NativeError if it is a refusal."""
 
-    def __init__(self, port, timeout_s=PATIENCE_S, version=1):
-        super().__init__(port, timeout_s)
+    def __init__(self, port, timeout_s=PATIENCE_S, version=1, host=HOST):
+        super().__init__(port, timeout_s, host)
         self._ids = itertools.count(1)
         self.send_bytes(preamble(version=version))
         self.greeting = pb.Greeting.FromString(self.read_frame())

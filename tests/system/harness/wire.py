@@ -14,12 +14,12 @@ class Port:
     SO_REUSEADDR can listen there.
     """
 
-    def __init__(self):
-        self._holder = socket.socket()
+    def __init__(self, host=HOST):
+        self._holder = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
         self._holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._holder.bind((HOST, 0))
+        self._holder.bind((host, 0))
         self.number = self._holder.getsockname()[1]
-        self.address = f"{HOST}:{self.number}"
+        self.address = f"[{host}]:{self.number}" if ":" in host else f"{host}:{self.number}"
 
     def close(self):
         self._holder.close()
@@ -32,8 +32,8 @@ def to_bytes(word):
 class Connection:
     """Bytes to and from a port. Reading raises ConnectionError if the other side has closed."""
 
-    def __init__(self, port, timeout_s=PATIENCE_S):
-        self.socket = socket.create_connection((HOST, port), timeout_s)
+    def __init__(self, port, timeout_s=PATIENCE_S, host=HOST):
+        self.socket = socket.create_connection((host, port), timeout_s)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._input = self.socket.makefile("rb")
 
