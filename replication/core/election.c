@@ -192,10 +192,9 @@ void hf_election_on_refused(struct hf_replica *replica, const struct hf_id *peer
 
 void hf_election_on_order(struct hf_replica *replica)
 {
-    if (!hf_id_is_empty(&replica->view.primary))
-        return;
+    /* The order outlasts a primary that is only a regent, or has just died. */
     replica->election.ordered_until_us = replica->now.us + ORDER_US;
-    if (replica->view.role == HF_ROLE_SECONDARY) {
+    if (replica->view.role == HF_ROLE_SECONDARY && hf_id_is_empty(&replica->view.primary)) {
         replica->election.reason = HF_NEWS_STANDING_BY_ORDER;
         replica->election.stand_at_us = replica->now.us;
     }
@@ -267,13 +266,15 @@ static void make_way(struct hf_replica *replica)
 static void step_in_for(struct hf_replica *replica, const struct hf_message *asker)
 {
     const struct hf_group *group = &replica->history.group;
-    if (replica->view.role != HF_ROLE_SECONDARY ||
-        hf_group_seat(group, &asker->peer, asker->incarnation) == NULL)
+    const struct hf_peer *peer = hf_find_peer(replica, &asker->peer);
+    if (replica->view.role != HF_ROLE_SECONDARY || peer == NULL ||
+        hf_peer_seat(replica, peer) == NULL)
         return;
+    bool hears_us = hf_is_recent(replica, peer->marks[HF_MARK_POLLED_US], HF_POLL_LIFE_US);
     if (group->failover == HF_FAILOVER_AUTOMATIC) {
         if (replica->election.has_held_back && replica->view.health == HF_HEALTH_GOOD)
             replica->election.stand_at_us = replica->now.us;
-    } else if (asker->ordered || hf_id_equal(&group->appointed, &asker->peer)) {
+    } else if (hears_us && (asker->ordered || hf_id_equal(&group->appointed, &asker->peer))) {
         replica->election.patron = asker->peer;
         replica->election.patron_until_us = replica->now.us + 2 * HF_SILENCE_MAX_US;
     }

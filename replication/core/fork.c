@@ -34,8 +34,6 @@ enum hf_ruling hf_replica_judge_force(const struct hf_replica *replica)
 
 void hf_fork_force(struct hf_replica *replica)
 {
-    if (hf_replica_judge_force(replica) != HF_RULING_ALLOWED)
-        return;
     struct hf_group group = replica->history.group;
     uint64_t known_epoch =
         hf_max(hf_max(replica->view.epoch, replica->highest_epoch), replica->fork.epoch);

@@ -10,7 +10,7 @@
 /* Call once the log has been recovered. */
 void hf_fork_start(struct hf_replica *replica);
 
-void hf_fork_force(struct hf_replica *replica);
+void hf_fork_force(struct hf_replica *replica); /* Only if that is allowed. */
 
 /* Whether the message is of our history. If not, it has been dealt with. */
 bool hf_fork_admits(struct hf_replica *replica, const struct hf_message *message);

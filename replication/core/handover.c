@@ -7,6 +7,10 @@
 #define HASTY_DRAIN_US UINT64_C(250000) /* Likewise, behind a stalled disk. */
 #define RETRY_US UINT64_C(2000000)      /* After a failure, before one that nobody asked for. */
 
+enum {
+    RETRY_DOUBLINGS = 5
+};
+
 /* The office only ever moves to a member that is strictly fitter, so it comes to rest. */
 static unsigned unfitness(const struct hf_seat *seat, enum hf_health health, bool stopping)
 {
@@ -76,7 +80,7 @@ static void make_way_if_unfit(struct hf_replica *replica)
     unsigned own = unfitness(seat, replica->view.health, replica->view.stopping);
     bool is_pinned =
         replica->history.group.failover == HF_FAILOVER_MANUAL && seat->tenure != HF_TENURE_LEAVING;
-    if (own == 0 || is_pinned || replica->now.us < replica->primary.make_way_at_us)
+    if (own == 0 || is_pinned || replica->now.us < replica->making_way.at_us)
         return;
     if (!(replica->view.serving && hf_group_is_committed(replica)) && !must_hurry(replica))
         return;
@@ -90,7 +94,7 @@ static void make_way_if_unfit(struct hf_replica *replica)
 static void fail(struct hf_replica *replica, const struct hf_id *heir)
 {
     replica->view.handing_over = replica->view.draining = false;
-    replica->primary.make_way_at_us = replica->now.us + RETRY_US;
+    replica->making_way.at_us = replica->now.us + RETRY_US;
     if (replica->election.as_regent)
         hf_become_secondary(replica, replica->view.epoch);
     else
@@ -118,6 +122,8 @@ static void step_down_for_heir(struct hf_replica *replica)
         return;
     hf_announce(replica, HF_NEWS_HANDED_OVER, &replica->primary.heir);
     hf_become_secondary(replica, replica->view.epoch);
+    replica->making_way.at_us =
+        replica->now.us + (RETRY_US << hf_min(replica->making_way.tries++, RETRY_DOUBLINGS));
     replica->stop.heir_due_us = replica->now.us + HF_SILENCE_MIN_US;
     hf_send(replica, &replica->primary.heir, (struct hf_message){.kind = HF_MESSAGE_TAKE_OVER});
 }
@@ -159,12 +165,25 @@ void hf_handover_advance(struct hf_replica *replica)
         pursue(replica);
 }
 
+void hf_handover_on_following(struct hf_replica *replica)
+{
+    if (hf_id_equal(&replica->view.primary, &replica->primary.heir))
+        memset(&replica->making_way, 0, sizeof(replica->making_way));
+}
+
+void hf_handover_on_health(struct hf_replica *replica, enum hf_health health)
+{
+    if (health > replica->view.health)
+        replica->making_way.at_us = 0;
+    replica->view.health = health;
+}
+
 void hf_handover_on_stop(struct hf_replica *replica)
 {
     if (!replica->view.stopping)
         replica->stop.exit_by_us = replica->now.us + HF_STOP_US;
     replica->view.stopping = true;
-    replica->primary.make_way_at_us = 0;
+    replica->making_way.at_us = 0;
 }
 
 static bool is_needed(const struct hf_replica *replica)

@@ -128,8 +128,6 @@ static void set_failover(struct hf_replica *replica, enum hf_failover failover)
 
 void hf_membership_amend(struct hf_replica *replica, const struct hf_amendment *amendment)
 {
-    if (hf_replica_judge_amendment(replica, amendment) != HF_RULING_ALLOWED)
-        return;
     switch (amendment->kind) {
     case HF_AMEND_ADD:
     case HF_AMEND_ADDRESS: list_member(replica, amendment); break;

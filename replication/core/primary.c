@@ -70,7 +70,6 @@ void hf_primary_take_office(struct hf_replica *replica)
     replica->primary.elected_us = replica->now.us;
     replica->primary.first_index = replica->history.last.index + 1;
     replica->primary.commit_lag = hf_lag_begin(replica->primary.first_index, replica->now.us);
-    replica->primary.make_way_at_us = 0;
     replica->election.ordered_until_us = replica->election.patron_until_us = 0;
     hf_time_take_office(replica);
 

@@ -13,8 +13,6 @@
 #include "replication/core/secondary.h"
 #include "replication/core/stream.h"
 
-#define POLL_LIFE_US UINT64_C(1000000) /* More than the longest wait between two soundings. */
-
 static void recover_history(struct hf_history *history, const struct hf_replica_options *options,
                             const struct hf_group *group)
 {
@@ -252,7 +250,7 @@ static void dispatch(struct hf_replica *replica, const struct hf_event *event)
     case HF_EVENT_REFUSED: on_refused(replica, event->peer); break;
     case HF_EVENT_COPY_INSTALLED: hf_secondary_on_copy(replica, &event->copy); break;
     case HF_EVENT_STAND: hf_election_on_order(replica); break;
-    case HF_EVENT_HEALTH: replica->view.health = event->health; break;
+    case HF_EVENT_HEALTH: hf_handover_on_health(replica, event->health); break;
     case HF_EVENT_STOP: hf_handover_on_stop(replica); break;
     case HF_EVENT_FORCE: hf_fork_force(replica); break;
     case HF_EVENT_TICK:
@@ -274,15 +272,26 @@ static void dispatch(struct hf_replica *replica, const struct hf_event *event)
     }
 }
 
+/* Judged before the clock moves, so that an amendment fares just as its caller was told. */
+static bool is_heeded(const struct hf_replica *replica, const struct hf_event *event)
+{
+    if (event->kind == HF_EVENT_AMEND)
+        return hf_replica_judge_amendment(replica, event->amendment) == HF_RULING_ALLOWED;
+    if (event->kind == HF_EVENT_FORCE)
+        return hf_replica_judge_force(replica) == HF_RULING_ALLOWED;
+    return !replica->view.outdated || event->kind == HF_EVENT_STOP;
+}
+
 struct hf_actions hf_replica_step(struct hf_replica *replica, const struct hf_event *event)
 {
     HF_ASSERT(event->now.us >= replica->now.us);
+    bool heeded = is_heeded(replica, event);
     replica->now = event->now;
     replica->action_count = 0;
     hf_buffer_clear(&replica->own_entry);
     hf_buffer_shrink(&replica->own_entry, HF_MIB);
 
-    if (!replica->view.outdated || event->kind == HF_EVENT_STOP)
+    if (heeded)
         dispatch(replica, event);
     /* A new entry, or sending one, commits nothing; these two are most of all events. */
     if (is_primary(replica) && event->kind != HF_EVENT_PROPOSE && event->kind != HF_EVENT_STREAM)
@@ -329,7 +338,7 @@ bool hf_replica_peer(const struct hf_replica *replica, const struct hf_id *peer,
         return false;
     const struct hf_seat *seat = hf_peer_seat(replica, found);
     bool polled = hf_id_is_empty(&replica->view.primary) &&
-                  hf_is_recent(replica, found->marks[HF_MARK_POLLED_US], POLL_LIFE_US);
+                  hf_is_recent(replica, found->marks[HF_MARK_POLLED_US], HF_POLL_LIFE_US);
     *view = (struct hf_peer_view){
         .up = is_primary(replica) ? hf_primary_hears(replica, found) : polled,
         .admitted = seat != NULL && seat->tenure == HF_TENURE_STAYING,
@@ -346,5 +355,5 @@ bool hf_replica_hears_quorum(const struct hf_replica *replica)
 {
     return !hf_id_is_empty(&replica->view.primary) ||
            hf_is_recent(replica, hf_quorum(replica, HF_MARK_POLLED_US, replica->now.us),
-                        POLL_LIFE_US);
+                        HF_POLL_LIFE_US);
 }

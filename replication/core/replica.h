@@ -94,8 +94,8 @@ enum hf_event_kind {
     /* `amendment`. Does nothing unless hf_replica_judge_amendment() allows it. It is over when the
      * view no longer says `changing`, which for the primary's own removal is under its heir. */
     HF_EVENT_AMEND,
-    /* An operator wants this member for primary, and there is none. For a few seconds it stands,
-     * even under manual failover. Does nothing on a member that has no vote. */
+    /* An operator wants this member for primary. For 5 s it stands whenever there is none, even
+     * under manual failover. Does nothing on a member that has no vote. */
     HF_EVENT_STAND,
     HF_EVENT_HEALTH, /* `health`: of this member's disk, whenever it changes. */
     /* This member is about to exit. Carry on as usual until the view says `may_exit`. */

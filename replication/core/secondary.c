@@ -1,6 +1,7 @@
 #include "replication/core/secondary.h"
 
 #include "replication/core/group_time.h"
+#include "replication/core/handover.h"
 
 static void follow(struct hf_replica *replica, const struct hf_id *primary)
 {
@@ -8,6 +9,7 @@ static void follow(struct hf_replica *replica, const struct hf_id *primary)
         hf_become_secondary(replica, replica->view.epoch);
         replica->view.primary = *primary;
         replica->election.failures = 0;
+        hf_handover_on_following(replica);
         hf_announce(replica, HF_NEWS_FOLLOWING, primary);
     }
     replica->secondary.heard_us = replica->now.us;

@@ -5,6 +5,8 @@
 #include "replication/core/lag.h"
 #include "replication/core/replica.h"
 
+#define HF_POLL_LIFE_US UINT64_C(1000000) /* More than the longest wait between two soundings. */
+
 /* What is known of each member, as numbers of which a quorum can be taken. 0 is "nothing". */
 enum hf_mark {
     HF_MARK_GRANTED,   /* 1 if it said yes in the current roll call, sounding or election. */
@@ -107,8 +109,13 @@ struct hf_replica {
         uint64_t heir_goal_index;
         uint64_t handover_until_us;
         uint64_t step_down_at_us; /* 0 until the heir has everything. */
-        uint64_t make_way_at_us;  /* No handover begins unasked before then. */
     } primary;
+
+    /* An heir may be unable to win, so each try waits longer, until one has led us. */
+    struct {
+        uint64_t at_us; /* No handover begins unasked before then. */
+        unsigned tries;
+    } making_way;
 
     struct {
         uint64_t exit_by_us;

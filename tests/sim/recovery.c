@@ -10,7 +10,7 @@
 #define RECOVERY_LIMIT_US (4 * SECOND) /* Of which late messages may take the first second. */
 
 enum {
-    ATTEMPT_LIMIT = 4
+    ATTEMPT_LIMIT = 6
 };
 
 struct recovery {
@@ -113,7 +113,8 @@ static bool lacks_appointee(struct sim *sim, const struct recovery *recovery)
     return false;
 }
 
-/* Returns false if the group is past help. */
+/* Returns false if the group is past help: no quorum is well, and either faults go on or the only
+ * copies left are those of newcomers that their own logs do not list yet. */
 static bool call_operator(struct sim *sim, const struct recovery *recovery, const char *failure)
 {
     static const bool nobody[SIM_NODE_LIMIT] = {0};
@@ -132,12 +133,22 @@ static bool call_operator(struct sim *sim, const struct recovery *recovery, cons
     return true;
 }
 
+/* After a handover that came to nothing, the next is put off. */
+static bool witness_bides_its_time(struct sim *sim)
+{
+    const struct sim_member *primary = sim_primary(sim);
+    return primary != NULL && primary->said.handed_over_epoch != 0 &&
+           hf_group_find(primary->view->group, &primary->id)->kind == HF_SEAT_WITNESS;
+}
+
 static bool expect(struct sim *sim, const struct recovery *recovery,
                    bool (*happens)(struct sim *sim, uint64_t deadline_us), const char *failure)
 {
     for (size_t attempt = 1; !happens(sim, sim->now_us + recovery->limit_us); attempt++) {
         if (attempt == ATTEMPT_LIMIT)
             sim_fail(sim, "%s, even with an operator's help", failure);
+        if (happens == settles && witness_bides_its_time(sim))
+            continue;
         if (!call_operator(sim, recovery, failure))
             return false;
     }
@@ -186,8 +197,7 @@ void check_everyone_recovers(struct sim *sim)
     const struct recovery recovery = {.limit_us = RECOVERY_LIMIT_US};
     trace(sim, NULL, "THE FAULTS END");
     end_trouble(sim);
-    if (!expect(sim, &recovery, settles, "the group did not settle after the faults had ended") ||
-        !expect(sim, &recovery, serves, "a healthy group did not serve in time") ||
-        !expect(sim, &recovery, settles, "the group did not settle again"))
-        sim_fail(sim, "no member is left to force");
+    if (expect(sim, &recovery, settles, "the group did not settle after the faults had ended") &&
+        expect(sim, &recovery, serves, "a healthy group did not serve in time"))
+        expect(sim, &recovery, settles, "the group did not settle again");
 }

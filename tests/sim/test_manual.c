@@ -68,6 +68,24 @@ static void operator_chooses_the_next_primary_even_if_it_is_behind(void **state)
     assert_int_equal(sim->totals.of[TALLY_REGENCIES], 1);
 }
 
+static void primary_that_can_ask_but_not_hear_gets_no_regent(void **state)
+{
+    struct sim *sim = begin(state, 3, 1);
+    sim_stall_disk(sim, NODE_A, 100 * MS);
+    for (uint64_t value = 1; value <= 100; value++)
+        client_send(sim, &sim->members[NODE_A], SIM_WRITE, (struct sim_write){0, value});
+    sim_run_for(sim, 50 * MS);
+    sim_cut_power(sim, NODE_A, 100 * MS);
+    sim_block(sim, NODE_B, NODE_A, NEVER);
+    sim_block(sim, NODE_C, NODE_A, NEVER);
+    sim_run_for(sim, 5 * SECOND);
+    assert_true(sim_view(sim, NODE_A)->last.index < sim_view(sim, NODE_B)->last.index);
+    assert_int_equal(sim_view(sim, NODE_B)->epoch, 1);
+
+    sim_order_to_stand(sim, NODE_B);
+    assert_int_equal(sim_run_until_primary(sim, 1), NODE_B);
+}
+
 static void former_primary_does_not_resume_after_a_switchover(void **state)
 {
     struct sim *sim = begin(state, 3, 1);
@@ -100,6 +118,7 @@ int main(void)
         story(neither_bad_health_nor_a_stop_moves_the_primary),
         story(primary_resumes_even_if_it_lost_entries_that_the_others_have),
         story(operator_chooses_the_next_primary_even_if_it_is_behind),
+        story(primary_that_can_ask_but_not_hear_gets_no_regent),
         story(former_primary_does_not_resume_after_a_switchover),
         story(automatic_failover_can_be_restored),
     };

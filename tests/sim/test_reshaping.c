@@ -215,6 +215,22 @@ static void witness_leads_only_until_another_has_caught_up(void **state)
     assert_int_equal(sim_value(sim, other, 1), 7);
 }
 
+static void witness_keeps_serving_if_its_heir_cannot_win(void **state)
+{
+    struct sim *sim = story_begin(state, 5, HF_MODE_SYNC, 1);
+    sim_sever(sim, NODE_E, NODE_B, NEVER);
+    sim_sever(sim, NODE_E, NODE_C, NEVER);
+    sim_sever(sim, NODE_E, NODE_D, NEVER);
+    for (int node = NODE_D; node >= NODE_A; node--) {
+        assert_int_equal(sim_add(sim, NODE_A, (enum sim_node)node, HF_SEAT_WITNESS),
+                         HF_RULING_ALLOWED);
+        sim_run_for(sim, 50 * MS);
+    }
+    sim_run_for(sim, 60 * SECOND);
+    assert_in_range(sim->totals.of[TALLY_HANDOVERS], 1, 6);
+    assert_int_equal(sim_put(sim, sim_run_until_primary(sim, 1), 0, 1), SIM_DONE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +246,7 @@ int main(void)
         story(non_voting_member_neither_slows_a_commit_nor_counts_nor_stands),
         story(witness_stands_last),
         story(witness_leads_only_until_another_has_caught_up),
+        story(witness_keeps_serving_if_its_heir_cannot_win),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,7 +45,8 @@ void check_vote(struct sim *sim, struct sim_member *member, const struct hf_vote
         return;
     if (candidate == member)
         check_standing(sim, member);
-    if (is_bound_by_promise(sim, member))
+    /* A late vote in the epoch that it has promised can unseat nobody. */
+    if (vote->epoch > member->said.promised_epoch && is_bound_by_promise(sim, member))
         sim_fail(sim, "%s voted within a lease of a heartbeat or of its start", name);
     if (candidate != member && candidate->said.standing_epoch == vote->epoch &&
         is_behind(candidate->said.standing_with, member->disk.current.last))
