@@ -134,6 +134,7 @@ static void take_error(struct client *client, struct slot *slot, const struct re
         (reply->status == HF_CONFLICT && (kind == OPERATION_LOCK || kind == OPERATION_UNLOCK)))
         give_up(client, slot);
     else if (reply->status == HF_UNAVAILABLE || reply->status == HF_REFUSED ||
+             reply->status == HF_FULL ||
              (reply->status == HF_OUTCOME_UNKNOWN && kind != OPERATION_READ))
         retry_or_give_up(client, slot);
     else

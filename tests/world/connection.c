@@ -32,7 +32,7 @@ static enum hf_status status_of_error(struct hf_slice message)
         enum hf_status status;
     } kinds[] = {
         {"MASTERDOWN", HF_UNAVAILABLE}, {"OUTCOMEUNKNOWN", HF_OUTCOME_UNKNOWN},
-        {"TRYAGAIN", HF_REFUSED},       {"OOM", HF_REFUSED},
+        {"TRYAGAIN", HF_REFUSED},       {"OOM", HF_FULL},
         {"CONFLICT", HF_CONFLICT},      {"ERR HF.BATCH was stopped", HF_TOO_LARGE},
     };
     for (size_t i = 0; i < HF_COUNT_OF(kinds); i++) {
