@@ -54,10 +54,21 @@ static void black_out(struct member *member)
         member_cut_power(other, spread(MS, 800 * MS));
 }
 
+static bool can_spare(const struct member *member, const struct hf_group *group)
+{
+    size_t voter_count = hf_group_voter_count(group);
+    if (member->kind == HF_SEAT_NON_VOTING || voter_count > 2)
+        return true;
+    return voter_count == 2 && !group->degraded && !hf_id_is_empty(&group->tie_break) &&
+           !hf_id_equal(&group->tie_break, &seat_of(member, group)->member);
+}
+
 /* Only as many as the group is meant to survive. */
 static void wipe(struct member *member)
 {
-    if (member->world->plan.founder_count < 3 || !group_is_whole(member->world))
+    struct world *world = member->world;
+    if (!belongs(member) || !group_is_whole(world) || !can_spare(member, settled_group(world)) ||
+        other_voter(member) == NULL)
         return;
     REPORT(TALLY_WIPES, "%s loses its disk", name_of(member));
     member_wipe(member, some_time_us());
@@ -226,6 +237,51 @@ static void change_mode(struct member *member)
     operator_set_mode(whom_to_ask(member), one_in(8) ? is_async : !is_async);
 }
 
+static void add_member(struct member *contact)
+{
+    struct world *world = contact->world;
+    if (world->member_count == MACHINE_LIMIT || world->to_force != NULL || !belongs(contact) ||
+        !contact->seated || contact->kind != HF_SEAT_VOTER)
+        return;
+    struct member *member = member_create(world);
+    member->joins = world->roster_changed = true;
+    member->kind = one_in(2) ? HF_SEAT_VOTER : one_in(2) ? HF_SEAT_WITNESS : HF_SEAT_NON_VOTING;
+    member_start(member);
+}
+
+/* Not while somebody may still be joining through it, nor while a lost disk is all that the group
+ * can spare. */
+static void remove_member(struct member *member)
+{
+    struct world *world = member->world;
+    FOR_EACH_MEMBER (other, world) {
+        if (belongs(other) && !other->seated && (other->was_wiped || other_voter(other) == member))
+            return;
+    }
+    if (world->to_force != NULL || !member->seated || other_voter(member) == NULL)
+        return;
+    TRACE("operator", "wants %s removed", name_of(member));
+    member->standing = STANDING_LEAVING;
+    world->roster_changed = true;
+}
+
+/* The others come back, perhaps at the very moment of the force. A forced history may forget a
+ * change of members, which the operator would have to repeat, so no run has both. */
+static void lose_majority(struct member *survivor)
+{
+    struct world *world = survivor->world;
+    if (world->to_force != NULL || world->roster_changed || !survivor->seated)
+        return;
+    TRACE("FAULT", "all but %s lose power, and the operator will force it", name_of(survivor));
+    world->to_force = survivor;
+    world->force_until_us = os.now_us + 1200 * MS;
+    world->plan.faults_until_us = hf_max(world->plan.faults_until_us, world->force_until_us);
+    FOR_EACH_MEMBER (other, world) {
+        if (other != survivor)
+            member_cut_power(other, between(600 * MS, 1500 * MS));
+    }
+}
+
 static void (*const kinds[])(struct member *member) = {
     crash,
     stop_cleanly,
@@ -245,6 +301,9 @@ static void (*const kinds[])(struct member *member) = {
     jump_clock,
     switch_over,
     change_mode,
+    add_member,
+    remove_member,
+    lose_majority,
 };
 
 uint64_t faults_choose(void)
@@ -258,7 +317,7 @@ uint64_t faults_choose(void)
 static void strike(void *context)
 {
     struct member *member = context;
-    if (member->world->calm || !member->belongs)
+    if (member->world->calm || member->standing == STANDING_GONE)
         return;
     size_t kind;
     do
@@ -310,7 +369,6 @@ void faults_end(struct world *world)
     network_mend();
     FOR_EACH_MEMBER (member, world) {
         member->machine.disk.capacity = NEVER;
-        if (member->belongs)
-            member_start(member);
+        member_start(member);
     }
 }

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/parse.h"
+#include "watch.h"
 
 /* How long a list was known to be, when an operation on it was done. */
 struct mark {
@@ -98,11 +99,18 @@ static uint64_t item_at(struct hf_slice list, size_t place)
     return strtoull(list.data + place * ITEM_SIZE, NULL, 10);
 }
 
-/* `length` is that of the list as the operation found it. */
-static void check_follows(const struct operation *operation, size_t length,
-                          const struct operation *earlier, const char *relation)
+/* Whether it began in the history that every member is in now. */
+static bool is_in_this_history(const struct history *history, const struct operation *operation)
 {
-    if (length < length_of(earlier))
+    uint64_t turn = history->world->terms.fork_turn;
+    return operation->terms.fork_turn == turn && turn % 2 == 0;
+}
+
+/* `length` is that of the list as the operation found it. */
+static void check_follows(const struct history *history, const struct operation *operation,
+                          size_t length, const struct operation *earlier, const char *relation)
+{
+    if (length < length_of(earlier) && is_in_this_history(history, earlier))
         os_fail("request %u found %zu items in %s, though request %u, %s, had seen %zu",
                 operation->number, length, list_key(operation->list), earlier->number, relation,
                 length_of(earlier));
@@ -113,14 +121,14 @@ static void check_order(const struct history *history, const struct operation *o
     uint64_t reign = history->world->terms.reign;
     size_t length = length_of(operation) - (operation->kind == OPERATION_APPEND);
     struct mark mark = mark_before(history, operation);
-    check_follows(operation, length, mark.in_sync_mode, "answered before it began");
+    check_follows(history, operation, length, mark.in_sync_mode, "answered before it began");
     if (mark.in_reign != NULL && mark.in_reign->terms.reign == reign)
-        check_follows(operation, length, mark.in_reign, "answered before it began");
+        check_follows(history, operation, length, mark.in_reign, "answered before it began");
 
     const struct operation *before = operation->predecessor;
     if (before != NULL && operation->max_age_ms == 0 &&
         (before->in_sync_mode || before->terms.reign == reign))
-        check_follows(operation, length, before, "ahead of it on its connection");
+        check_follows(history, operation, length, before, "ahead of it on its connection");
 }
 
 static void add_mark(struct history *history, const struct operation *operation)
@@ -128,6 +136,8 @@ static void add_mark(struct history *history, const struct operation *operation)
     size_t list = operation->list;
     struct mark mark = find_mark(history, list, mark_count(history, list), NEVER);
     mark.at_us = os.now_us;
+    if (mark.in_sync_mode != NULL && !is_in_this_history(history, mark.in_sync_mode))
+        mark.in_sync_mode = NULL;
     if (operation->in_sync_mode && length_of(operation) > length_of(mark.in_sync_mode))
         mark.in_sync_mode = operation;
     if (operation->in_one_reign &&
@@ -141,8 +151,7 @@ static bool parse_version(struct hf_slice text, struct hf_position *version)
 {
     const char *dot = text.size == 0 ? NULL : memchr(text.data, '.', text.size);
     return dot != NULL && hf_parse_u64(hf_slice_of(text.data, dot - text.data), &version->epoch) &&
-           hf_parse_u64(hf_slice_skip(text, dot + 1 - text.data), &version->index) &&
-           version->epoch < EPOCH_LIMIT;
+           hf_parse_u64(hf_slice_skip(text, dot + 1 - text.data), &version->index);
 }
 
 static void take_list(struct history *history, struct operation *operation,
@@ -158,6 +167,9 @@ static void take_list(struct history *history, struct operation *operation,
         os_fail("write %u got another request's reply", operation->number);
     else
         count(operation->in_sync_mode ? TALLY_SYNC_WRITES : TALLY_ASYNC_WRITES);
+    struct epoch *epoch = epoch_numbered(history->world, operation->version.epoch);
+    if (operation->kind == OPERATION_APPEND)
+        epoch->last_write_us = hf_max(epoch->last_write_us, operation->start_us);
     check_order(history, operation);
     add_mark(history, operation);
 }
@@ -167,14 +179,14 @@ static void take_grant(struct history *history, struct operation *grant, uint64_
     const struct operation *holder = history->newest_grant;
     grant->token = token;
     count(TALLY_LOCKS);
-    if (token <= grant->token_before)
+    if (token <= grant->token_before && is_in_this_history(history, grant))
         os_fail("request %u got token %" PRIu64 ", though %" PRIu64 " was issued before it began",
                 grant->number, token, grant->token_before);
     if (holder != NULL && holder->token > token)
         return;
     history->newest_grant = grant;
     if (holder != NULL && holder->in_sync_mode && !holder->released &&
-        !history->world->clocks_disturbed &&
+        is_in_this_history(history, holder) && !history->world->clocks_disturbed &&
         os.now_us - holder->start_us < LOCK_LEASE_MS * MS * 9 / 10)
         os_fail("request %u got the lock while request %u held it", grant->number, holder->number);
 }
@@ -212,19 +224,21 @@ static void judge_final_list(const struct history *history, size_t list, struct 
         if (write->outcome == OUTCOME_NOT_APPLIED)
             os_fail("write %u was applied, though its client was told otherwise", write->number);
         applied[number] = true;
-        check_follows(write, place, mark_before(history, write).in_sync_mode,
+        check_follows(history, write, place, mark_before(history, write).in_sync_mode,
                       "answered before it began");
     }
     free(applied);
 }
 
-/* `last_start_us` is that of the newest write that the same primary acknowledged. */
-static void judge_loss(const struct world *world, const struct operation *operation,
-                       uint64_t last_start_us)
+static void judge_loss(struct world *world, const struct operation *operation)
 {
+    if (operation->version.epoch < world->fork_epoch) {
+        os.totals.of[TALLY_FORCED_WRITES_LOST] += operation->kind == OPERATION_APPEND;
+        return;
+    }
     const char *what =
         operation->kind == OPERATION_APPEND ? "acknowledged write" : "what was read by";
-    const struct epoch *epoch = &world->epochs[operation->version.epoch];
+    const struct epoch *epoch = epoch_numbered(world, operation->version.epoch);
     if (operation->in_sync_mode)
         os_fail("%s %u is lost, in sync mode", what, operation->number);
     if (operation->version.epoch == world->newest_epoch)
@@ -232,28 +246,21 @@ static void judge_loss(const struct world *world, const struct operation *operat
     if (operation->end_us < epoch->safe_before_us)
         os_fail("%s %u is lost, despite a %s", what, operation->number,
                 epoch->handed_over ? "switchover" : "change to sync");
-    if (last_start_us > operation->end_us + with_drift(world->plan.max_lag_ms * MS))
+    if (epoch->last_write_us > operation->end_us + with_drift(world->plan.max_lag_ms * MS))
         os_fail("%s %u is lost, and %" PRIu64 " ms of writes after it, which is beyond --max-lag",
-                what, operation->number, (last_start_us - operation->end_us) / MS);
+                what, operation->number, (epoch->last_write_us - operation->end_us) / MS);
     if (operation->kind == OPERATION_APPEND)
         count(TALLY_ASYNC_WRITES_LOST);
 }
 
 static void judge_replies(const struct history *history, const struct contents *final)
 {
-    uint64_t *last_starts_us = hf_alloc(EPOCH_LIMIT * sizeof(uint64_t));
-    for (size_t number = 0; number < operation_count(history); number++) {
-        const struct operation *operation = operation_at(history, number);
-        if (operation->kind == OPERATION_APPEND && operation->outcome == OUTCOME_DONE)
-            last_starts_us[operation->version.epoch] = operation->start_us;
-    }
     for (size_t number = 0; number < operation_count(history); number++) {
         const struct operation *operation = operation_at(history, number);
         HF_ASSERT(operation->outcome != OUTCOME_PENDING);
         if (!hf_slice_starts_with(final->lists[operation->list], operation->seen))
-            judge_loss(history->world, operation, last_starts_us[operation->version.epoch]);
+            judge_loss(history->world, operation);
     }
-    free(last_starts_us);
 }
 
 /* A version or a token, as one number, and who got it. */

@@ -4,6 +4,8 @@
 
 #include "watch.h"
 
+#define ADDRESS_FORMAT "127.0.0.%zu:7379"
+
 static void restart(void *member)
 {
     member_start(member);
@@ -21,7 +23,8 @@ static void on_process_exit(struct machine *machine, const struct process *proce
 {
     struct member *member = member_on(machine);
     TRACE(machine->name, "exits with status %d", process->exit_status);
-    bool expected = process->exit_status == 0 ? process->told_to_stop : member->may_lack_space;
+    bool expected = !belongs(member) ||
+                    (process->exit_status == 0 ? process->told_to_stop : member->may_lack_space);
     if (!expected)
         os_fail("member %s exited: %s", machine->name, process->last_words);
     member->inside = NULL;
@@ -37,9 +40,30 @@ struct member *member_create(struct world *world)
     member->machine.wake_us = spread(5, 200);
     member->machine.disk.sync_us = world->plan.sync_us * (one_in(8) ? 4 : 1);
     member->world = world;
-    member->belongs = true;
     member->restart = (struct timer){.fire = restart, .context = member};
     return member;
+}
+
+static void put_founding_flags(const struct world *world, struct hf_buffer *out)
+{
+    const struct plan *plan = &world->plan;
+    for (size_t i = 0; i < plan->founder_count; i++)
+        hf_buffer_printf(out, "%s%s=" ADDRESS_FORMAT, i == 0 ? " --members " : ",", host_name(i),
+                         i + 1);
+    hf_buffer_printf(out, " --replication %s --failover %s", plan->async ? "async" : "sync",
+                     plan->manual_failover ? "manual" : "auto");
+}
+
+static void put_joining_flags(const struct member *member, struct hf_buffer *out)
+{
+    static const char *const kinds[] = {[HF_SEAT_VOTER] = "",
+                                        [HF_SEAT_WITNESS] = " --witness",
+                                        [HF_SEAT_NON_VOTING] = " --non-voting"};
+    hf_buffer_printf(out, " --listen " ADDRESS_FORMAT, member->machine.number + 1);
+    const struct member *contact = other_voter(member);
+    if (contact != NULL)
+        hf_buffer_printf(out, " --join " ADDRESS_FORMAT "%s", contact->machine.number + 1,
+                         kinds[member->kind]);
 }
 
 static void put_flags(const struct member *member, struct hf_buffer *out)
@@ -47,21 +71,21 @@ static void put_flags(const struct member *member, struct hf_buffer *out)
     const struct plan *plan = &member->world->plan;
     /* No such directory can exist outside the simulation. */
     hf_buffer_printf(out, "holdfast-server --id %s --data /dev/null/data", member->machine.name);
-    for (size_t i = 0; i < plan->founder_count; i++)
-        hf_buffer_printf(out, "%s%s=127.0.0.%zu:7379", i == 0 ? " --members " : ",",
-                         member->world->members[i].machine.name, i + 1);
-    hf_buffer_printf(out,
-                     " --replication %s --max-lag %" PRIu64 "ms --request-timeout %" PRIu64
-                     "ms --checkpoint-size %" PRIu64 "KiB --log-retention %" PRIu64
-                     "KiB --max-clients 100",
-                     plan->async ? "async" : "sync", plan->max_lag_ms, plan->request_timeout_ms,
-                     plan->checkpoint_kib, plan->retention_kib);
+    if (member->joins)
+        put_joining_flags(member, out);
+    else
+        put_founding_flags(member->world, out);
+    hf_buffer_printf(
+        out,
+        " --max-lag %" PRIu64 "ms --request-timeout %" PRIu64 "ms --checkpoint-size %" PRIu64
+        "KiB --log-retention %" PRIu64 "KiB --max-clients 100",
+        plan->max_lag_ms, plan->request_timeout_ms, plan->checkpoint_kib, plan->retention_kib);
 }
 
 void member_start(struct member *member)
 {
     timer_cancel(&member->restart);
-    if (member->machine.process != NULL)
+    if (member->machine.process != NULL || member->standing == STANDING_GONE)
         return;
     struct hf_buffer command = {0};
     put_flags(member, &command);
@@ -90,6 +114,9 @@ void member_wipe(struct member *member, uint64_t down_us)
     (one_in(2) ? member_crash : member_cut_power)(member, down_us);
     disk_wipe(&member->machine.disk);
     member->incarnation = 0;
+    member->seated = false;
+    member->was_wiped = true;
+    member->joins |= member->world->roster_changed;
 }
 
 struct member *any_member(struct world *world)
@@ -97,7 +124,7 @@ struct member *any_member(struct world *world)
     struct member *member;
     do
         member = &world->members[between(0, world->member_count - 1)];
-    while (!member->belongs);
+    while (!belongs(member));
     return member;
 }
 
@@ -113,16 +140,44 @@ struct member *primary_of(struct world *world)
     return NULL;
 }
 
-bool group_is_whole(struct world *world)
+struct member *other_voter(const struct member *member)
+{
+    FOR_EACH_MEMBER (other, member->world) {
+        if (other != member && belongs(other) && other->kind == HF_SEAT_VOTER && other->seated)
+            return other;
+    }
+    return NULL;
+}
+
+const struct hf_group *settled_group(struct world *world)
 {
     const struct member *primary = primary_of(world);
     if (primary == NULL)
-        return false;
+        return NULL;
     const struct hf_replica_view *view = hf_member_view(primary->inside);
-    for (size_t i = 0; i < view->group->seat_count; i++) {
-        const struct hf_seat *seat = &view->group->seats[i];
-        if (seat->incarnation != world->members[seat->member.text[0] - 'a'].incarnation)
+    return view->serving && !view->changing ? view->group : NULL;
+}
+
+const struct hf_seat *seat_of(const struct member *member, const struct hf_group *group)
+{
+    return hf_group_find(group, &(struct hf_id){{member->machine.name[0]}});
+}
+
+bool has_its_seat(const struct member *member, const struct hf_group *group)
+{
+    const struct hf_seat *seat = seat_of(member, group);
+    return seat != NULL && member->incarnation != 0 &&
+           (member->kind == HF_SEAT_NON_VOTING || seat->incarnation == member->incarnation);
+}
+
+bool group_is_whole(struct world *world)
+{
+    const struct hf_group *group = settled_group(world);
+    if (group == NULL)
+        return false;
+    FOR_EACH_MEMBER (member, world) {
+        if (member->standing != STANDING_GONE && !(belongs(member) && has_its_seat(member, group)))
             return false;
     }
-    return view->serving && !view->changing;
+    return true;
 }

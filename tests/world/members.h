@@ -20,5 +20,15 @@ struct member *any_member(struct world *world);
 /* The running primary of the newest epoch, or NULL. */
 struct member *primary_of(struct world *world);
 
-/* Whether every seat of a settled group belongs to a disk that exists. */
+/* A full member besides this one that has its seat, or NULL. */
+struct member *other_voter(const struct member *member);
+
+/* The primary's group, if it serves and no change is under way; otherwise NULL. */
+const struct hf_group *settled_group(struct world *world);
+
+const struct hf_seat *seat_of(const struct member *member,
+                              const struct hf_group *group); /* Or NULL. */
+bool has_its_seat(const struct member *member, const struct hf_group *group);
+
+/* Whether the group is settled, and is what the operator wants, with the disks that exist now. */
 bool group_is_whole(struct world *world);

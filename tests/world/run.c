@@ -8,6 +8,7 @@
 #include "faults.h"
 #include "history.h"
 #include "members.h"
+#include "operator.h"
 #include "watch.h"
 
 /* Faults that are under way run their course, for 3 s at most, within this. */
@@ -21,6 +22,7 @@ static struct plan choose_plan(void)
     struct plan plan = {0};
     plan.founder_count = sizes[between(0, HF_COUNT_OF(sizes) - 1)];
     plan.async = one_in(3);
+    plan.manual_failover = one_in(12);
     plan.max_lag_ms = spread(20, 1000);
     plan.request_timeout_ms = spread(100, 2000);
     plan.checkpoint_kib = one_in(4) ? 256 : 64;
@@ -66,7 +68,7 @@ static const struct contents *recover(struct world *world)
 {
     struct client *probes[MACHINE_LIMIT] = {0};
     FOR_EACH_MEMBER (member, world) {
-        if (member->belongs)
+        if (belongs(member))
             probes[member->machine.number] = client_start_probe(member);
     }
     for (size_t i = 0; i < MACHINE_LIMIT; i++) {
@@ -102,7 +104,9 @@ struct totals run_seed(uint64_t seed, FILE *trace)
         member_start(member);
     clients_start(world);
     faults_begin(world);
-    run_for(world->plan.faults_until_us);
+    operator_start(world);
+    while (os.now_us < world->plan.faults_until_us)
+        run_for(world->plan.faults_until_us - os.now_us);
     faults_end(world);
     history_judge(world->history, recover(world));
 

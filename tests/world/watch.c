@@ -21,10 +21,15 @@ void wrapped_hf_watchdog_set(unsigned limit_s)
     (void)limit_s;
 }
 
-static struct epoch *epoch_numbered(struct world *world, uint64_t number)
+struct epoch *epoch_numbered(struct world *world, uint64_t number)
 {
-    HF_ASSERT(number < EPOCH_LIMIT);
-    return &world->epochs[number];
+    for (size_t i = world->epoch_count; i-- > 0;) {
+        if (world->epochs[i].number == number)
+            return &world->epochs[i];
+    }
+    HF_ASSERT(world->epoch_count < EPOCH_LIMIT);
+    world->epochs[world->epoch_count].number = number;
+    return &world->epochs[world->epoch_count++];
 }
 
 static void note_handover(struct member *member, const char *line)
@@ -71,7 +76,7 @@ static void check_office(struct member *member, const struct hf_replica_view *vi
     count(TALLY_ELECTIONS);
     if (view->epoch < world->newest_epoch)
         return;
-    world->terms.reign += !world->epochs[world->newest_epoch].handed_over;
+    world->terms.reign += !epoch_numbered(world, world->newest_epoch)->handed_over;
     world->newest_epoch = view->epoch;
 }
 
@@ -86,7 +91,7 @@ static bool holds_lease(const struct member *member)
 
 static void check_lease(const struct member *member)
 {
-    if (!holds_lease(member))
+    if (!holds_lease(member) || member->world->terms.fork_turn % 2 == 1)
         return;
     FOR_EACH_MEMBER (other, member->world) {
         if (other != member && holds_lease(other))
@@ -169,9 +174,52 @@ static void inspect(struct member *member, const struct hf_replica_view *view)
 static void check_incarnation(struct member *member)
 {
     uint64_t incarnation = hf_member_incarnation(member->inside);
-    if (member->incarnation != 0 && member->incarnation != incarnation)
+    if (member->incarnation != 0 && member->incarnation != incarnation &&
+        member->world->fork_epoch == 0)
         os_fail("member %s has given up its data, though nothing damaged it", member->machine.name);
     member->incarnation = incarnation;
+}
+
+/* A force suspends the promises of order until every member has followed it. */
+static void follow_forks(struct member *member, const struct hf_replica_view *view)
+{
+    struct world *world = member->world;
+    member->fork_epoch = view->group->fork.epoch;
+    if (member->fork_epoch > world->fork_epoch) {
+        if (world->to_force == NULL)
+            os_fail("member %s has begun a new history, unasked", member->machine.name);
+        count(TALLY_FORCES);
+        world->fork_epoch = member->fork_epoch;
+        world->terms.fork_turn += 1 + world->terms.fork_turn % 2;
+    }
+    if (world->terms.fork_turn % 2 == 0)
+        return;
+    FOR_EACH_MEMBER (other, world) {
+        if (other->fork_epoch != world->fork_epoch)
+            return;
+    }
+    TRACE("checks", "find every member in the forced history");
+    world->terms.fork_turn++;
+}
+
+static void follow_roster(struct world *world, const struct hf_group *group)
+{
+    if (group->degraded && !world->degraded)
+        count(TALLY_DEGRADED_PAIRS);
+    world->degraded = group->degraded;
+    FOR_EACH_MEMBER (member, world) {
+        if (member->standing == STANDING_LEAVING && seat_of(member, group) == NULL) {
+            member->standing = STANDING_GONE;
+            count(TALLY_REMOVALS);
+        } else if (belongs(member) && !member->seated && has_its_seat(member, group)) {
+            static const enum tally joins[] = {[HF_SEAT_VOTER] = TALLY_VOTERS_JOINED,
+                                               [HF_SEAT_WITNESS] = TALLY_WITNESSES_JOINED,
+                                               [HF_SEAT_NON_VOTING] = TALLY_NON_VOTERS_JOINED};
+            member->seated = true;
+            if (member->joins)
+                count(joins[member->kind]);
+        }
+    }
 }
 
 uint64_t wrapped_hf_member_end_pass(struct hf_member *inside)
@@ -180,11 +228,14 @@ uint64_t wrapped_hf_member_end_pass(struct hf_member *inside)
     const struct hf_replica_view *view = hf_member_view(inside);
     member->inside = inside;
     count(TALLY_PASSES);
+    follow_forks(member, view);
     check_incarnation(member);
     if (view->role == HF_ROLE_PRIMARY) {
         check_office(member, view);
         check_lease(member);
         follow_mode(member->world, view);
+        if (member == primary_of(member->world) && settled_group(member->world) != NULL)
+            follow_roster(member->world, view->group);
     }
     if (member->world->inspecting)
         inspect(member, view);
@@ -205,11 +256,11 @@ const struct contents *watch_final_contents(struct world *world)
     const struct member *primary = primary_of(world);
     struct hf_position last = hf_member_view(primary->inside)->last;
     FOR_EACH_MEMBER (member, world) {
-        if (member->belongs && !hf_position_equal(member->contents.position, last))
+        if (belongs(member) && !hf_position_equal(member->contents.position, last))
             return NULL;
     }
     FOR_EACH_MEMBER (member, world) {
-        if (member->belongs && member->contents.digest != primary->contents.digest)
+        if (belongs(member) && member->contents.digest != primary->contents.digest)
             os_fail("members %s and %s differ in their contents at entry %" PRIu64,
                     primary->machine.name, member->machine.name, last.index);
     }

@@ -4,6 +4,9 @@
 
 #include "world.h"
 
+/* What is known of it, which at first is nothing. */
+struct epoch *epoch_numbered(struct world *world, uint64_t number);
+
 /* A line of the member's log. */
 void watch_line(struct member *member, const char *line);
 

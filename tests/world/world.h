@@ -8,13 +8,14 @@
 enum {
     LIST_COUNT = 3, /* Keys that clients append to. */
     CLIENT_LIMIT = 8,
-    EPOCH_LIMIT = 4096
+    EPOCH_LIMIT = 256
 };
 
 /* What the seed has chosen. */
 struct plan {
     size_t founder_count;
     bool async;
+    bool manual_failover;
     uint64_t max_lag_ms;
     uint64_t request_timeout_ms;
     uint64_t checkpoint_kib;
@@ -40,22 +41,36 @@ struct contents {
     uint64_t digest;
 };
 
+/* What the operator wants of a member. */
+enum standing {
+    STANDING_BELONGS,
+    STANDING_LEAVING,
+    STANDING_GONE
+};
+
 struct member {
     struct machine machine;
     struct world *world;
-    bool belongs; /* To the group, as the operator intends it. */
-    bool may_lack_space;
+    enum standing standing;
+    enum hf_seat_kind kind;
+    bool joins; /* It starts with --join, not --members. */
+    bool was_wiped;
+    bool may_lack_space; /* Its disk has been full since it started. */
     struct timer restart;
 
     /* What watch.c has seen. */
     struct hf_member *inside; /* NULL unless it is running. */
     uint64_t incarnation;     /* 0 until its disk has one. */
+    bool seated;              /* A settled group has given this disk its seat. */
+    uint64_t fork_epoch;
     struct contents contents;
 };
 
 struct epoch {
+    uint64_t number;
     const struct member *primary;
     bool handed_over;
+    uint64_t last_write_us;  /* When the newest write that it acknowledged began. */
     uint64_t safe_before_us; /* What it acknowledged before then may not be lost, async or not. */
 };
 
@@ -63,6 +78,7 @@ struct epoch {
 struct terms {
     uint64_t reign;      /* Goes up with each new primary, except by a switchover. */
     uint64_t async_turn; /* Odd while an acknowledged write may be uncommitted. */
+    uint64_t fork_turn;  /* Odd from a force until no member is left in an older history. */
 };
 
 struct world {
@@ -75,9 +91,15 @@ struct world {
     bool calm;       /* The faults have ended. */
     bool inspecting; /* Members' contents are wanted. */
     bool clocks_disturbed;
+    bool roster_changed;
+    bool degraded;
+    struct member *to_force; /* NULL unless the operator has set out to force one. */
+    uint64_t force_until_us;
 
     struct epoch epochs[EPOCH_LIMIT];
+    size_t epoch_count;
     uint64_t newest_epoch; /* That has had a primary. */
+    uint64_t fork_epoch;   /* The first of the newest forced history, or 0. */
     struct terms terms;
 };
 
@@ -88,6 +110,11 @@ struct world {
 static inline struct member *member_on(struct machine *machine)
 {
     return HF_CONTAINER_OF(machine, struct member, machine);
+}
+
+static inline bool belongs(const struct member *member)
+{
+    return member->standing == STANDING_BELONGS;
 }
 
 static inline const char *list_key(size_t list)

@@ -260,9 +260,9 @@ static uint64_t wake_time_us(const struct loop *loop)
     return machine_time_of(machine, machine_clock_us(machine) + timeout_ms * MS);
 }
 
-static void await_events(struct loop *loop)
+static void await_events(struct loop *loop, bool may_wait)
 {
-    if (loop->stopping || loop->alive_count == 0 || !hf_list_is_empty(&loop->idlers) ||
+    if (!may_wait || loop->stopping || loop->alive_count == 0 || !hf_list_is_empty(&loop->idlers) ||
         !hf_list_is_empty(&loop->closing) || !hf_list_is_empty(&loop->ready)) {
         fiber_sleep(BUSY_POLL_US);
     } else {
@@ -297,7 +297,7 @@ static void finish_closing(struct loop *loop)
 
 int uv_run(uv_loop_t *public, uv_run_mode mode)
 {
-    HF_ASSERT(mode == UV_RUN_DEFAULT);
+    HF_ASSERT(mode != UV_RUN_ONCE);
     struct loop *loop = loop_of(public);
     while (is_alive(loop) && !loop->stopping) {
         uv_update_time(public);
@@ -306,12 +306,14 @@ int uv_run(uv_loop_t *public, uv_run_mode mode)
             struct handle *handle = HF_CONTAINER_OF(link, struct handle, link);
             ((uv_idle_cb)handle->callback)((uv_idle_t *)handle->public);
         }
-        await_events(loop);
+        await_events(loop, mode == UV_RUN_DEFAULT);
         HF_LIST_FOR_EACH (link, &loop->checks) {
             struct handle *handle = HF_CONTAINER_OF(link, struct handle, link);
             ((uv_check_cb)handle->callback)((uv_check_t *)handle->public);
         }
         finish_closing(loop);
+        if (mode == UV_RUN_NOWAIT)
+            break;
     }
     loop->stopping = false;
     return is_alive(loop);
