@@ -25,6 +25,9 @@ static bool is_dismissed(const struct hf_contacts *contacts, const struct hf_con
     struct hf_milestone as_of = {hello->as_of_history, {hello->as_of_epoch, hello->as_of_index}};
     if (as_of.position.index == 0 || !hf_milestone_is_before(as_of, contacts->as_of))
         return false;
+    if (hello->is_seated && as_of.history < contacts->as_of.history)
+        return false; /* Not before it has heard of the force, and saved the writes that it drops.
+                       */
     return contact == NULL || (hello->is_seated && contact->incarnation != 0 &&
                                contact->incarnation != hello->incarnation);
 }

@@ -108,7 +108,7 @@ def test_a_pair_finds_its_secondary_at_a_new_address_though_it_has_no_primary(ma
 
 def test_a_member_on_a_wildcard_address_takes_in_others_once_it_advertises_one(make_group):
     group = make_group(1, start=False, members=None, secret="sixteen bytes or more",
-                       no_client_auth=True)
+                       password="for clients")
     first, second = group["a"], group.add(start=False)
     for member in group:
         member.options["listen"] = f"0.0.0.0:{member.port}"

@@ -49,6 +49,19 @@ def test_a_stale_secondary_that_starts_first_leads_only_when_forced(make_group):
     assert group.primary().resp().call("MGET", "early", "late") == [b"kept", b"new"]
 
 
+def test_a_member_that_was_removed_after_a_force_still_saves_its_lost_writes(make_group):
+    pair = make_group(2)
+    pair["b"].stop()
+    pair.admin("set", "dropped", "value")
+    pair["a"].kill()
+    pair["b"].start()
+    pair.admin("failover", "--force", "--yes")
+    pair.admin("member", "remove", "a")
+    pair["a"].start(wait=False)
+    assert pair["a"].wait_exit() == 1 and "was removed" in pair["a"].log()
+    assert " dropped " in run_program("holdfast", "lost", pair["a"].data).stdout
+
+
 @pytest.mark.parametrize("to", [None, "d"])
 def test_force_picks_the_most_complete_member_unless_one_is_named(make_group, to):
     group = make_group(5)

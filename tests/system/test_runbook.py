@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -87,7 +88,7 @@ def follow(make_group):
 
 
 def test_every_section_with_commands_has_a_test():
-    source = open(__file__).read()
+    source = Path(__file__).read_text()
     assert [title for title, blocks in SECTIONS.items()
             if blocks and f'follow("{title}"' not in source] == []
 
