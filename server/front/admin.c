@@ -126,6 +126,18 @@ static enum hf_status change_failover(struct hf_admin_task *task, const struct h
                                   : await_commit(task, route->member, err);
 }
 
+/* A member that died just before the request still counts as up, and a removal that relied on it
+ * would leave the group without a majority. So the primary first waits until it would know. */
+static bool may_miss_a_loss(struct hf_admin_task *task, const struct hf_member *member)
+{
+    const struct hf_replica_view *view = hf_member_view(member);
+    const struct hf_seat *seat = hf_group_find(view->group, &task->member);
+    if (task->steady_since_us == 0)
+        task->steady_since_us = hf_member_now_us(member);
+    return view->serving && seat != NULL && seat->tenure != HF_TENURE_VOTELESS &&
+           hf_member_now_us(member) - task->steady_since_us <= HF_SILENCE_MIN_US;
+}
+
 /* It may end under another primary, and does if this one is the member in question. */
 static enum hf_status remove_member(struct hf_admin_task *task, const struct hf_route *route,
                                     struct hf_error *err)
@@ -140,6 +152,8 @@ static enum hf_status remove_member(struct hf_admin_task *task, const struct hf_
         return hf_fail(err, HF_INVALID, HF_NO_SUCH_MEMBER);
     if (is_listed && hf_member_view(member)->group->seat_count == 1)
         return hf_fail(err, HF_INVALID, "the last member cannot be removed: stop it instead");
+    if (may_miss_a_loss(task, member))
+        return HF_ADMIN_WAITING;
     return begin_amendment(task, route, HF_AMEND_REMOVE, err);
 }
 

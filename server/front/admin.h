@@ -16,10 +16,9 @@ struct hf_admin_task {
     bool malformed;
     struct hf_gate begun; /* Of epoch 0 until the member has been asked to act. */
 
-    /* A force. */
+    uint64_t steady_since_us; /* A force and a removal watch the group for a while first. */
+    bool was_needed;          /* The force, or not, ever since then. */
     bool is_plan;
-    bool was_needed; /* Or not, ever since... */
-    uint64_t steady_since_us;
 };
 
 struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t until_us);

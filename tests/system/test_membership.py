@@ -109,10 +109,9 @@ def test_a_removed_member_exits_and_stays_out(make_group):
 
 def test_a_removal_that_would_end_the_majority_is_refused(group):
     group["c"].kill()
-    wait_until(lambda: group.status()["members"][2]["role"] == "down", "c is missed")
-    assert "no further failure" in group.status()["survives"]
-    result = group.tool("member", "remove", "b")
+    result = group.tool("member", "remove", "b")  # Before c is missed.
     assert result.returncode == 3 and "no majority" in result.stderr
+    assert "no further failure" in group.status()["survives"]
     group.admin("set", "key", "value")
 
 
