@@ -11,9 +11,12 @@ import time
 from dataclasses import dataclass
 from typing import Callable
 
+from harness import wait_until
+
 HOUR_S = 3600
 DRIFT = 0.08  # The lease allows for a tenth.
-ELECTION_S = 0.8
+ELECTED = "elected primary"
+ELECTION_LIMIT_S = 5
 FIRST, LAST = -1, 1
 
 
@@ -77,6 +80,26 @@ def _switchover(stage, victim, random):
     """It races with whatever comes next, and may fail."""
     with stage.asking("failover", "--to", random.choice(stage.group.others(stage.primary)).id):
         yield
+
+
+# Membership
+
+@fault("replace", 2, least_size=3, kind="loss", turn=FIRST)
+def _replace(stage, victim, random):
+    """The machine is gone for good, and one at another address joins under its id."""
+    stage.replace(victim, random)
+    yield
+
+
+@fault("join-or-leave", 6, kind="loss", turn=FIRST)
+def _join_or_leave(stage, victim, random):
+    """One more member, of any kind, stays through later episodes until this is drawn again."""
+    if stage.guest is None:
+        stage.admit_guest(random, random.choice([{}, {"witness": True}, {"non_voting": True}]))
+        yield
+    else:
+        with stage.asking("member", "remove", stage.see_guest_off().id):
+            yield
 
 
 # The network
@@ -158,17 +181,21 @@ def _backlog(stage, victim, random):
             hangs.enter_context(member.disk.hang("log"))
         time.sleep(stage.settings.max_lag_ms / 1000 * 1.3)
         _cut_power(stage, list(stage.group), random)
+    elections = stage.count_in_logs(ELECTED)
     for member in others:
-        member.start(wait=False)
-    time.sleep(ELECTION_S)
+        member.start()
+    # Not for ever: if one of them finds damage in its files now, they need the victim after all.
+    deadline = time.monotonic() + ELECTION_LIMIT_S
+    wait_until(lambda: stage.count_in_logs(ELECTED) > elections or time.monotonic() > deadline,
+               "the others have elected one of them")
     yield
 
 
 @fault("wipe", 4, least_size=3, kind="loss")
 def _wipe(stage, victim, random):
-    stage.wipe(victim)
+    stage.wipe(victim, random)
     if random.random() < 0.5:
-        victim.start()
+        victim.start(wait=False)
     yield
 
 

@@ -8,7 +8,7 @@ from harness.native import command, reply_of
 from .history import Outcome
 from .workload import CONFLICT, NO_SESSION
 
-PAUSE_S = 0.01  # Between a client's pipelines, at most. It bounds the history, and Python's share.
+PAUSE_S = 0.02  # Between a client's pipelines, at most. It bounds the history, and Python's share.
 TAG_LIFE_MS = 30 * 60 * 1000
 RETRY_S = 10
 

@@ -63,7 +63,7 @@ def choose_victims(episode, stage):
     damaged = stage.damaged() if any(fault.kind == "loss" for fault in episode.faults) else None
     for fault in episode.faults:
         members = [member for member in stage.group
-                   if member.awake and member not in spared and member is not damaged]
+                   if member.awake and member not in {*spared, *stage.arriving, damaged}]
         if damaged and fault.kind == "loss":
             victim = damaged
         elif stage.primary in members and (fault.alone or random.random() < PRIMARY_SHARE):

@@ -4,7 +4,7 @@ import contextlib
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import FakeClock, FaultyDisk, Group
+from harness import FakeClock, FaultyDisk, Group, wait_until
 
 # Small enough that checkpoints and full copies happen all through a run.
 SMALL_FILES = {"checkpoint_size": "256KiB", "log_retention": "256KiB"}
@@ -17,24 +17,35 @@ REPAIR_TRIES, REPAIR_PAUSE_S = 100, 0.1
 class Stage:
     def __init__(self, directory, settings):
         self.settings = settings
-        self.group = Group(directory, settings.size, relayed=True, replication=settings.mode,
+        self.group = Group(directory, settings.size, fronted=True, replication=settings.mode,
                            max_lag=f"{settings.max_lag_ms}ms", **SMALL_FILES)
         self.primary = None  # When the group was last whole.
+        self.guest = None  # A member beyond the group's own size.
+        self.arriving = set()  # Those that join in this episode, and may not listen yet.
         self.bytes_taken_back = 0
+        self._leaving = None
         self._wrong_clock = None
         self._damage = None, None
         self._may_exit = set()
         for number, member in enumerate(self.group):
-            self.equip(member, number)
+            self._equip(member, number)
 
-    def equip(self, member, number):
+    def _equip(self, member, number):
         member.disk = FaultyDisk(member, power_cuts=True)
         member.clock = FakeClock(member)
         member.options["request_timeout"] = REQUEST_TIMEOUTS[number % len(REQUEST_TIMEOUTS)]
 
     def recover(self):
         """Starts what is stopped, and waits until the group is whole."""
-        self._despite_repairs(self.group.start)
+        for member in self.group:
+            if member.process is None:
+                member.start(wait=False)
+        for member in self.group:
+            member.wait_listening()
+        self.arriving.clear()
+        if self._leaving:
+            self._finish_removal()
+        self._despite_repairs(self.group.wait_whole)
         self.primary = self._despite_repairs(self.group.primary)
 
     def epoch(self):
@@ -48,10 +59,56 @@ class Stage:
         member, repairs = self._damage
         return member if member and member.log().count(SET_ASIDE) == repairs else None
 
-    def wipe(self, member):
+    def wipe(self, member, random):
         member.wipe()
         member.disk.write_back()
         self.note_damage(None)
+        if self.guest or self.group.former:  # Its --members is out of date.
+            member.options.update(members=None, advertise=self.group.address_of(member),
+                                  join=random.choice(self.group.others(member)).address)
+
+    def replace(self, old, random):
+        through = random.choice(self.group.others(old))
+        kind = {flag: old.options.get(flag) for flag in ("witness", "non_voting")}
+        new = self.group.replace(old, through=through, start=False, **kind)
+        self._forget_faults_of(old)
+        self._welcome(new)
+        if self.guest is old:
+            self.guest = new
+
+    def admit_guest(self, random, kind):
+        self.guest = self.group.add(f"guest-{len(self.group.former)}", start=False,
+                                    through=random.choice(self.group.members), **kind)
+        self._welcome(self.guest)
+
+    def see_guest_off(self):
+        """Returns it, for the caller to have it removed. recover() makes sure of that."""
+        self._leaving, self.guest = self.guest, None
+        self.group.forget(self._leaving)
+        self._forget_faults_of(self._leaving)
+        return self._leaving
+
+    def _welcome(self, member):
+        self._equip(member, len(self.group.former))
+        self.arriving.add(member)
+        member.start(wait=False)
+
+    def _forget_faults_of(self, member):
+        if self._damage[0] is member:
+            self.note_damage(None)
+        if self._wrong_clock is member:
+            self._wrong_clock = None
+
+    def _finish_removal(self):
+        member, self._leaving = self._leaving, None
+
+        def is_removed():
+            self.group.tool("member", "remove", member.id)  # It fails if that has been done.
+            return member.process.poll() is not None
+
+        wait_until(is_removed, f"{member} is removed, and exits")
+        status = member.wait_exit()
+        assert status == 0, f"{member} answered its removal with status {status}"
 
     def _despite_repairs(self, action):
         """A member that notices its damage closes its connections, and starts again."""
@@ -103,7 +160,7 @@ class Stage:
         return False
 
     def count_in_logs(self, text):
-        return sum(member.log().count(text) for member in self.group)
+        return sum(member.log().count(text) for member in [*self.group, *self.group.former])
 
     def close(self):
         """Ends every member, and returns what was wrong with them."""

@@ -157,6 +157,34 @@ def test_empty_and_slow_secondaries_attach_together_under_heavy_writes(make_faul
         assert member.resp().call("GET", f"{writer.steps % 16}:15") == writer.value()
 
 
+def test_a_scan_or_copy_that_stalls_or_dies_lets_the_store_reuse_its_pages(make_faulty_group):
+    group = make_faulty_group(request_timeout="20s", checkpoint_size="1MiB", log_retention="1MiB")
+    primary, (receiver, _) = group.primary(), group.secondaries()
+    receiver.kill()
+    writer, scanner = Rewriter(primary), primary.resp()
+
+    def size_after_rewriting(times):
+        for _ in range(16 * times):
+            writer.step()
+        return (primary.data / "store/data.mdb").stat().st_size
+
+    # Under an open snapshot, each rewriting would add its 4 MiB at least.
+    limit = size_after_rewriting(3) + 8 * MIB
+    assert scanner.call("SCAN", 0, "COUNT", 1)[0] != b"0"
+    primary.disk.slow(0.02, files="store", calls="write")  # So that the receiver is caught in time.
+    receiver.start()
+    wait_until(lambda: "gets a full copy" in primary.log(), "a copy begins")
+    receiver.disk.hang("store")
+    primary.disk.heal()
+    assert size_after_rewriting(3) < limit and full_copies(receiver) == 0
+    receiver.kill()
+    assert size_after_rewriting(3) < limit
+
+    receiver.disk.heal()
+    group.start()
+    assert full_copies(receiver) == 1
+
+
 def test_status_shows_the_lag_of_a_stream_that_has_stalled(make_faulty_group):
     group = make_faulty_group()
     primary, (stalled, _) = group.primary(), group.secondaries()

@@ -25,7 +25,7 @@ def test_a_brief_run_keeps_the_promises_and_leaves_nothing_behind(tmp_path, mode
 
 
 def test_async_mode_fails_the_checks_of_sync_mode(tmp_path):
-    # On a busy machine the old primary may be back before the others have elected one.
+    # On a busy machine the lease may lapse before there is anything to lose.
     for seed in range(2, 12):
         result = run_faults(tmp_path, "--mode", "async", "--judge-as-sync", "--only", "backlog",
                             "--max-lag-ms", 300, "--faults", 1, "--seed", seed)

@@ -50,6 +50,10 @@ class Group:
         """As the tool's --server takes them."""
         return ",".join(member.address for member in self)
 
+    def address_of(self, member):
+        """Where the other members reach it, unless the group is `relayed`."""
+        return self._fronts.get(member, member).address
+
     def others(self, member):
         return [other for other in self if other is not member]
 
