@@ -24,6 +24,7 @@ void hf_layer_free(struct hf_layer *layer)
     hf_summary_free(&layer->summary);
     hf_table_free(&layer->table);
     hf_buffer_free(&layer->dropped);
+    hf_savepoints_free(&layer->savepoints);
     free(layer);
 }
 
@@ -50,7 +51,11 @@ static void change_key(struct hf_layer *layer, const struct hf_effect *effect,
     struct hf_stored_key room;
     struct hf_slice stored = hf_stored_key_make(&room, effect->generation, effect->key);
     struct hf_name name = hf_name_of(layer->secret, stored, effect->key);
-    hf_table_apply(&layer->table, &name, effect, position);
+    size_t row_count = layer->table.count;
+    struct hf_row *row = hf_table_add(&layer->table, &name);
+    if (layer->table.count == row_count)
+        hf_savepoints_keep_row(&layer->savepoints, row);
+    hf_table_apply(&layer->table, row, effect, position);
 }
 
 static bool apply_effects(struct hf_layer *layer, const struct hf_change *change)

@@ -2,9 +2,8 @@
  * Threads: the store's while it grows; once it is frozen, any number of readers. */
 #pragma once
 
+#include "server/storage/savepoints.h"
 #include "server/storage/store.h"
-#include "server/storage/summary.h"
-#include "server/storage/table.h"
 
 struct hf_layer {
     uint64_t base_index;       /* Of the entry before its first. */
@@ -13,6 +12,7 @@ struct hf_layer {
     struct hf_buffer dropped; /* The generations that its entries flushed, a u64 each. */
     size_t log_size;          /* About what its entries take in the log. */
     bool hears_sizes;         /* Its newest entry that put or deleted said what the sizes became. */
+    struct hf_savepoints savepoints;
     const struct hf_hash_secret *secret;
     struct hf_layer *next_retired;
 };

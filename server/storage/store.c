@@ -14,6 +14,12 @@
 #define QUIET_US (2000 * HF_US_PER_MS)
 #define OLD_AGE_US (5 * 60 * 1000 * HF_US_PER_MS)
 
+/* A rollback applies again at most this much of the log, or that share of a checkpoint. */
+#define LONGEST_SAVEPOINT_SPACING HF_MIB
+enum {
+    LEAST_SAVEPOINTS_PER_LAYER = 16
+};
+
 static void set_checkpoint(struct hf_store *store, const struct hf_summary *summary,
                            uint64_t target_index)
 {
@@ -121,6 +127,9 @@ enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *ch
     if (hf_faulted(&store->fault))
         return hf_fault_report(&store->fault, err);
     HF_ASSERT(change->position.index == hf_layer_last_index(store->active) + 1);
+    hf_savepoints_add_if_due(
+        store->active,
+        hf_min(store->checkpoint_size / LEAST_SAVEPOINTS_PER_LAYER, LONGEST_SAVEPOINT_SPACING));
     if (!hf_layer_apply(store->active, change))
         hf_fault_set(&store->fault, HF_INCOMPATIBLE,
                      "entry %" PRIu64 " has an effect that is malformed, or from a newer holdfast",
@@ -143,12 +152,14 @@ uint64_t hf_store_roll_back(struct hf_store *store, uint64_t last_kept_index)
         return hf_layer_last_index(store->active);
     if (last_kept_index < store->active->base_index) {
         HF_ASSERT(!store->writing);
-        retire(store, &store->frozen);
+        retire(store, &store->active);
+        store->active = store->frozen;
+        store->frozen = NULL;
     }
-    retire(store, &store->active);
-    start_layer(store);
+    hf_savepoints_return(store->active, last_kept_index);
     store->sweep = (struct hf_sweep_place){0};
-    return store->active->base_index;
+    store->polled_index = hf_layer_last_index(store->active);
+    return store->polled_index;
 }
 
 void hf_store_adopt(struct hf_store *store, struct hf_disk *disk)
@@ -225,6 +236,7 @@ enum hf_status hf_store_poll(struct hf_store *store, uint64_t settled_index, uin
     hf_store_judge_room(store);
     hf_store_start_wanted_copy(store);
     store->settled_index = hf_max(store->settled_index, settled_index);
+    hf_savepoints_trim(&store->active->savepoints, store->settled_index);
     note_new_entries(store, now_us);
     if (should_freeze(store, now_us)) {
         store->due_size = active_is_due(store) ? store->checkpoint_size : store->first_due_size;

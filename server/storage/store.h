@@ -68,7 +68,7 @@ uint64_t hf_store_data_size(const struct hf_store *store);
  * nothing. The store calls it when it must, and a caller may choose a better moment. */
 void hf_store_measure(struct hf_store *store);
 
-/* Forgets the entries after `last_kept_index`, none of which is settled, and perhaps some before.
+/* Forgets the entries after `last_kept_index`, none of which is settled, and up to 1 MiB before.
  * Returns the last index that is still applied; the caller applies the rest again. */
 uint64_t hf_store_roll_back(struct hf_store *store, uint64_t last_kept_index);
 

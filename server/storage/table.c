@@ -198,10 +198,9 @@ struct hf_row *hf_table_add(struct hf_table *table, const struct hf_name *name)
     return hf_table_row(table, slot->row - 1);
 }
 
-void hf_table_apply(struct hf_table *table, const struct hf_name *name,
-                    const struct hf_effect *effect, struct hf_position position)
+void hf_table_apply(struct hf_table *table, struct hf_row *row, const struct hf_effect *effect,
+                    struct hf_position position)
 {
-    struct hf_row *row = hf_table_add(table, name);
     row->changed_index = position.index;
     row->deadline_ms = effect->deadline_ms;
     if (effect->kind == HF_EFFECT_PUT) {

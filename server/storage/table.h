@@ -68,9 +68,9 @@ void hf_table_prefetch(const struct hf_table *table, const struct hf_name *name)
 /* Returns the key's row, which is blank if it is new. */
 struct hf_row *hf_table_add(struct hf_table *table, const struct hf_name *name);
 
-/* Records a PUT, DELETE or DEADLINE of the entry at `position`, copying what it needs. */
-void hf_table_apply(struct hf_table *table, const struct hf_name *name,
-                    const struct hf_effect *effect, struct hf_position position);
+/* Records in a row a PUT, DELETE or DEADLINE of the entry at `position`, copying what it needs. */
+void hf_table_apply(struct hf_table *table, struct hf_row *row, const struct hf_effect *effect,
+                    struct hf_position position);
 
 /* Brings the order of every run up to date. Writes nothing if it is. */
 void hf_table_sort(struct hf_table *table);

@@ -154,7 +154,7 @@ static const struct hf_row *find_in_memory(struct hf_txn *txn, const struct hf_n
         hf_table_prefetch(&store->frozen->table, name);
     for (size_t i = 0; i < HF_COUNT_OF(tables) && tables[i] != NULL; i++) {
         const struct hf_row *row = hf_table_find(tables[i], name);
-        if (row == NULL)
+        if (row == NULL || row->kind == HF_ROW_BLANK)
             continue;
         if (tables[i] != &txn->changes)
             observe(txn, row->changed_index);
@@ -213,7 +213,7 @@ static bool change_key(struct hf_txn *txn, unsigned database, const struct hf_na
     effect.key = name->key;
     if (!add_effect(txn, database, &effect))
         return false;
-    hf_table_apply(&txn->changes, name, &effect, txn->position);
+    hf_table_apply(&txn->changes, hf_table_add(&txn->changes, name), &effect, txn->position);
     announce(txn, database, &name->key);
     return true;
 }

@@ -236,9 +236,34 @@ static void a_failed_write_stops_the_store_and_loses_nothing(void **state)
     rig_expect_filled(rig, 0, 6000, 500, 1);
 }
 
+static void a_rollback_replays_little_of_a_large_layer(void **state)
+{
+    struct rig *rig = *state;
+    const size_t entry_count = 100;
+    const size_t value_size = 100 * HF_KIB;
+    for (size_t i = 0; i < entry_count; i++)
+        rig_fill(rig, i % 40, 1, value_size, i / 40);
+    rig_poll_when_quiet(rig);
+    rig_put(rig, "in the next layer", "dropped", HF_NO_DEADLINE);
+
+    const uint64_t kept_index = 80;
+    uint64_t applied_index = hf_store_roll_back(rig->store, kept_index);
+    assert_in_range(applied_index, kept_index - HF_MIB / value_size - 1, kept_index);
+    rig->last_index = kept_index;
+    rig_replay(rig, applied_index, kept_index);
+    rig_expect_filled(rig, 0, 40, value_size, 1);
+    rig_expect(rig, "in the next layer", NULL);
+
+    rig_roll_back(rig, 20);
+    rig_checkpoint(rig);
+    rig_expect_filled(rig, 0, 20, value_size, 0);
+    rig_expect(rig, "key:0000020", NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        RIG_TEST(a_rollback_replays_little_of_a_large_layer),
         RIG_TEST(a_checkpoint_keeps_its_position_time_and_group),
         RIG_TEST(unsettled_entries_neither_reach_lmdb_nor_fill_the_store),
         RIG_TEST(it_is_full_only_while_a_batch_is_being_written),
