@@ -145,6 +145,8 @@ size_t hf_run_rank(const struct hf_run *run, struct hf_slice stored)
 /* By insertion, so that a scan pays only for the rows that came since the last one. */
 static void sort_run(struct hf_run *run)
 {
+    if (run->sorted_count == 0 && run->count == HF_RUN_CAPACITY)
+        hf_run_sort_whole(run);
     for (; run->sorted_count < run->count; run->sorted_count++) {
         size_t rank = hf_run_rank(run, run->rows[run->sorted_count].stored);
         uint16_t *place = &run->order[rank];

@@ -86,3 +86,6 @@ static inline struct hf_row *hf_table_row(const struct hf_table *table, size_t n
 
 /* How many of the run's sorted rows come before `stored`. */
 size_t hf_run_rank(const struct hf_run *run, struct hf_slice stored);
+
+/* Orders all the rows of a run, several times faster than inserting them would. */
+void hf_run_sort_whole(struct hf_run *run);
