@@ -45,23 +45,30 @@ static enum hf_ruling judge_listing(const struct hf_group *group, const struct h
     return loses_vote ? HF_RULING_HAS_VOTE : HF_RULING_ALLOWED;
 }
 
-static bool leaves_live_majority(const struct hf_replica *replica, const struct hf_id *removed)
+static bool leaves_live_majority(const struct hf_replica *replica, const struct hf_id *removed,
+                                 uint64_t heard_within_us)
 {
     size_t live = !hf_id_equal(removed, &replica->id);
     for (size_t i = 0; i < replica->peer_count; i++) {
         const struct hf_peer *peer = &replica->peers[i];
-        live += !hf_id_equal(removed, &peer->id) && hf_primary_can_rely_on(replica, peer);
+        live += !hf_id_equal(removed, &peer->id) && hf_primary_can_rely_on(replica, peer) &&
+                hf_is_recent(replica, peer->marks[HF_MARK_HEARD_US], heard_within_us);
     }
     return 2 * live > hf_group_voter_count(&replica->history.group) - 1;
 }
 
+/* A removal that counts on a dead member never commits, and stops the group. So it waits while a
+ * member has missed a heartbeat, or a new primary has yet to hear from it. */
 static enum hf_ruling judge_removal(const struct hf_replica *replica, const struct hf_seat *seat)
 {
-    if (seat->tenure == HF_TENURE_VOTELESS || leaves_live_majority(replica, &seat->member))
+    if (seat->tenure == HF_TENURE_VOTELESS ||
+        leaves_live_majority(replica, &seat->member, 2 * HF_HEARTBEAT_US))
         return HF_RULING_ALLOWED;
-    /* A new primary has yet to hear from some that are up. */
-    bool knows = replica->now.us - replica->primary.elected_us >= HF_SILENCE_MIN_US;
-    return knows || replica->peer_count == 0 ? HF_RULING_NO_MAJORITY : HF_RULING_BUSY;
+    bool is_new = replica->peer_count > 0 &&
+                  hf_is_recent(replica, replica->primary.elected_us, HF_SILENCE_MIN_US);
+    return is_new || leaves_live_majority(replica, &seat->member, HF_SILENCE_MIN_US)
+               ? HF_RULING_BUSY
+               : HF_RULING_NO_MAJORITY;
 }
 
 enum hf_ruling hf_replica_judge_amendment(const struct hf_replica *replica,

@@ -19,8 +19,9 @@ bool hf_primary_hears(const struct hf_replica *replica, const struct hf_peer *pe
 
 bool hf_primary_can_rely_on(const struct hf_replica *replica, const struct hf_peer *peer)
 {
-    return hf_primary_hears(replica, peer) && hf_peer_seat(replica, peer) != NULL &&
-           peer->health != HF_HEALTH_STALLED && !peer->stopping;
+    return hf_primary_hears(replica, peer) && peer->spoke_us != 0 &&
+           hf_peer_seat(replica, peer) != NULL && peer->health != HF_HEALTH_STALLED &&
+           !peer->stopping;
 }
 
 bool hf_primary_is_near(const struct hf_replica *replica, const struct hf_peer *peer)

@@ -21,7 +21,7 @@ void hf_primary_advance(struct hf_replica *replica);
 
 bool hf_primary_hears(const struct hf_replica *replica, const struct hf_peer *peer);
 
-/* It is heard, has a vote and a disk that works, and is not about to stop. */
+/* It is heard, has a vote and a disk that works, and has not stopped or said that it will. */
 bool hf_primary_can_rely_on(const struct hf_replica *replica, const struct hf_peer *peer);
 
 /* Its disk is close to the commit index; and, for the second, close in time to the log's end. */

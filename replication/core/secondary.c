@@ -13,6 +13,7 @@ static void follow(struct hf_replica *replica, const struct hf_id *primary)
         hf_announce(replica, HF_NEWS_FOLLOWING, primary);
     }
     replica->secondary.heard_us = replica->now.us;
+    replica->election.patron_until_us = 0; /* Its claim may not outlive this primary's. */
     hf_await_silence(replica);
 }
 

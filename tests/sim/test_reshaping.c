@@ -72,6 +72,16 @@ static void removal_must_leave_a_live_majority(void **state)
     assert_int_equal(sim_remove(sim, NODE_A, NODE_A), HF_RULING_NO_MAJORITY);
 }
 
+static void removal_does_not_count_on_a_member_that_has_just_gone_quiet(void **state)
+{
+    struct sim *sim = story_begin(state, 3, HF_MODE_SYNC, 1);
+    sim_cut_power(sim, NODE_C, NEVER);
+    sim_run_for(sim, 4 * HF_HEARTBEAT_US);
+    assert_int_equal(sim_remove(sim, NODE_A, NODE_B), HF_RULING_BUSY);
+    sim_keep_writing(sim, NODE_A, 400 * MS);
+    assert_int_equal(sim_remove(sim, NODE_A, NODE_B), HF_RULING_NO_MAJORITY);
+}
+
 static void each_refusal_names_its_cause(void **state)
 {
     struct sim *sim = story_begin(state, 3, HF_MODE_SYNC, 1);
@@ -238,6 +248,7 @@ int main(void)
         story(newcomer_that_never_comes_costs_nothing),
         story(primary_hands_over_before_it_is_removed),
         story(removal_must_leave_a_live_majority),
+        story(removal_does_not_count_on_a_member_that_has_just_gone_quiet),
         story(each_refusal_names_its_cause),
         story(sixteenth_member_is_refused),
         story(dead_machine_is_replaced_under_its_id_at_a_new_address),
