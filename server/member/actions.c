@@ -62,21 +62,10 @@ static enum hf_status apply_entry(struct hf_member *member, const struct hf_entr
     return hf_store_apply(member->store, &change, err);
 }
 
-/* Waiting for the overlay's index is much of what applying costs, so it is asked for early. */
-static void prefetch_next(const struct hf_member *member, struct hf_slice run)
-{
-    struct hf_entry entry;
-    struct hf_payload payload;
-    if (hf_entry_take(&run, &entry) && entry.kind == HF_ENTRY_DATA &&
-        hf_payload_read(entry.payload, &payload))
-        hf_store_prefetch(member->store, payload.effects);
-}
-
 static void apply_run(struct hf_member *member, struct hf_slice run)
 {
     struct hf_error err;
     for (struct hf_entry entry; !member->failed && hf_entry_take(&run, &entry);) {
-        prefetch_next(member, run);
         enum hf_status status = apply_entry(member, &entry, &err);
         if (status != HF_OK) {
             hf_error_wrap(&err, "apply log entry %" PRIu64, entry.position.index);

@@ -95,18 +95,6 @@ bool hf_layer_apply(struct hf_layer *layer, const struct hf_change *change)
     return true;
 }
 
-void hf_layer_prefetch(const struct hf_layer *layer, struct hf_slice effects)
-{
-    struct hf_effect effect;
-    if (!hf_effect_take(&effects, &effect) || effect.key.size == 0 ||
-        effect.key.size >= HF_KEPT_PREFIX_SIZE)
-        return;
-    struct hf_stored_key room;
-    struct hf_name name = hf_name_of(
-        layer->secret, hf_stored_key_make(&room, effect.generation, effect.key), effect.key);
-    hf_table_prefetch(&layer->table, &name);
-}
-
 size_t hf_layer_size(const struct hf_layer *layer)
 {
     return hf_max(hf_table_size(&layer->table) + hf_buffer_size(&layer->dropped), layer->log_size);

@@ -25,9 +25,6 @@ void hf_layer_free(struct hf_layer *layer); /* Accepts NULL. Slow for a large la
 /* Returns false, having applied only some of them, if the effects are malformed. */
 bool hf_layer_apply(struct hf_layer *layer, const struct hf_change *change);
 
-/* Starts loading what applying these effects will look at first. */
-void hf_layer_prefetch(const struct hf_layer *layer, struct hf_slice effects);
-
 /* The greater of the memory that it takes and the log that would rebuild it. */
 size_t hf_layer_size(const struct hf_layer *layer);
 

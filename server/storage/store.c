@@ -139,11 +139,6 @@ enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *ch
     return hf_fault_report(&store->fault, err);
 }
 
-void hf_store_prefetch(const struct hf_store *store, struct hf_slice effects)
-{
-    hf_layer_prefetch(store->active, effects);
-}
-
 static void retire(struct hf_store *store, struct hf_layer **layer)
 {
     hf_checkpointer_retire(store->checkpointer, *layer);

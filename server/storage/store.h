@@ -61,10 +61,6 @@ struct hf_change {
 enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *change,
                               struct hf_error *err);
 
-/* A hint that an entry with these effects, which need not be well-formed, is about to be applied.
- */
-void hf_store_prefetch(const struct hf_store *store, struct hf_slice effects);
-
 /* Bytes of keys and values as of the last applied entry, which is what the quota counts. */
 uint64_t hf_store_data_size(const struct hf_store *store);
 
