@@ -191,7 +191,7 @@ static void allocate_lock_file(const struct hf_directory *directory, const char 
 static void open_environment(struct hf_disk *disk, const struct hf_directory *directory,
                              const char *name, struct hf_fault *fault)
 {
-    struct hf_volume volume;
+    struct hf_volume volume = {0};
     fault->status = hf_volume_measure(directory->fd, &volume, &fault->error);
     if (!hf_faulted(fault))
         allocate_lock_file(directory, name, fault);
@@ -247,7 +247,7 @@ static struct hf_disk *open_file(const struct hf_directory *directory, const cha
 void hf_disk_check_room(const struct hf_directory *directory, uint64_t copy_size,
                         struct hf_fault *fault)
 {
-    struct hf_volume volume;
+    struct hf_volume volume = {0};
     if (!hf_faulted(fault))
         fault->status = hf_volume_measure(directory->fd, &volume, &fault->error);
     if (!hf_faulted(fault) && volume.free_size < copy_size)

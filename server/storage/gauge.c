@@ -35,7 +35,7 @@ static void complete_reserve(struct hf_gauge *gauge, int fd, uint64_t file_size,
     uint64_t needed = file_size + gauge->reserve_size;
     uint64_t wanted = needed + gauge->reserve_size / 8;
     uint64_t allocated = hf_file_allocated_size(fd);
-    struct hf_volume volume;
+    struct hf_volume volume = {0};
     if (gauge->reserve_size == 0 || allocated >= needed ||
         hf_volume_measure(fd, &volume, NULL) != HF_OK || volume.free_size < wanted - allocated)
         return;
@@ -56,7 +56,7 @@ void hf_gauge_update(struct hf_gauge *gauge, const struct hf_disk *disk, struct 
         return;
     complete_reserve(gauge, fd, file.size, fault);
 
-    struct hf_volume volume;
+    struct hf_volume volume = {0};
     if (!hf_faulted(fault))
         fault->status = hf_volume_measure(fd, &volume, &fault->error);
     if (hf_faulted(fault))
