@@ -139,7 +139,7 @@ static uint64_t digest_of(struct hf_txn *txn, unsigned database, struct survey *
     while (hf_buffer_size(&survey->keys) > 0) {
         struct hf_slice key;
         struct hf_item item = {0};
-        memcpy(&key, hf_buffer_view(&survey->keys).data, sizeof(key));
+        peek(&survey->keys, &key, sizeof(key));
         hf_buffer_consume(&survey->keys, sizeof(key));
         (void)hf_txn_get(txn, database, key, &item);
         uint64_t facts[] = {item.deadline_ms, item.version.epoch, item.version.index};

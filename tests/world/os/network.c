@@ -117,7 +117,7 @@ static void deliver(void *context)
     struct socket *socket = context;
     while (hf_buffer_size(&socket->packets) > 0) {
         struct packet packet;
-        memcpy(&packet, hf_buffer_view(&socket->packets).data, sizeof(packet));
+        peek(&socket->packets, &packet, sizeof(packet));
         if (packet.due_us > os.now_us) {
             timer_set(&socket->delivery, packet.due_us);
             return;

@@ -55,6 +55,13 @@ _Noreturn void os_fail(const char *format, ...) HF_PRINTF(1, 2);
 #define TRACE(who, ...) (os.trace != NULL ? os_trace((who), __VA_ARGS__) : (void)0)
 void os_trace(const char *who, const char *format, ...) HF_PRINTF(2, 3);
 
+/* Copies the oldest item of a buffer that is used as a queue of them. */
+static inline void peek(const struct hf_buffer *queue, void *item, size_t size)
+{
+    HF_ASSERT(queue->memory != NULL && hf_buffer_size(queue) >= size);
+    memcpy(item, queue->memory + queue->start, size);
+}
+
 static inline void count(enum tally tally)
 {
     os.totals.of[tally]++;

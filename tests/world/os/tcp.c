@@ -92,7 +92,7 @@ static void poll_stream(struct handle *handle)
 static struct socket *take_from_backlog(struct stream *listener)
 {
     struct socket *socket;
-    memcpy(&socket, hf_buffer_view(&listener->backlog).data, sizeof(struct socket *));
+    peek(&listener->backlog, &socket, sizeof(struct socket *));
     hf_buffer_consume(&listener->backlog, sizeof(struct socket *));
     return socket;
 }
