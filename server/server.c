@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "server/front/front.h"
+#include "server/repair/crash.h"
 #include "server/watchdog.h"
 
 #define LONGEST_SLEEP_US UINT64_C(250000)
@@ -99,8 +100,7 @@ static void on_signal(uv_signal_t *handle, int number)
     hf_member_take_leave(server->member);
 }
 
-static enum hf_status run(struct server *server, const struct hf_config *config,
-                          struct hf_error *err)
+static void run(struct server *server, const struct hf_config *config)
 {
     hf_front_attach(server->front, server->member);
     (void)uv_check_init(&server->loop, &server->after_poll);
@@ -116,21 +116,24 @@ static enum hf_status run(struct server *server, const struct hf_config *config,
     uv_close((uv_handle_t *)&server->no_sleep, NULL);
     uv_close((uv_handle_t *)&server->alarm, NULL);
     hf_member_stop(server->member);
-    enum hf_status status = hf_member_conclude(server->member, err);
-    return status == HF_OK && is_removed(server->member) ? report_removal(server, err) : status;
 }
 
 /* Closing waits for threads that may hang on the disk. To end without them is only a crash. */
-static void close_member(struct server *server)
+static enum hf_status close_member(struct server *server, enum hf_status opening,
+                                   struct hf_error *err)
 {
     bool is_stalled =
         server->member != NULL && hf_member_view(server->member)->health == HF_HEALTH_STALLED;
     hf_watchdog_set(is_stalled ? STALLED_CLOSING_LIMIT_S : CLOSING_LIMIT_S);
     hf_front_stop(server->front);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);
+    enum hf_status status = opening == HF_OK ? hf_member_conclude(server->member, err) : opening;
+    if (status == HF_OK && is_removed(server->member))
+        status = report_removal(server, err);
     hf_front_free(server->front);
     hf_member_free(server->member);
     hf_watchdog_set(0);
+    return status;
 }
 
 /* One life of the member, under one incarnation. *started is false if it could not be opened. */
@@ -142,15 +145,16 @@ static enum hf_status live(struct server *server, const struct hf_config *config
     server->member = NULL;
     server->is_opening = true;
     if (status == HF_OK)
+        status = hf_crash_review(dir, err);
+    if (status == HF_OK)
         status = hf_member_open(&options, &server->member, err);
     server->is_opening = false;
     if (status == HF_OK && server->told_to_stop)
         status = HF_CANCELLED;
     *started = status == HF_OK;
     if (*started)
-        status = run(server, config, err);
-    close_member(server);
-    return status;
+        run(server, config);
+    return close_member(server, status, err);
 }
 
 static void advise(enum hf_status status, bool started, struct hf_error *err)

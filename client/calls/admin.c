@@ -78,6 +78,9 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
             .disk = (unsigned)member->disk <= HF_DISK_STALLED ? (enum hf_disk_health)member->disk
                                                               : HF_DISK_UNKNOWN,
             .votes = member->votes,
+            .is_damaged = member->damaged,
+            .scrubbed_ms = member->scrubbed_ms,
+            .lost_count = member->lost_count,
         };
         members[i] = &each[i];
     }

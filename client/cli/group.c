@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "client/cli/check.h"
 #include "client/cli/encoding.h"
 #include "client/cli/force.h"
 
@@ -78,6 +79,7 @@ static json_t *json_of_members(const struct hf_group_report *report)
                                                  "address", member->address, "role",
                                                  role_names[member->role], "lag_ms", lag, "disk",
                                                  disk_names[member->disk], "votes", member->votes));
+        add_condition_json(json_array_get(members, i), member);
     }
     return members;
 }
@@ -159,6 +161,7 @@ static void print_report_text(const struct hf_group_report *report)
     }
     putchar('\n');
     print_member_table(report);
+    print_conditions(report);
 }
 
 enum hf_status run_status(struct hf_client *client, const struct job *job, struct hf_error *err)

@@ -1,5 +1,6 @@
 /* Every option, and every command or family of commands. Parsing and help both come from here. */
 #include "base/address.h"
+#include "client/cli/check.h"
 #include "client/cli/data.h"
 #include "client/cli/group.h"
 #include "client/cli/lost.h"
@@ -38,7 +39,7 @@ const struct tool_option tool_options[OPTION_COUNT] = {
     [OPTION_FROM] = {"--from", "POSITION", "start after this event, or `now`"},
     [OPTION_FOLLOW] = {"--follow", NULL, "go on printing events as they happen"},
     [OPTION_LEASE] = {"--lease", "DURATION", "the lock lapses after this long (default 30s)"},
-    [OPTION_WAIT] = {"--wait", "DURATION", "wait this long for the lock (default 0)"},
+    [OPTION_WAIT] = {"--wait", "DURATION", "wait this long for a lock (default 0) or a check (5m)"},
 };
 
 static const struct command member_commands[] = {
@@ -195,6 +196,17 @@ const struct command commands[] = {
         .summary = "List and remove members",
         .details = "To add or replace one, start it with `holdfast-server --join`.",
         .family = member_commands,
+    },
+    {
+        .name = "check",
+        .operands = "",
+        .options = TAKES(OPTION_WAIT),
+        .summary = "Compare the members' data, while they serve",
+        .details =
+            "Each member digests all that it stores as of one entry of the log. Exits 1 if a\n"
+            "member differs or is damaged, and 3 if one is down or did not finish.",
+        .prepare = prepare_check,
+        .run = run_check,
     },
     {
         .name = "lost",

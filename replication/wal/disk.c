@@ -92,7 +92,8 @@ enum hf_status wal_file_open(const struct wal_disk *disk, const char *name, enum
                              struct wal_file *file, struct hf_error *err)
 {
     bool is_new = mode == WAL_OPEN_NEW;
-    int flags = O_RDWR | O_CLOEXEC | (is_new ? O_CREAT | O_EXCL : 0);
+    int flags =
+        (disk->is_read_only ? O_RDONLY : O_RDWR) | O_CLOEXEC | (is_new ? O_CREAT | O_EXCL : 0);
     *file = WAL_CLOSED_FILE;
     snprintf(file->name.text, sizeof(file->name.text), "%s", name);
     file->fd = openat(disk->directory_fd, name, flags, 0600);

@@ -14,6 +14,7 @@ enum {
 struct wal_disk {
     int directory_fd;
     struct hf_pulse *pulse; /* Beaten by each change that succeeds. May be NULL. */
+    bool is_read_only;      /* Existing files are then opened only to read. */
 };
 
 struct wal_file_name {

@@ -1,16 +1,19 @@
 #include "replication/wal/recovery.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/random.h"
 #include "replication/wal/scanner.h"
+#include "replication/wal/stretch.h"
 
 struct recovery {
     struct wal_files *files;
     struct wal_table *table;
     struct hf_position checkpoint;
+    bool lacks_checkpoint;     /* The log's base stands in for it. */
     struct wal_segment *found; /* One for each slot, by rising id; 0 where there is no header. */
     size_t found_count;
     struct hf_buffer window;
@@ -71,6 +74,8 @@ static enum hf_status load_state(struct recovery *recovery, struct hf_error *err
     /* It is made before any slot or checkpoint. A member that forgot its vote could vote twice. */
     if (recovery->found_count > 0 || recovery->checkpoint.index > 0)
         return hf_fail(err, HF_CORRUPT, "the file " WAL_STATE_NAME " is missing");
+    if (files->disk.is_read_only)
+        return HF_OK;
     status = wal_state_file_create(&files->disk, err);
     return status == HF_OK ? wal_state_file_open(&files->disk, &files->state_file, err) : status;
 }
@@ -113,6 +118,8 @@ static enum hf_status build_table(struct recovery *recovery, struct hf_error *er
     for (size_t i = first; i < count; i++)
         wal_table_add(recovery->table, found[i]);
 
+    if (recovery->lacks_checkpoint)
+        recovery->checkpoint = wal_table_at(recovery->table, 0)->header.base;
     uint64_t base_index = wal_table_at(recovery->table, 0)->header.base.index;
     if (base_index <= recovery->checkpoint.index)
         return HF_OK;
@@ -237,6 +244,26 @@ static enum hf_status restart_at_checkpoint(struct recovery *recovery, struct hf
     return wal_files_sync(files, err);
 }
 
+/* In place of the writes that end a recovery. */
+static enum hf_status verify_the_rest(struct recovery *recovery, bool restarts,
+                                      struct hf_error *err)
+{
+    struct wal_files *files = recovery->files;
+    enum hf_status status = HF_OK;
+    if (restarts)
+        files->last_index = recovery->checkpoint.index;
+    for (size_t place = 0; !restarts && status == HF_OK && place < wal_table_count(recovery->table);
+         place++) {
+        struct hf_wal_stretch stretch = wal_stretch_at(recovery->table, place, files->last_index);
+        if (stretch.first_index <= stretch.last_index)
+            status = wal_stretch_verify(&files->disk, &stretch, err);
+    }
+    if (status == HF_OK && files->state_file.has_damaged_copy)
+        return hf_fail(err, HF_CORRUPT,
+                       "one of the two copies in the file " WAL_STATE_NAME " is damaged");
+    return status;
+}
+
 static enum hf_status recover_entries(struct recovery *recovery, struct hf_error *err)
 {
     size_t count = wal_table_count(recovery->table);
@@ -251,27 +278,58 @@ static enum hf_status recover_entries(struct recovery *recovery, struct hf_error
         status = recover_newest(recovery, agrees, err);
     if (status != HF_OK)
         return status;
-    if (!agrees || recovery->files->last_index < recovery->checkpoint.index)
+    bool restarts = !agrees || recovery->files->last_index < recovery->checkpoint.index;
+    if (recovery->files->disk.is_read_only)
+        return verify_the_rest(recovery, restarts, err);
+    if (restarts)
         return restart_at_checkpoint(recovery, err);
     status = wal_files_save_state(recovery->files, err);
     return status == HF_FULL ? HF_OK : status; /* The writer saves it when there is room. */
 }
 
+static enum hf_status recover(struct recovery *recovery, struct hf_error *err)
+{
+    /* The last process may have been killed between naming a file and syncing the name. */
+    enum hf_status status = wal_disk_sync(&recovery->files->disk, err);
+    if (status == HF_OK)
+        status = read_headers(recovery, err);
+    if (status == HF_OK)
+        status = load_state(recovery, err);
+    if (status == HF_OK)
+        status = build_table(recovery, err);
+    if (status == HF_OK)
+        status = recover_entries(recovery, err);
+    free(recovery->found);
+    hf_buffer_free(&recovery->window);
+    return status;
+}
+
 enum hf_status wal_recover(struct wal_files *files, struct hf_position checkpoint,
                            struct wal_table *table, struct hf_error *err)
 {
-    struct recovery recovery = {.files = files, .table = table, .checkpoint = checkpoint};
-    /* The last process may have been killed between naming a file and syncing the name. */
-    enum hf_status status = wal_disk_sync(&files->disk, err);
-    if (status == HF_OK)
-        status = read_headers(&recovery, err);
-    if (status == HF_OK)
-        status = load_state(&recovery, err);
-    if (status == HF_OK)
-        status = build_table(&recovery, err);
-    if (status == HF_OK)
-        status = recover_entries(&recovery, err);
-    free(recovery.found);
-    hf_buffer_free(&recovery.window);
+    return recover(&(struct recovery){.files = files, .table = table, .checkpoint = checkpoint},
+                   err);
+}
+
+enum hf_status hf_wal_inspect(const char *path, const struct hf_position *checkpoint,
+                              uint64_t *last_index, struct hf_error *err)
+{
+    struct wal_table table = {0};
+    struct wal_files files = {
+        .disk = {.directory_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                 .is_read_only = true},
+        .state_file.file = WAL_CLOSED_FILE,
+        .file = WAL_CLOSED_FILE,
+    };
+    if (files.disk.directory_fd < 0)
+        return hf_fail_errno(err, HF_IO, "open %s", path);
+    struct recovery recovery = {
+        .files = &files, .table = &table, .lacks_checkpoint = checkpoint == NULL};
+    if (checkpoint != NULL)
+        recovery.checkpoint = *checkpoint;
+    enum hf_status status = recover(&recovery, err);
+    *last_index = files.last_index;
+    wal_table_free(&table);
+    wal_files_close(&files);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "replication/wal/state_file.h"
 
+#include <fcntl.h>
+
 enum {
     COPY_COUNT = 2,
     COPY_SPACING = 4096, /* Writing one copy never touches the other's sector. */
@@ -31,6 +33,7 @@ static enum hf_status load_newer_copy(struct wal_state_file *file, struct hf_err
         status = wal_state_decode(hf_buffer_view(&file->encoded), &state);
         if (status == HF_INCOMPATIBLE)
             return wal_refuse_newer(WAL_STATE_NAME, err);
+        file->has_damaged_copy |= status != HF_OK;
         if (status == HF_OK && (!found || state.sequence > file->state.sequence)) {
             file->state = state;
             found = true;
@@ -51,6 +54,18 @@ enum hf_status wal_state_file_open(const struct wal_disk *disk, struct wal_state
     if (status == HF_OK)
         status = wal_file_sync(&file->file, err);
     return status == HF_OK ? load_newer_copy(file, err) : status;
+}
+
+enum hf_status wal_state_file_peek(const struct wal_disk *disk, struct wal_state_file *file,
+                                   struct hf_error *err)
+{
+    *file = (struct wal_state_file){0};
+    enum hf_status status =
+        wal_file_open(disk, WAL_STATE_NAME, WAL_OPEN_EXISTING, &file->file, err);
+    if (status != HF_OK)
+        return status;
+    (void)posix_fadvise(file->file.fd, 0, 0, POSIX_FADV_DONTNEED);
+    return load_newer_copy(file, err);
 }
 
 void wal_state_file_close(struct wal_state_file *file)

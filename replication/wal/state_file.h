@@ -9,6 +9,7 @@
 
 struct wal_state_file {
     struct wal_file file;
+    bool has_damaged_copy;  /* When it was opened. */
     struct wal_state state; /* Change it, then save. */
     struct hf_buffer encoded;
 };
@@ -18,6 +19,11 @@ enum hf_status wal_state_file_create(const struct wal_disk *disk, struct hf_erro
 
 /* HF_NOT_FOUND if there is none. Whatever it returns, the caller closes `file`. */
 enum hf_status wal_state_file_open(const struct wal_disk *disk, struct wal_state_file *file,
+                                   struct hf_error *err);
+
+/* The same, but past the page cache and without a sync, for a file that another thread may have
+ * open. */
+enum hf_status wal_state_file_peek(const struct wal_disk *disk, struct wal_state_file *file,
                                    struct hf_error *err);
 void wal_state_file_close(struct wal_state_file *file);
 

@@ -8,10 +8,12 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "replication/wal/reader.h"
 #include "replication/wal/recovery.h"
+#include "replication/wal/stretch.h"
 #include "replication/wal/tail.h"
 #include "replication/wal/writer.h"
 
@@ -45,6 +47,9 @@ struct hf_wal {
 
 static void adopt_recovered(struct hf_wal *wal)
 {
+    if (wal->files.state_file.has_damaged_copy)
+        hf_log_warning("the log in %s: one copy of its state was damaged, and is written again",
+                       wal->path);
     wal->recovered_vote = wal->files.state_file.state.vote;
     wal->oldest_id = wal->files.oldest_id;
     wal->base = wal->last = wal_table_at(&wal->table, 0)->header.base;
@@ -363,4 +368,46 @@ enum hf_status hf_wal_read(struct hf_wal *wal, struct hf_wal_cursor *cursor, uin
     if (status != HF_OK)
         hf_error_wrap(err, "the log in %s", wal->path);
     return status;
+}
+
+bool hf_wal_find_stretch(const struct hf_wal *wal, uint64_t index, struct hf_wal_stretch *stretch)
+{
+    index = hf_max(index, wal->base.index + 1);
+    if (index > wal->progress.synced_index)
+        return false;
+    *stretch =
+        wal_stretch_at(&wal->table, wal_table_find(&wal->table, index), wal->progress.synced_index);
+    stretch->first_index = index;
+    return true;
+}
+
+enum hf_status hf_wal_verify(const struct hf_wal *wal, struct hf_wal_stretch *stretch,
+                             struct hf_error *err)
+{
+    enum hf_status status = wal_stretch_verify(&wal->files.disk, stretch, err);
+    if (status != HF_OK)
+        hf_error_wrap(err, "the log in %s", wal->path);
+    return status;
+}
+
+/* One sound copy will do: the other may be being written, and if not, soon will be. */
+enum hf_status hf_wal_verify_vote(const struct hf_wal *wal, struct hf_error *err)
+{
+    struct wal_state_file file;
+    enum hf_status status = wal_state_file_peek(&wal->files.disk, &file, err);
+    wal_state_file_close(&file);
+    if (status != HF_OK)
+        hf_error_wrap(err, "the log in %s", wal->path);
+    return status == HF_NOT_FOUND ? HF_CORRUPT : status;
+}
+
+bool hf_wal_confirm_damage(struct hf_wal *wal, const struct hf_wal_stretch *stretch)
+{
+    uint64_t index = stretch->damaged_index;
+    if (index <= wal->base.index || index > wal->last.index ||
+        wal_table_at(&wal->table, wal_table_find(&wal->table, index))->header.id !=
+            stretch->segment_id)
+        return false;
+    wal->damaged_index = index;
+    return true;
 }

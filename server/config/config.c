@@ -19,6 +19,8 @@ static enum hf_task task_of(const struct hf_given *given)
         return HF_TASK_HELP;
     if (is_given(given, HF_SETTING_VERSION))
         return HF_TASK_VERSION;
+    if (is_given(given, HF_SETTING_CHECK))
+        return HF_TASK_CHECK;
     return is_given(given, HF_SETTING_INIT) ? HF_TASK_INIT : HF_TASK_SERVE;
 }
 
@@ -191,6 +193,10 @@ enum hf_status hf_config_parse(int argc, char **argv, struct hf_config *config,
         return status;
 
     status = hf_settings_apply(&given, config, err);
+    if (status == HF_OK && config->task == HF_TASK_CHECK)
+        return is_given(&given, HF_SETTING_INIT)
+                   ? hf_fail(err, HF_INVALID, "--check and --init exclude each other: keep one")
+                   : HF_OK;
     if (status == HF_OK)
         status = settle_members(&given, config, err);
     if (status == HF_OK)

@@ -10,6 +10,7 @@
 enum hf_task {
     HF_TASK_SERVE,
     HF_TASK_INIT,
+    HF_TASK_CHECK,
     HF_TASK_HELP,
     HF_TASK_VERSION
 };
@@ -49,11 +50,14 @@ struct hf_config {
     uint64_t checkpoint_size;
     uint64_t log_retention;
     bool repairs_itself;
+    uint64_t scrub_rate; /* Bytes a second; 0 for no scrub. */
+    uint64_t scrub_interval_ms;
 };
 
 /* Reads the flags and the files that they name, and checks that they make sense together.
  * The message of a failure names the cause and the remedy; HF_INVALID is wrong usage. For
- * HF_TASK_HELP and HF_TASK_VERSION only `task` is set. Blocks while it looks up --listen. */
+ * HF_TASK_HELP and HF_TASK_VERSION only `task` is set, and for HF_TASK_CHECK also `data_path`.
+ * Blocks while it looks up --listen. */
 enum hf_status hf_config_parse(int argc, char **argv, struct hf_config *config,
                                struct hf_error *err);
 

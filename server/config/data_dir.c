@@ -363,3 +363,39 @@ void hf_data_dir_close(struct hf_data_dir *dir)
         close(dir->fd);
     dir->fd = -1;
 }
+
+enum hf_status hf_data_dir_open_to_read(const char *path, struct hf_data_dir *dir,
+                                        struct hf_error *err)
+{
+    *dir = (struct hf_data_dir){.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (dir->fd < 0)
+        return hf_fail_errno(err, HF_IO, "open %s", path);
+    join(dir->log_path, path, LOG);
+    join(dir->store_path, path, STORE);
+    enum hf_status status = HF_OK;
+    if (flock(dir->fd, LOCK_SH | LOCK_NB) != 0)
+        status =
+            errno == EWOULDBLOCK
+                ? hf_fail(err, HF_UNAVAILABLE,
+                          "'%s' is in use: stop its member first, or run `holdfast check`", path)
+                : hf_fail_errno(err, HF_IO, "lock %s", path);
+    else if (!hf_has_entry(dir->fd, IDENTITY) && !hf_data_dir_has_run(dir))
+        status = hf_fail(err, HF_INVALID, "'%s' holds no member's data: give its --data", path);
+    if (status != HF_OK)
+        hf_data_dir_close(dir);
+    return status;
+}
+
+enum hf_status hf_data_dir_verify(const struct hf_data_dir *dir, struct hf_error *err)
+{
+    struct hf_identity identity;
+    enum hf_status status = read_identity(dir, &identity, err);
+    if (status == HF_NOT_FOUND)
+        return refuse_damaged("its '" IDENTITY "' file is missing", err);
+    return status == HF_OK ? check_whole(dir, identity.incarnation, err) : status;
+}
+
+bool hf_data_dir_has_run(const struct hf_data_dir *dir)
+{
+    return hf_has_entry(dir->fd, LOG "/state") || hf_has_entry(dir->fd, STORE "/data.mdb");
+}

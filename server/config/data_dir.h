@@ -31,3 +31,14 @@ enum hf_status hf_data_dir_start_over(const struct hf_config *config, struct hf_
 
 /* The member has a seat again. Waits for no sync. */
 void hf_data_dir_end_refill(const struct hf_data_dir *dir);
+
+/* For a check: takes an existing data directory that no member is using, and changes nothing.
+ * `incarnation` stays 0. On HF_OK the caller ends it with hf_data_dir_close(). */
+enum hf_status hf_data_dir_open_to_read(const char *path, struct hf_data_dir *dir,
+                                        struct hf_error *err);
+
+/* That the identity and its copy are sound and agree, and that no part is missing. Threads: any. */
+enum hf_status hf_data_dir_verify(const struct hf_data_dir *dir, struct hf_error *err);
+
+/* False after --init alone: the log and the store have no files yet. */
+bool hf_data_dir_has_run(const struct hf_data_dir *dir);

@@ -209,6 +209,34 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .parse = hf_value_is_auto,
             .offset = FIELD(repairs_itself),
         },
+    [HF_SETTING_SCRUB_RATE] =
+        {
+            .name = "scrub-rate",
+            .argument = "SIZE",
+            .default_text = "4MiB",
+            .help = "How much the search for damage reads in a second. 0 turns it off.",
+            .parse = hf_value_size,
+            .offset = FIELD(scrub_rate),
+            .range = {"0", "1GiB"},
+        },
+    [HF_SETTING_SCRUB_INTERVAL] =
+        {
+            .name = "scrub-interval",
+            .argument = "DURATION",
+            .default_text = "6h",
+            .help = "From the start of one search for damage to that of the next.",
+            .parse = hf_value_duration,
+            .offset = FIELD(scrub_interval_ms),
+            .range = {"10ms", "8760h"},
+        },
+    [HF_SETTING_CHECK] =
+        {
+            .name = "check",
+            .argument = "DIR",
+            .help = "Verify a stopped member. Exits 0 if sound, 1 if damaged, 3 if unchecked.",
+            .parse = hf_value_directory,
+            .offset = FIELD(data_path),
+        },
     [HF_SETTING_INIT] =
         {
             .name = "init",

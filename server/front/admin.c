@@ -33,6 +33,8 @@ struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t until_u
         task.mode = wanted == HF__REPLICATION__REPLICATION_ASYNC ? HF_MODE_ASYNC : HF_MODE_SYNC;
         task.malformed = task.mode == HF_MODE_SYNC && wanted != HF__REPLICATION__REPLICATION_SYNC;
     }
+    if (task.kind == HF__REQUEST__BODY_CHECK)
+        task.check.wait_ms = hf_min(request->check->wait_ms, HF_WAIT_LIMIT_MS);
     return task;
 }
 
@@ -181,6 +183,11 @@ static const struct hf_address *referral(const struct hf_admin_task *task,
 void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *config,
                        const struct hf_route *route, struct hf_buffer *out)
 {
+    if (task->kind == HF__REQUEST__BODY_CHECK) {
+        if (hf_check_continue(&task->check, task->id, task->until_us, route, out))
+            *task = (struct hf_admin_task){0};
+        return;
+    }
     struct hf_error err;
     enum hf_status status = advance(task, route, &err);
     if (status == HF_ADMIN_WAITING)

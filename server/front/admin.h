@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/client.pb-c.h"
+#include "server/front/check.h"
 #include "server/front/route.h"
 
 struct hf_admin_task {
@@ -14,6 +15,7 @@ struct hf_admin_task {
     enum hf_failover failover;
     bool is_referred; /* To that member. */
     bool malformed;
+    struct hf_check_task check;
     struct hf_gate begun; /* Of epoch 0 until the member has been asked to act. */
 
     uint64_t steady_since_us; /* A force and a removal watch the group for a while first. */

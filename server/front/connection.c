@@ -243,6 +243,7 @@ static bool take_native(struct hf_connection *connection, struct hf_slice *input
     case HF__REQUEST__BODY_COMMAND:
         take_native_command(connection, ticket, request->command, arena);
         break;
+    case HF__REQUEST__BODY_CHECK:
     case HF__REQUEST__BODY_GET_STATUS:
     case HF__REQUEST__BODY_FAILOVER:
     case HF__REQUEST__BODY_FORCE_FAILOVER:

@@ -1,6 +1,7 @@
 #include "server/front/status.h"
 
 #include "base/clock.h"
+#include "server/member/condition.h"
 
 static const struct hf_address *address_of(const struct hf_member *member,
                                            const struct hf_seat *seat)
@@ -65,6 +66,16 @@ static Hf__MemberStatus__Disk disk_of(const struct hf_member *member,
     return HF__MEMBER_STATUS__DISK__DISK_UNKNOWN;
 }
 
+static void add_condition(const struct hf_member *member, const struct hf_id *id,
+                          Hf__MemberStatus *line)
+{
+    struct hf_condition condition;
+    (void)hf_member_condition(member, id, &condition);
+    line->damaged = condition.is_damaged;
+    line->scrubbed_ms = condition.scrubbed_ms;
+    line->lost_count = condition.lost_count;
+}
+
 Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_config *config,
                              const struct hf_route *route)
 {
@@ -92,6 +103,7 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
         status->members[status->n_members++] = line;
         hf__member_status__init(line);
         line->id = (char *)seat->member.text;
+        add_condition(route->member, &seat->member, line);
         line->address = (char *)address_of(route->member, seat)->text;
         line->role = role_of(route, seat);
         line->lag_ms = lag_ms_of(route->member, &seat->member);

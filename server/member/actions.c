@@ -40,6 +40,8 @@ static void send_message(struct hf_member *member, const struct hf_message *mess
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_REPLICA;
     envelope.replica = &wire;
+    Hf__Condition condition;
+    hf_condition_attach(member, message, &condition, &envelope);
     hf_link_send(link, &envelope, message->entries);
 }
 
@@ -51,15 +53,19 @@ static enum hf_status apply_entry(struct hf_member *member, const struct hf_entr
         change.group = entry->payload;
         hf_membership_note_change(member, entry->position.index);
     }
+    struct hf_payload payload = {0};
     if (entry->kind == HF_ENTRY_DATA) {
-        struct hf_payload payload;
         if (!hf_payload_read(entry->payload, &payload))
             return hf_fail(err, HF_INCOMPATIBLE, "it is malformed, or from a newer holdfast");
         change.effects = payload.effects;
         if (payload.tag.boot_id == member->boot_id)
             member->observer.on_receipt(member->observer.context, &payload, entry->position);
     }
-    return hf_store_apply(member->store, &change, err);
+    enum hf_status status = hf_store_apply(member->store, &change, err);
+    /* Nobody waits for a check from before this member started, which is when it gets its links. */
+    if (status == HF_OK && payload.is_marker && member->links != NULL)
+        hf_store_mark(member->store);
+    return status;
 }
 
 static void apply_run(struct hf_member *member, struct hf_slice run)

@@ -91,6 +91,7 @@ static void adopt_installed(struct hf_member *member)
                        .copy = {checkpoint->position, checkpoint->time_ms, checkpoint->group},
                    });
     hf_membership_note_change(member, member->view->last.index);
+    member->scrub.is_outdated = true;
     hf_member_replay(member, checkpoint->position.index + 1, false);
     member->observer.on_copy_installed(member->observer.context);
 }

@@ -104,7 +104,8 @@ uint64_t hf_member_end_pass(struct hf_member *member)
     hf_member_release_log(member);
     hf_wal_flush(member->wal);
     hf_report_mode(member);
-    return again ? 0 : hf_min(next_tick_us(member), hf_links_next_poll_us(member->links));
+    uint64_t due_us = hf_min(next_tick_us(member), hf_scrub_poll(member));
+    return again ? 0 : hf_min(due_us, hf_links_next_poll_us(member->links));
 }
 
 const struct hf_replica *hf_member_replica(const struct hf_member *member)

@@ -63,8 +63,8 @@ const struct hf_error *hf_member_failure(const struct hf_member *member); /* NUL
  * that are saved, its files are set aside, and the server starts it again, empty. */
 void hf_member_give_up(struct hf_member *member, const char *reason, uint64_t shared_index);
 
-/* After hf_member_stop(): closes the log, and tells how the member ended. HF_CORRUPT if it is
- * damaged, and HF_CONFLICT if it has given up and its lost writes are saved. */
+/* Once it is stopped and the loop has run dry: closes the log, and tells how the member ended.
+ * HF_CORRUPT if it is damaged, and HF_CONFLICT if it has given up and its lost writes are saved. */
 enum hf_status hf_member_conclude(struct hf_member *member, struct hf_error *err);
 
 /* The member's idea of the time moves only here, and when a pass begins or a message arrives. */

@@ -26,7 +26,7 @@ enum hf_status hf_membership_load(struct hf_member *member, int dir_fd, struct h
     if (status == HF_CORRUPT)
         hf_log_warning("%s: it will be made again from the log", err->message);
     membership->may_found =
-        status == HF_NOT_FOUND && !member->is_refilling && !member->config->join_given;
+        status == HF_NOT_FOUND && !member->repair.is_refilling && !member->config->join_given;
     if (contacts->is_removed)
         return hf_fail(err, HF_INVALID, HF_REMOVED_TEXT, member->config->id.text);
 

@@ -130,7 +130,7 @@ enum hf_status hf_member_open(const struct hf_member_options *options, struct hf
     struct hf_member *member = hf_alloc(sizeof(*member));
     member->config = options->config;
     member->dir = options->dir;
-    member->is_refilling = options->dir->is_refilling;
+    member->repair.is_refilling = options->dir->is_refilling;
     hf_list_init(&member->lost.savings);
     member->loop = options->loop;
     member->incarnation = options->dir->incarnation;
@@ -157,6 +157,7 @@ enum hf_status hf_member_open(const struct hf_member_options *options, struct hf
         hf_log_info("this member is empty: it waits for a primary%s",
                     member->membership.may_found ? ", or for all members to found the group"
                                                  : " to refill it");
+    hf_scrub_open(member);
     *opened = member;
     return HF_OK;
 }
@@ -168,6 +169,7 @@ void hf_member_observe(struct hf_member *member, struct hf_observer observer)
 
 void hf_member_stop(struct hf_member *member)
 {
+    member->is_stopped = true;
     for (size_t peer = 0; peer < hf_links_peer_count(member->links); peer++)
         hf_copy_end_outgoing(member, peer);
     hf_links_stop(member->links);

@@ -3,6 +3,7 @@
  *
  *   u8 0 | effects
  *   u8 1 | u64 boot id | u64 connection | u64 sequence | u32 reply size | reply | effects
+ *   u8 2                                  a marker, at which each member digests its data
  *
  * Threads: any. */
 #pragma once
@@ -20,12 +21,17 @@ struct hf_payload {
     struct hf_tag tag;
     struct hf_slice reply; /* With a tag only. */
     struct hf_slice effects;
+    bool is_marker; /* Then it has nothing else. */
+};
+
+enum {
+    HF_PAYLOAD_MARKER = 2
 };
 
 static inline void hf_payload_put(struct hf_buffer *out, const struct hf_payload *payload)
 {
     bool has_receipt = payload->tag.boot_id != 0;
-    hf_put_u8(out, has_receipt);
+    hf_put_u8(out, payload->is_marker ? HF_PAYLOAD_MARKER : has_receipt);
     if (has_receipt) {
         hf_put_u64(out, payload->tag.boot_id);
         hf_put_u64(out, payload->tag.connection);
@@ -40,13 +46,14 @@ static inline bool hf_payload_read(struct hf_slice bytes, struct hf_payload *pay
 {
     struct hf_reader reader = {.rest = bytes};
     *payload = (struct hf_payload){0};
-    uint8_t has_receipt = hf_take_u8(&reader);
-    if (has_receipt) {
+    uint8_t kind = hf_take_u8(&reader);
+    payload->is_marker = kind == HF_PAYLOAD_MARKER;
+    if (kind == 1) {
         payload->tag.boot_id = hf_take_u64(&reader);
         payload->tag.connection = hf_take_u64(&reader);
         payload->tag.sequence = hf_take_u64(&reader);
         payload->reply = hf_take_sized(&reader);
     }
     payload->effects = reader.rest;
-    return !reader.overrun && has_receipt <= 1;
+    return !reader.overrun && kind <= HF_PAYLOAD_MARKER;
 }

@@ -41,6 +41,7 @@ static enum hf_verdict on_message(void *context, struct hf_link *link, const Hf_
                                                    attachment);
     switch (envelope->content_case) {
     case HF__ENVELOPE__CONTENT_REPLICA:
+        hf_condition_hear(member, hf_link_name(link)->id, envelope);
         return on_replica_message(member, link, envelope->replica, attachment);
     case HF__ENVELOPE__CONTENT_COPY_PART:
         return hf_copy_on_part(member, link, envelope->copy_part, attachment);
@@ -89,14 +90,13 @@ static void release(struct hf_member *member, uint64_t unwanted_index, uint64_t 
 }
 
 /* The store has what is behind the checkpoint, so a full copy can replace that part of the log. */
-static void on_unreadable(struct hf_member *member, uint64_t index, enum hf_status status,
-                          const struct hf_error *err)
+bool hf_member_disown_entry(struct hf_member *member, uint64_t index, const struct hf_error *cause)
 {
     release(member, 0, 0);
-    if (hf_wal_base(member->wal).index >= index)
-        hf_log_warning("released the old log, which cannot be read: %s", err->message);
-    else
-        hf_member_fail_as(member, status, err);
+    if (hf_wal_base(member->wal).index < index)
+        return false;
+    hf_log_warning("released the old log, which cannot be read: %s", cause->message);
+    return true;
 }
 
 static bool stream_to(struct hf_member *member, size_t peer)
@@ -117,8 +117,8 @@ static bool stream_to(struct hf_member *member, size_t peer)
         if (status == HF_OK)
             hf_member_step(member,
                            (struct hf_event){.kind = HF_EVENT_STREAM, .peer = id, .entries = run});
-        else
-            on_unreadable(member, index, status, &err);
+        else if (!hf_member_disown_entry(member, index, &err))
+            hf_member_fail_as(member, status, &err);
     }
     return false;
 }

@@ -1,21 +1,24 @@
-/* Giving up the member's data, and what follows from having done so. */
 #include "base/log.h"
 #include "server/member/state.h"
+
+#define REVIEW_INTERVAL_US UINT64_C(250000)
 
 void hf_member_give_up(struct hf_member *member, const char *reason, uint64_t shared_index)
 {
     struct hf_error err;
     if (!member->failed)
-        member->shared_index = shared_index;
+        member->repair.shared_index = shared_index;
     hf_member_fail_as(member, hf_fail(&err, HF_CONFLICT, "%s", reason), &err);
 }
 
 enum hf_status hf_member_conclude(struct hf_member *member, struct hf_error *err)
 {
+    if (member->repair.is_leaving)
+        hf_member_fail_as(member, HF_CORRUPT, &member->repair.damage);
     if (!member->failed)
         return HF_OK;
     if (member->failure_status == HF_CONFLICT)
-        hf_lost_save_history(member, member->shared_index);
+        hf_lost_save_history(member, member->repair.shared_index);
     hf_wal_close(member->wal);
     member->wal = NULL;
     if (!hf_lost_close(member) && member->failure_status == HF_CONFLICT)
@@ -24,24 +27,122 @@ enum hf_status hf_member_conclude(struct hf_member *member, struct hf_error *err
     return hf_fail(err, member->failure_status, "%s", member->failure.message);
 }
 
+static bool is_seated(const struct hf_member *member, const struct hf_group *group)
+{
+    const struct hf_seat *seat = hf_group_find(group, &member->config->id);
+    return seat != NULL && !hf_group_is_joint(group) &&
+           (seat->kind == HF_SEAT_NON_VOTING || seat->incarnation == member->incarnation);
+}
+
 /* Goes by the checkpoint, which nothing can undo. */
 static void watch_refill(struct hf_member *member)
 {
     const struct hf_checkpoint *checkpoint = hf_store_checkpoint(member->store);
-    if (!member->is_refilling || checkpoint->position.index == member->unseated_index)
+    if (!member->repair.is_refilling || checkpoint->position.index == member->repair.unseated_index)
         return;
-    member->unseated_index = checkpoint->position.index;
+    member->repair.unseated_index = checkpoint->position.index;
     struct hf_group group;
-    if (!hf_group_decode(checkpoint->group, &group) || hf_group_is_joint(&group) ||
-        hf_group_seat(&group, &member->config->id, member->incarnation) == NULL)
+    if (!hf_group_decode(checkpoint->group, &group) || !is_seated(member, &group))
         return;
-    member->is_refilling = false;
+    member->repair.is_refilling = false;
     hf_data_dir_end_refill(member->dir);
     hf_log_info("this member has refilled, and has its seat again");
 }
 
+void hf_repair_note_damage(struct hf_member *member, const struct hf_error *damage)
+{
+    struct hf_repair *repair = &member->repair;
+    if (repair->is_damaged)
+        return;
+    repair->is_damaged = true;
+    repair->damage = *damage;
+    hf_log_error("%s; this member serves what is sound, and %s", damage->message,
+                 hf_data_dir_can_refill(member->config, member->dir)
+                     ? "refills once the group can spare it"
+                     : "stops if it has to read what is not");
+}
+
+void hf_repair_on_spared(struct hf_member *member)
+{
+    struct hf_repair *repair = &member->repair;
+    if (!repair->is_damaged || repair->is_leaving || member->view->stopping ||
+        !member->config->repairs_itself)
+        return;
+    repair->is_leaving = true;
+    hf_member_take_leave(member); /* A pair needs notice. */
+}
+
+/* Whether that member has a vote, is there to cast it, and is not known to be about to go. */
+static bool is_dependable(const struct hf_member *member, const struct hf_id *id)
+{
+    struct hf_peer_view peer;
+    return hf_id_equal(id, &member->config->id) ||
+           (hf_replica_peer(member->replica, id, &peer) && peer.up && peer.admitted &&
+            !peer.stopping && peer.health == HF_HEALTH_GOOD);
+}
+
+static bool is_known_damaged(const struct hf_member *member, const struct hf_id *id)
+{
+    struct hf_condition condition;
+    return hf_member_condition(member, id, &condition) && condition.is_damaged;
+}
+
+static bool can_spare(const struct hf_member *member, const struct hf_id *id)
+{
+    const struct hf_group *group = member->view->group;
+    uint64_t stays[HF_SEAT_LIMIT] = {0};
+    for (size_t i = 0; i < group->seat_count; i++)
+        stays[i] = !hf_id_equal(&group->seats[i].member, id) &&
+                   is_dependable(member, &group->seats[i].member);
+    return hf_group_is_pair(group) || hf_group_majority(group, stays) == 1;
+}
+
+static void choose_spared(struct hf_member *member)
+{
+    const struct hf_group *group = member->view->group;
+    struct hf_id *spared = &member->repair.spared;
+    if (is_known_damaged(member, spared) && can_spare(member, spared))
+        return;
+    /* One that was let go may have heard so, and is counted out by the next review. */
+    bool was_chosen = !hf_id_is_empty(spared);
+    *spared = (struct hf_id){0};
+    for (size_t i = 0; i < group->seat_count && !was_chosen && !member->view->changing; i++) {
+        const struct hf_id *id = &group->seats[i].member;
+        if (is_known_damaged(member, id) && can_spare(member, id))
+            *spared = *id;
+    }
+}
+
+static void make_way(struct hf_member *member)
+{
+    const struct hf_group *group = member->view->group;
+    member->repair.spared = (struct hf_id){0}; /* It could not be refilled from here. */
+    for (size_t i = 0; i < group->seat_count && group->failover == HF_FAILOVER_AUTOMATIC; i++) {
+        struct hf_seat seat = group->seats[i];
+        if (seat.kind == HF_SEAT_VOTER && is_dependable(member, &seat.member) &&
+            !is_known_damaged(member, &seat.member)) {
+            hf_member_hand_over(member, &seat.member);
+            return;
+        }
+    }
+}
+
+static void review(struct hf_member *member)
+{
+    struct hf_repair *repair = &member->repair;
+    if (!member->view->serving) {
+        repair->spared = (struct hf_id){0};
+    } else if (member->now.us >= repair->next_review_us) {
+        repair->next_review_us = member->now.us + REVIEW_INTERVAL_US;
+        (repair->is_damaged ? make_way : choose_spared)(member);
+    }
+}
+
 void hf_repair_poll(struct hf_member *member)
 {
+    if (hf_store_finding(member->store) != NULL)
+        hf_repair_note_damage(member, hf_store_finding(member->store));
+    review(member);
     watch_refill(member);
     hf_lost_poll(member);
 }

@@ -9,6 +9,8 @@
 #include "server/member/lost.h"
 #include "server/member/member.h"
 #include "server/member/membership.h"
+#include "server/member/repair.h"
+#include "server/member/scrub.h"
 
 /* A link with this much queued is sent no more entries or parts of a copy. */
 #define HF_LINK_BACKLOG_LIMIT HF_MIB
@@ -46,9 +48,9 @@ struct hf_member {
     bool failed;
     struct hf_error failure;
     enum hf_status failure_status;
-    uint64_t shared_index; /* Once it has given up. */
-    bool is_refilling;
-    uint64_t unseated_index; /* Of the last checkpoint that was found to give it no seat. */
+    bool is_stopped;
+    struct hf_repair repair;
+    struct hf_scrub scrub;
     struct hf_lost lost;
 };
 
@@ -58,9 +60,6 @@ void hf_member_step(struct hf_member *member, struct hf_event event);
 /* Applies the log from `first_index` to the store. At start the core is shown it too. */
 void hf_member_replay(struct hf_member *member, uint64_t first_index, bool recovering);
 
-/* Once in each pass. */
-void hf_repair_poll(struct hf_member *member);
-
 void hf_member_update_room(struct hf_member *member);
 
 struct hf_link_handlers hf_member_link_handlers(struct hf_member *member);
@@ -68,6 +67,9 @@ struct hf_link_handlers hf_member_link_handlers(struct hf_member *member);
 /* Queues entries for each secondary. Returns true if one could take more at once. */
 bool hf_member_stream(struct hf_member *member);
 void hf_member_release_log(struct hf_member *member);
+
+/* Releases the log as far as an entry that could not be read, if the checkpoint has passed it. */
+bool hf_member_disown_entry(struct hf_member *member, uint64_t index, const struct hf_error *cause);
 
 /* Whether the peer is up, and still needs entries from behind our checkpoint. */
 bool hf_member_peer_is_catching_up(struct hf_member *member, size_t peer);

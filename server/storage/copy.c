@@ -31,7 +31,7 @@ enum hf_copy_state hf_store_copy_poll(struct hf_store *store, struct hf_copy_fil
     store->maker = NULL;
     /* Every later copy would meet the same damage; a sound member must take over. */
     if (outcome.status == HF_CORRUPT)
-        store->fault = outcome;
+        store->finding = outcome;
     return hf_fault_report(&outcome, err) == HF_OK ? HF_COPY_DONE : HF_COPY_FAILED;
 }
 

@@ -24,7 +24,7 @@ struct hf_copy_file {
 void hf_store_copy_begin(struct hf_store *store);
 
 /* Reports DONE, giving the caller *file, or FAILED, setting *err, once; then IDLE. If the data was
- * found damaged, the next hf_store_poll() fails too. */
+ * found damaged, hf_store_finding() says so. */
 enum hf_copy_state hf_store_copy_poll(struct hf_store *store, struct hf_copy_file *file,
                                       struct hf_error *err);
 

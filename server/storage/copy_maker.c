@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "server/storage/contents.h"
 #include "server/storage/copy_format.h"
-#include "server/storage/view.h"
 
 struct hf_copy_maker {
     const struct hf_directory *directory;
@@ -23,7 +23,6 @@ struct hf_copy_maker {
     struct hf_copy_file file;
     struct hf_buffer frame;
     uint64_t checksum; /* Of the last frame. */
-    struct hf_arena scratch;
 };
 
 static void create_file(struct hf_copy_maker *maker)
@@ -58,44 +57,12 @@ static void write_frame(struct hf_copy_maker *maker)
         hf_fault_set(&maker->fault, HF_UNAVAILABLE, "the copy was abandoned");
 }
 
-static void write_item(struct hf_copy_maker *maker, const struct hf_walk *walk)
+static void write_item(void *context, const struct hf_row *row)
 {
-    struct hf_key_record record;
-    struct hf_row row = {.stored = walk->stored};
-    if (!hf_walk_decode(walk, &record) ||
-        !hf_view_read(&maker->view, &record, &maker->scratch, &row.key, &row.value))
-        return;
-    row.deadline_ms = record.deadline_ms;
-    row.version = record.version;
-    hf_copy_put_item(&maker->frame, &row);
-    hf_arena_reset(&maker->scratch);
+    struct hf_copy_maker *maker = context;
+    hf_copy_put_item(&maker->frame, row);
     if (hf_buffer_size(&maker->frame) >= HF_COPY_FRAME_SIZE)
         write_frame(maker);
-}
-
-static void write_items(struct hf_copy_maker *maker, const struct hf_summary *summary)
-{
-    uint64_t counts[HF_SHELF_END] = {0};
-    struct hf_walk walk;
-    hf_walk_open(&walk, &maker->view, (struct hf_slice){0});
-    while (walk.valid) {
-        unsigned database;
-        if (hf_summary_find(summary, hf_stored_key_generation(walk.stored), &database)) {
-            write_item(maker, &walk);
-            counts[database]++;
-            hf_walk_next(&walk);
-        } else {
-            hf_walk_skip_generation(&walk);
-        }
-    }
-    hf_walk_close(&walk);
-    if (hf_buffer_size(&maker->frame) > 0)
-        write_frame(maker);
-
-    /* LMDB's own pages have no checksums, so this is what shows that one was lost. */
-    for (unsigned i = 0; i < HF_SHELF_END; i++)
-        if (counts[i] != summary->databases[i].count)
-            hf_disk_damaged(&maker->fault, "a database has the wrong number of keys");
 }
 
 static void write_copy(struct hf_copy_maker *maker)
@@ -114,7 +81,9 @@ static void write_copy(struct hf_copy_maker *maker)
     hf_buffer_clear(&maker->frame);
     hf_summary_put(&maker->frame, &state.summary);
     write_frame(maker);
-    write_items(maker, &state.summary);
+    hf_contents_walk(&maker->view, &state.summary, write_item, maker);
+    if (hf_buffer_size(&maker->frame) > 0)
+        write_frame(maker);
     write_frame(maker);
     hf_summary_free(&state.summary);
 }
@@ -124,7 +93,6 @@ static void conclude(struct hf_copy_maker *maker)
     hf_view_close(&maker->view);
     hf_disk_release(maker->view.disk);
     hf_buffer_free(&maker->frame);
-    hf_arena_free(&maker->scratch);
     if (hf_faulted(&maker->fault) && maker->file.fd >= 0)
         close(maker->file.fd);
     atomic_store(&maker->done, true);

@@ -11,11 +11,10 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "server/storage/audit.h"
 
 #define INCOMING_FILE "incoming.mdb"
-#define LOCK_SUFFIX "-lock" /* LMDB's choice. */
-#define FORMAT_KEY HF_LITERAL("format")
-#define STATE_KEY HF_LITERAL("state")
+#define LOCK_SUFFIX "-lock"         /* LMDB's choice. */
 #define USED_LOCK_SIZE (4 * HF_KIB) /* Enough for sixty readers. */
 #define SMALLEST_MAP_SIZE (16 * HF_GIB)
 #define LARGEST_MAP_SIZE (4096 * HF_GIB)
@@ -73,45 +72,66 @@ static void put_meta(const struct hf_disk *disk, MDB_txn *txn, struct hf_slice n
         hf_lmdb_ok(mdb_put(txn, disk->meta, &key, &value, 0), "write", fault);
 }
 
-static struct hf_reader get_meta(const struct hf_disk *disk, MDB_txn *txn, struct hf_slice name,
-                                 struct hf_fault *fault)
+static struct hf_slice get_meta(const struct hf_disk *disk, MDB_txn *txn, struct hf_slice name,
+                                struct hf_fault *fault)
 {
     MDB_val key = hf_lmdb_value(name);
     MDB_val value;
     if (hf_faulted(fault) || !hf_lmdb_ok(mdb_get(txn, disk->meta, &key, &value), "read", fault))
-        return (struct hf_reader){0};
-    return (struct hf_reader){.rest = hf_lmdb_slice(value)};
+        return (struct hf_slice){0};
+    return hf_lmdb_slice(value);
 }
 
-static uint32_t get_format(const struct hf_disk *disk, MDB_txn *txn, struct hf_fault *fault)
+/* Its checksum, which older files lack, tells a flipped bit from a newer format. */
+static uint32_t decode_format(struct hf_slice bytes, struct hf_fault *fault)
 {
-    struct hf_reader reader = get_meta(disk, txn, FORMAT_KEY, fault);
-    return hf_take_u32(&reader);
+    struct hf_reader reader = {.rest = bytes};
+    uint32_t version = hf_take_u32(&reader);
+    if (version == 0 ||
+        (reader.rest.size > 0 && hf_take_u64(&reader) != XXH3_64bits(bytes.data, sizeof(version))))
+        hf_disk_damaged(fault, "it has no format version");
+    else if (version > FORMAT_VERSION)
+        hf_fault_set(fault, HF_INCOMPATIBLE,
+                     HF_DATA_FILE " has format %u, and this release reads only up to %d: run a "
+                                  "newer holdfast",
+                     version, FORMAT_VERSION);
+    return version;
 }
 
 void hf_disk_save_state(const struct hf_disk *disk, MDB_txn *txn, const struct hf_disk_state *state,
                         struct hf_fault *fault)
 {
     /* The formats differ only in the state, so saving that is all there is to an upgrade. */
-    char version[sizeof(uint32_t)];
-    hf_store_u32(version, FORMAT_VERSION);
-    put_meta(disk, txn, FORMAT_KEY, hf_slice_of(version, sizeof(version)), fault);
-
     struct hf_buffer out = {0};
+    hf_put_u32(&out, FORMAT_VERSION);
+    hf_put_u64(&out, XXH3_64bits(hf_buffer_data(&out), hf_buffer_size(&out)));
+    put_meta(disk, txn, HF_FORMAT_KEY, hf_buffer_view(&out), fault);
+
+    hf_buffer_clear(&out);
     hf_put_u64(&out, state->target_index);
     hf_put_u64(&out, state->head);
     hf_put_u64(&out, state->tail);
     hf_put_u64(&out, state->live_size);
     hf_summary_put(&out, &state->summary);
     hf_put_u64(&out, XXH3_64bits(hf_buffer_data(&out), hf_buffer_size(&out)));
-    put_meta(disk, txn, STATE_KEY, hf_buffer_view(&out), fault);
+    put_meta(disk, txn, HF_STATE_KEY, hf_buffer_view(&out), fault);
     hf_buffer_free(&out);
 }
 
 void hf_disk_load_state(const struct hf_disk *disk, MDB_txn *txn, struct hf_disk_state *state,
                         struct hf_fault *fault)
 {
-    struct hf_reader reader = get_meta(disk, txn, STATE_KEY, fault);
+    struct hf_slice format = get_meta(disk, txn, HF_FORMAT_KEY, fault);
+    hf_disk_decode_state(format, get_meta(disk, txn, HF_STATE_KEY, fault), state, fault);
+}
+
+void hf_disk_decode_state(struct hf_slice format, struct hf_slice bytes,
+                          struct hf_disk_state *state, struct hf_fault *fault)
+{
+    uint32_t version = decode_format(format, fault);
+    if (hf_faulted(fault))
+        return;
+    struct hf_reader reader = {.rest = bytes};
     struct hf_slice body = {reader.rest.data, reader.rest.size - sizeof(uint64_t)};
     if (reader.rest.size < sizeof(uint64_t) ||
         hf_load_u64(body.data + body.size) != XXH3_64bits(body.data, body.size)) {
@@ -123,7 +143,7 @@ void hf_disk_load_state(const struct hf_disk *disk, MDB_txn *txn, struct hf_disk
     state->head = hf_take_u64(&reader);
     state->tail = hf_take_u64(&reader);
     state->live_size = hf_take_u64(&reader);
-    hf_summary_take(&reader, get_format(disk, txn, fault), &state->summary);
+    hf_summary_take(&reader, version, &state->summary);
     if (reader.overrun || reader.rest.size > 0)
         hf_disk_damaged(fault, "its state is malformed");
 }
@@ -133,18 +153,6 @@ static void write_first_records(const struct hf_disk *disk, MDB_txn *txn, struct
     struct hf_disk_state state = {0};
     hf_summary_init(&state.summary);
     hf_disk_save_state(disk, txn, &state, fault);
-}
-
-static void check_format(const struct hf_disk *disk, MDB_txn *txn, struct hf_fault *fault)
-{
-    uint32_t version = get_format(disk, txn, fault);
-    if (version == 0)
-        hf_disk_damaged(fault, "it has no format version");
-    else if (version > FORMAT_VERSION)
-        hf_fault_set(fault, HF_INCOMPATIBLE,
-                     HF_DATA_FILE " has format %u, and this release reads only up to %d: run a "
-                                  "newer holdfast",
-                     version, FORMAT_VERSION);
 }
 
 static void open_database(MDB_txn *txn, const char *name, bool create, MDB_dbi *database,
@@ -162,7 +170,6 @@ static void open_databases(struct hf_disk *disk, bool create, struct hf_fault *f
     open_database(txn, "meta", create, &disk->meta, fault);
     if (create)
         write_first_records(disk, txn, fault);
-    check_format(disk, txn, fault);
     open_database(txn, "keys", create, &disk->keys, fault);
     open_database(txn, "blocks", create, &disk->blocks, fault);
     open_database(txn, "dropped", create, &disk->dropped, fault);
@@ -212,32 +219,14 @@ static void open_environment(struct hf_disk *disk, const struct hf_directory *di
     hf_buffer_free(&path);
 }
 
-/* LMDB would read past the end of a truncated file and die of SIGBUS. A sound file may lack a few
- * pages too: those that a transaction took from the end and freed again are never written. */
-static void check_length(const struct hf_disk *disk, size_t file_size, struct hf_fault *fault)
-{
-    MDB_envinfo info;
-    MDB_stat tree;
-    if (!hf_lmdb_ok(mdb_env_info(disk->env, &info), "open", fault) ||
-        !hf_lmdb_ok(mdb_env_stat(disk->env, &tree), "open", fault))
-        return;
-    size_t page_count = info.me_last_pgno + 1;
-    size_t unwritten_limit = 8 + page_count / 32;
-    if (file_size / tree.ms_psize + unwritten_limit < page_count)
-        hf_disk_damaged(fault, "it is truncated");
-}
-
-/* A `file_size` of 0 makes a new file. */
 static struct hf_disk *open_file(const struct hf_directory *directory, const char *name,
-                                 size_t file_size, struct hf_fault *fault)
+                                 bool is_new, struct hf_fault *fault)
 {
     struct hf_disk *disk = hf_alloc(sizeof(*disk));
     atomic_init(&disk->references, 1);
     open_environment(disk, directory, name, fault);
     if (!hf_faulted(fault))
-        check_length(disk, file_size, fault);
-    if (!hf_faulted(fault))
-        open_databases(disk, file_size == 0, fault);
+        open_databases(disk, is_new, fault);
     if (!hf_faulted(fault))
         return disk;
     hf_disk_release(disk);
@@ -272,7 +261,7 @@ struct hf_disk *hf_disk_create_incoming(const struct hf_directory *directory,
         return NULL;
     }
     close(fd);
-    return open_file(directory, INCOMING_FILE, 0, fault);
+    return open_file(directory, INCOMING_FILE, true, fault);
 }
 
 void hf_disk_install_incoming(const struct hf_directory *directory, struct hf_fault *fault)
@@ -313,11 +302,8 @@ struct hf_disk *hf_disk_open(const struct hf_directory *directory, struct hf_fau
         hf_fault_set_errno(fault, "open " HF_DATA_FILE);
         return NULL;
     }
-    if (file.st_size == 0) {
-        hf_disk_damaged(fault, "it is truncated");
-        return NULL;
-    }
-    return open_file(directory, HF_DATA_FILE, (size_t)file.st_size, fault);
+    hf_audit_before_opening(directory->path, fault);
+    return hf_faulted(fault) ? NULL : open_file(directory, HF_DATA_FILE, false, fault);
 }
 
 struct hf_disk *hf_disk_share(struct hf_disk *disk)

@@ -11,6 +11,8 @@
 #include "server/storage/summary.h"
 
 #define HF_DATA_FILE "data.mdb"
+#define HF_FORMAT_KEY HF_LITERAL("format")
+#define HF_STATE_KEY HF_LITERAL("state")
 #define HF_OUTGOING_FILE "outgoing.copy"
 
 struct hf_directory {
@@ -61,6 +63,8 @@ void hf_disk_release(struct hf_disk *disk); /* Accepts NULL. The last release cl
 /* *state is zeroed or was loaded before; the caller frees its summary. */
 void hf_disk_load_state(const struct hf_disk *disk, MDB_txn *txn, struct hf_disk_state *state,
                         struct hf_fault *fault);
+void hf_disk_decode_state(struct hf_slice format, struct hf_slice bytes,
+                          struct hf_disk_state *state, struct hf_fault *fault);
 void hf_disk_save_state(const struct hf_disk *disk, MDB_txn *txn, const struct hf_disk_state *state,
                         struct hf_fault *fault);
 

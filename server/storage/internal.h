@@ -4,12 +4,16 @@
  *
  *   the transaction's changes -> the active layer -> the frozen layer -> LMDB
  *
+ * A marker (digest.h) cannot wait for the frozen layer to go, so it may leave a sealed layer
+ * between the two, which is the next to be frozen.
+ *
  * A batch changes in LMDB only keys that the frozen layer holds, and moves others without changing
  * them, so a reader may see any part of it. The frozen layer goes only while the view is paused,
  * after which the view sees all of the batch. */
 #pragma once
 
 #include "server/storage/checkpointer.h"
+#include "server/storage/digest.h"
 #include "server/storage/merge.h"
 #include "server/storage/txn.h"
 #include "server/storage/view.h"
@@ -72,6 +76,7 @@ struct hf_store {
     struct hf_checkpointer *checkpointer;
 
     struct hf_layer *active;
+    struct hf_layer *sealed; /* Or NULL. Only while there is a frozen one. */
     struct hf_layer *frozen; /* Or NULL. */
     bool writing;            /* The checkpointer has the frozen layer. */
     uint64_t settled_index;
@@ -81,6 +86,10 @@ struct hf_store {
 
     struct hf_txn txn;
     struct hf_sweep_place sweep;
+
+    struct hf_store_digest digest;
+    struct hf_digester *digester;
+    struct hf_fault finding;
 
     bool copy_wanted; /* It waits for a moment between batches. */
     struct hf_copy_maker *maker;
@@ -100,6 +109,15 @@ static inline bool hf_store_is_half_written(const struct hf_store *store)
 {
     return store->checkpoint.target_index > store->checkpoint.position.index;
 }
+
+/* Ends the active layer at its last entry. Returns false if it cannot yet. */
+bool hf_store_seal(struct hf_store *store);
+
+/* digest.c */
+
+void hf_store_start_due_digest(struct hf_store *store); /* Between two batches. */
+void hf_store_collect_digest(struct hf_store *store);
+void hf_store_end_digest(struct hf_store *store); /* Waits for one key at most. */
 
 /* room.c */
 

@@ -38,6 +38,8 @@ static void start_at(struct scanner *scanner, struct hf_slice from)
     hf_merge_clear(&txn->merge);
     add_table(txn, &txn->changes, from);
     add_table(txn, &store->active->table, from);
+    if (store->sealed != NULL)
+        hf_merge_add(&txn->merge, &store->sealed->table, from);
     if (store->frozen != NULL)
         hf_merge_add(&txn->merge, &store->frozen->table, from);
     hf_view_resume(&store->view);

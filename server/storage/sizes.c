@@ -39,7 +39,9 @@ static bool is_overruled(const struct hf_store *store, const struct hf_layer *la
     if (layer == store->active)
         return false;
     struct hf_name name = hf_name_of(&store->secret, row->stored, row->key);
-    return decides_value(hf_table_find(&store->active->table, &name));
+    return decides_value(hf_table_find(&store->active->table, &name)) ||
+           (layer == store->frozen && store->sealed != NULL &&
+            decides_value(hf_table_find(&store->sealed->table, &name)));
 }
 
 /* Counts the layer's values in place of LMDB's. */
@@ -70,6 +72,7 @@ void hf_store_measure(struct hf_store *store)
     hf_view_resume(&store->view);
     add_disk(summary, &store->view);
     add_layer(store, store->frozen);
+    add_layer(store, store->sealed);
     add_layer(store, store->active);
     summary->is_sized = true;
 }

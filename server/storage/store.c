@@ -34,7 +34,8 @@ static void set_checkpoint(struct hf_store *store, const struct hf_summary *summ
 
 static void start_layer(struct hf_store *store)
 {
-    const struct hf_summary *base = store->frozen ? &store->frozen->summary : &store->durable;
+    const struct hf_layer *below = store->sealed != NULL ? store->sealed : store->frozen;
+    const struct hf_summary *base = below != NULL ? &below->summary : &store->durable;
     store->active = hf_layer_create(base, &store->secret);
     store->polled_index = base->position.index;
 }
@@ -99,10 +100,12 @@ void hf_store_close(struct hf_store *store)
     if (store == NULL)
         return;
     hf_store_end_copies(store);
+    hf_store_end_digest(store);
     hf_checkpointer_stop(store->checkpointer);
     hf_view_close(&store->view);
     hf_disk_release(store->disk);
     hf_layer_free(store->active);
+    hf_layer_free(store->sealed);
     hf_layer_free(store->frozen);
     hf_txn_free(&store->txn);
     hf_summary_free(&store->durable);
@@ -150,11 +153,12 @@ uint64_t hf_store_roll_back(struct hf_store *store, uint64_t last_kept_index)
     HF_ASSERT(last_kept_index >= store->checkpoint.position.index);
     if (last_kept_index >= hf_layer_last_index(store->active))
         return hf_layer_last_index(store->active);
-    if (last_kept_index < store->active->base_index) {
-        HF_ASSERT(!store->writing);
+    while (last_kept_index < store->active->base_index) {
+        struct hf_layer **below = store->sealed != NULL ? &store->sealed : &store->frozen;
+        HF_ASSERT(*below != NULL && (below == &store->sealed || !store->writing));
         retire(store, &store->active);
-        store->active = store->frozen;
-        store->frozen = NULL;
+        store->active = *below;
+        *below = NULL;
     }
     hf_savepoints_return(store->active, last_kept_index);
     store->sweep = (struct hf_sweep_place){0};
@@ -166,6 +170,7 @@ void hf_store_adopt(struct hf_store *store, struct hf_disk *disk)
 {
     HF_ASSERT(!store->writing);
     retire(store, &store->frozen);
+    retire(store, &store->sealed);
     retire(store, &store->active);
     /* The checkpointer lets go last, because closing a replaced file frees all of its space. */
     hf_view_close(&store->view);
@@ -183,7 +188,21 @@ void hf_store_collect(struct hf_store *store)
         return;
     set_checkpoint(store, &store->frozen->summary, hf_layer_last_index(store->frozen));
     retire(store, &store->frozen);
+    store->frozen = store->sealed;
+    store->sealed = NULL;
     store->writing = false;
+    hf_store_start_due_digest(store);
+}
+
+bool hf_store_seal(struct hf_store *store)
+{
+    if (store->sealed != NULL ||
+        hf_layer_last_index(store->active) < store->checkpoint.target_index)
+        return false;
+    hf_table_sort(&store->active->table);
+    *(store->frozen == NULL ? &store->frozen : &store->sealed) = store->active;
+    start_layer(store);
+    return true;
 }
 
 static void note_new_entries(struct hf_store *store, uint64_t now_us)
@@ -234,15 +253,14 @@ enum hf_status hf_store_poll(struct hf_store *store, uint64_t settled_index, uin
         return hf_fault_report(&store->fault, err);
 
     hf_store_judge_room(store);
+    hf_store_collect_digest(store);
     hf_store_start_wanted_copy(store);
     store->settled_index = hf_max(store->settled_index, settled_index);
     hf_savepoints_trim(&store->active->savepoints, store->settled_index);
     note_new_entries(store, now_us);
     if (should_freeze(store, now_us)) {
         store->due_size = active_is_due(store) ? store->checkpoint_size : store->first_due_size;
-        hf_table_sort(&store->active->table);
-        store->frozen = store->active;
-        start_layer(store);
+        (void)hf_store_seal(store);
     }
     store->is_hurried = false;
     if (should_write(store)) {
@@ -256,4 +274,9 @@ bool hf_store_is_full(const struct hf_store *store)
 {
     return !hf_faulted(&store->fault) &&
            ((store->writing && active_is_large(store)) || hf_store_is_receiving_too_fast(store));
+}
+
+const struct hf_error *hf_store_finding(const struct hf_store *store)
+{
+    return hf_faulted(&store->finding) ? &store->finding.error : NULL;
 }

@@ -96,3 +96,7 @@ void hf_store_hurry(struct hf_store *store);
 
 /* A reading of the checkpointer's pulse (base/pulse.h). */
 uint64_t hf_store_pulse(const struct hf_store *store);
+
+/* Damage that a copy or a digest has come upon, or NULL. The store goes on, since reads are
+ * checked. */
+const struct hf_error *hf_store_finding(const struct hf_store *store);

@@ -154,6 +154,7 @@ struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
         };
     sweeper.result.round_size = count_round(&sweeper);
     sweep_layer(&sweeper, store->frozen);
+    sweep_layer(&sweeper, store->sealed);
     sweep_layer(&sweeper, store->active);
     if (goes_on(&sweeper) && sweep_disk(&sweeper)) {
         sweeper.result.wrapped = true;

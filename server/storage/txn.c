@@ -149,11 +149,12 @@ static const struct hf_row *find_in_memory(struct hf_txn *txn, const struct hf_n
 {
     const struct hf_store *store = txn->store;
     const struct hf_table *tables[] = {&txn->changes, &store->active->table,
+                                       store->sealed == NULL ? NULL : &store->sealed->table,
                                        store->frozen == NULL ? NULL : &store->frozen->table};
     if (store->frozen != NULL)
         hf_table_prefetch(&store->frozen->table, name);
-    for (size_t i = 0; i < HF_COUNT_OF(tables) && tables[i] != NULL; i++) {
-        const struct hf_row *row = hf_table_find(tables[i], name);
+    for (size_t i = 0; i < HF_COUNT_OF(tables); i++) {
+        const struct hf_row *row = tables[i] == NULL ? NULL : hf_table_find(tables[i], name);
         if (row == NULL || row->kind == HF_ROW_BLANK)
             continue;
         if (tables[i] != &txn->changes)

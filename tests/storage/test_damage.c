@@ -84,7 +84,7 @@ static void damage_is_not_copied(void **state)
         rig_await_wake(rig);
     assert_int_equal(outcome, HF_COPY_FAILED);
     assert_contains(rig->err.message, "a value fails its checksum");
-    assert_int_equal(hf_store_poll(rig->store, 0, 0, NULL), HF_CORRUPT);
+    assert_contains(hf_store_finding(rig->store)->message, "a value fails its checksum");
 }
 
 static void cleaning_gives_no_damaged_value_a_fresh_checksum(void **state)

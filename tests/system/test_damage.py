@@ -1,61 +1,30 @@
 """Files that are truncated or have a flipped bit."""
 
-from harness import Ledger, wait_until
+import os
+import random
+import signal
 
+import pytest
 
-def flip(path, offset, bit=0):
-    with path.open("r+b") as file:
-        file.seek(offset)
-        byte = file.read(1)[0]
-        file.seek(offset)
-        file.write(bytes([byte ^ 1 << bit]))
+from harness import wait_until
+from harness.damage import (COLD, check_offline, files_of, filled, flip, flip_text, offsets_of,
+                            refills, store_of, wait_refilled)
 
-
-def flip_text(path, text):
-    """Wherever the file has it: LMDB leaves old copies about."""
-    contents, offset = path.read_bytes(), -1
-    assert text in contents
-    while (offset := contents.find(text, offset + 1)) >= 0:
-        flip(path, offset)
-
-
-def store_of(member):
-    return member.data / "store/data.mdb"
-
-
-def files_of(directory):
-    return {path.relative_to(directory): path.read_bytes() for path in directory.rglob("*")
-            if path.is_file()}
-
-
-def filled(make_group, size=3, **options):
-    """A group with data in each store, one value of which is not read again unless a test does."""
-    group = make_group(size, checkpoint_size="64KiB", **options)
-    ledger = Ledger(group)
-    group.primary().resp().call("SET", "cold", "a cold value")
-    ledger.fill(group.primary(), 1500)
-    for member in group:
-        wait_until(lambda: b"a cold value" in store_of(member).read_bytes(), "a checkpoint")
-    return group, ledger
-
-
-def wait_refilled(group, member, times=1):
-    wait_until(lambda: member.log().count("are set aside in") >= times, f"{member} gives up")
-    wait_until(lambda: member.log().count("waits for a primary to refill") >= times, "it restarts")
-    group.wait_whole()
+SCRUBBING = {"scrub_interval": "100ms", "scrub_rate": "64MiB"}
+SEED = int(os.environ.get("HOLDFAST_SEED", 4))  # The next one swaps flips and cuts.
 
 
 def test_a_primary_that_reads_damage_serves_none_of_it_and_refills(make_group):
     group, ledger = filled(make_group, request_timeout="20s")
     victim, (other, _) = group.primary(), group.secondaries()
     process = victim.process
-    flip_text(store_of(victim), b"a cold value")
-    assert other.resp().call("GET", "cold") == b"a cold value"
+    flip_text(store_of(victim), COLD)
+    assert other.resp().call("GET", "cold") == COLD
     wait_refilled(group, victim)
     assert victim.process is process
     assert "fails its checksum" in (victim.data / "set-aside/reason").read_text()
     group.switch_to(victim)
-    assert victim.resp().call("GET", "cold") == b"a cold value"
+    assert victim.resp().call("GET", "cold") == COLD
     ledger.assert_nothing_lost(victim)
 
 
@@ -94,3 +63,131 @@ def test_a_lone_member_refuses_damage_and_moves_nothing(make_group):
     after = files_of(member.data)
     assert all(after[name] == before[name] for name in after if name.name != "data.mdb-lock")
     assert after.keys() == before.keys()
+
+
+def slot_with(member, text):
+    return next(path for path in (member.data / "log").glob("slot-*") if text in path.read_bytes())
+
+
+def damage(member, kind, dice):
+    """In ways that a start notices, but for "value", which needs the scrub."""
+    name, how = kind.split()
+    if name == "value":
+        offset = dice.randrange(len(COLD))
+        for copy in offsets_of(store_of(member), COLD):
+            flip(store_of(member), copy + offset, dice.randrange(8))
+    elif how == "cut":
+        size = 100 if name == "log/state" else (member.data / name).stat().st_size // 2
+        os.truncate(member.data / name, dice.randrange(size))
+    else:
+        offset = {"log/state": dice.randrange(128), "store/data.mdb": 16 + dice.randrange(8)}.get(
+            name, dice.randrange(40))
+        for copy in (0, 4096) if name == "log/state" else (0,):
+            flip(member.data / name, copy + offset, dice.randrange(8))
+
+
+def test_each_kind_of_file_is_named_by_a_check_and_refilled_at_start(make_group):
+    group, ledger = filled(make_group)
+    dice, victim = random.Random(SEED), group.secondaries()[0]
+    names = ("identity", "log/identity", "log/state", "entry", "store/data.mdb")
+    kinds = [f"{name} {('flipped', 'cut')[(SEED + place) % 2]}" for place, name in enumerate(names)]
+    for times, kind in enumerate(kinds, 1):
+        def has_an_entry_past_its_checkpoint():
+            group.start()
+            group.primary().resp().call("SET", "newest", f"the newest entry {times}")
+            group.wait_whole()
+            victim.stop()
+            return f"the newest entry {times}".encode() not in store_of(victim).read_bytes()
+
+        wait_until(has_an_entry_past_its_checkpoint, "the victim is stopped in time")
+        if kind.startswith("entry"):
+            for slot in (victim.data / "log").glob("slot-*"):
+                if (offset := slot.read_bytes().rfind(b"the newest entry %d" % times)) >= 0:
+                    (flip if "flipped" in kind else os.truncate)(slot, offset + dice.randrange(16))
+        else:
+            damage(victim, kind, dice)
+        before = files_of(victim.data)
+        result = check_offline(victim.data)
+        part = "identity" if "identity" in kind else "store" if "store" in kind else "log"
+        assert result.returncode == 1 and f"{part:12} damaged" in result.stdout, kind
+        assert files_of(victim.data) == before
+        victim.start()
+        wait_refilled(group, victim, times)
+    group.admin("check")
+    group.switch_to(victim)
+    ledger.assert_nothing_lost(victim)
+
+
+def test_the_scrub_finds_each_kind_in_a_running_primary(make_group):
+    group, ledger = filled(make_group, **SCRUBBING)
+    dice = random.Random(SEED)
+    wait_until(lambda: all(row["scrubbed_ms"] for row in group.status()["members"]), "a scrub")
+    assert "a was last scrubbed at" in group.admin("status")
+    for kind in ("value flipped", "identity flipped", "log/identity cut"):
+        victim = group.primary()
+        times = refills(victim) + 1
+        damage(victim, kind, dice)
+        wait_refilled(group, victim, times)
+        group.admin("check")
+    ledger.assert_nothing_lost(group.primary())
+
+
+def test_the_scrub_releases_old_log_that_is_damaged_and_needs_no_refill(make_group):
+    group, _ = filled(make_group, **SCRUBBING)
+    primary, (absent, _) = group.primary(), group.secondaries()
+    absent.stop()
+    primary.resp().call("SET", "kept", "kept for the absent")
+    wait_until(lambda: group.tool("check", "--wait", "100ms")
+               and b"kept for the absent" in store_of(primary).read_bytes(), "a checkpoint")
+    flip_text(slot_with(primary, b"kept for the absent"), b"kept for the absent")
+    wait_until(lambda: "released the old log" in primary.log(), "the scrub finds it")
+    group.start()
+    group.admin("check")
+    assert refills(primary) == 0
+
+
+def test_a_damaged_member_stays_until_the_group_can_spare_it(make_group):
+    group, _ = filled(make_group, **SCRUBBING)
+    victim, absent = group.secondaries()
+    absent.stop()
+    flip_text(store_of(victim), COLD)
+    wait_until(lambda: f"{victim.id} has damaged files" in group.admin("status"), "status says so")
+    assert group.tool("check").returncode == 1
+    assert group.primary().resp().call("SET", "key", "value") == "OK"
+    assert refills(victim) == 0
+    absent.start()
+    wait_refilled(group, victim)
+
+
+@pytest.mark.parametrize("role", ["primary", "secondary"])
+def test_a_pair_mends_what_the_scrub_finds(make_group, role):
+    group, ledger = filled(make_group, 2, **SCRUBBING)
+    victim = group.primary() if role == "primary" else group.secondaries()[0]
+    flip_text(store_of(victim), COLD)
+    wait_refilled(group, victim)
+    group.admin("check")
+    ledger.assert_nothing_lost(victim)
+
+
+def test_after_a_crash_in_lmdb_the_next_start_refills(make_group):
+    group, ledger = filled(make_group)
+    victim = group.secondaries()[0]
+    victim.stop()
+    victim.environment = {"ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0"}
+    group.start()
+    group.switch_to(victim)
+    victim.freeze()
+    contents = store_of(victim).read_bytes()
+    os.truncate(store_of(victim), 8192)
+    victim.thaw()
+    group.tool("get", "cold", "--timeout", "1s", server=victim)
+    assert victim.wait_exit() == -signal.SIGBUS
+
+    # As if a page's head had been the cause, which a start does not look at.
+    store_of(victim).write_bytes(contents)
+    for offset in offsets_of(store_of(victim), b"ledger:500"):
+        flip(store_of(victim), offset // 4096 * 4096 + 13, 6)
+    victim.start()
+    wait_refilled(group, victim)
+    assert "fatal signal" in victim.log()
+    ledger.assert_nothing_lost(victim)

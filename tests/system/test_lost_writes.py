@@ -3,7 +3,8 @@
 import json
 import time
 
-from harness import Ledger, run_program, wait_until
+from harness import Ledger, RespError, run_program, wait_until
+from harness.damage import flip
 
 
 def listed(member):
@@ -91,3 +92,39 @@ def test_a_cut_in_sync_mode_saves_nothing(make_group):
 
         wait_until(drops_an_entry, "the old primary drops an entry")
         assert listed(old) == [] and "holdfast lost" not in old.log()
+
+
+def test_the_list_is_in_words_and_outlives_damage_to_itself(make_group):
+    group = async_group(make_group)
+    old = group.primary()
+
+    def loses_a_logout():
+        client = old.resp()
+        session = client.call("SESSION.CREATE", "USER", "ann")
+        group.wait_whole()
+        group.isolate(old)
+        replies = client.pipeline([("SET", "two\nlines", b"\x1b[2J\xff"), ("SELECT", 3),
+                                   ("SET", "key", "value"), ("FLUSHDB",),
+                                   ("LOCK.ACQUIRE", "job", 60000), ("SESSION.END", session)])
+        group.primary(among=group.others(old))
+        group.heal()
+        group.wait_whole()
+        group.switch_to(old)  # For that it must have synced all that follows the cut.
+        return not any(isinstance(reply, RespError) for reply in replies)
+
+    wait_until(loses_a_logout, "the old primary acknowledges while it is cut off")
+    rows = listed(old)
+    assert [(row["database"], row["operation"]) for row in rows[-5:]] == [
+        ("0", "set"), ("3", "set"), ("3", "flush"), ("lock", "acquire"), ("session", "logout")]
+    assert rows[-1]["user"] == "ann" and rows[-2]["key"] == "job"
+    text = run_program("holdfast", "lost", old.data).stdout
+    assert len(text.splitlines()) == len(rows) and "\x1b" not in text
+    wait_until(lambda: f"{old.id} has saved {len(rows)} lost writes" in group.admin("status"),
+               "status says so")
+
+    flip(old.data / "lost-writes", 29)
+    result = run_program("holdfast", "lost", old.data / "lost-writes")
+    assert result.returncode == 3 and "damaged" in result.stderr
+    assert result.stdout.splitlines() == text.splitlines()[1:]
+    (old.data / "lost-writes").unlink()
+    wait_until(lambda: "lost writes" not in group.admin("status"), "status forgets them")

@@ -5,12 +5,13 @@ target_link_libraries(world_server_main PUBLIC $<TARGET_PROPERTY:holdfast-server
 
 add_executable(holdfast-world
   client.c connection.c faults.c history.c main.c members.c operator.c run.c totals.c watch.c
-  os/disk.c os/fiber.c os/files.c os/heap.c os/listings.c os/lmdb.c os/loop.c os/machine.c os/network.c os/os.c
+  os/disk.c os/fiber.c os/files.c os/heap.c os/listings.c os/lmdb.c os/loop.c os/machine.c os/network.c os/os.c os/real_only.c
   os/pool.c os/tcp.c os/threads.c)
 set_target_properties(holdfast-world PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_include_directories(holdfast-world PRIVATE .)
 target_link_libraries(holdfast-world PRIVATE world_server_main)
-foreach(name malloc calloc realloc free hf_member_end_pass hf_member_free hf_watchdog_set)
+foreach(name malloc calloc realloc free hf_member_end_pass hf_member_free hf_watchdog_set
+             hf_audit_before_opening hf_crash_watch)
   target_link_options(holdfast-world PRIVATE LINKER:--wrap=${name})
 endforeach()
 

@@ -78,7 +78,7 @@ static void put_flags(const struct member *member, struct hf_buffer *out)
     hf_buffer_printf(
         out,
         " --max-lag %" PRIu64 "ms --request-timeout %" PRIu64 "ms --checkpoint-size %" PRIu64
-        "KiB --log-retention %" PRIu64 "KiB --max-clients 100",
+        "KiB --log-retention %" PRIu64 "KiB --scrub-rate 0 --max-clients 100",
         plan->max_lag_ms, plan->request_timeout_ms, plan->checkpoint_kib, plan->retention_kib);
 }
 

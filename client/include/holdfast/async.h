@@ -110,6 +110,8 @@ struct hf_op *hf_force_failover_op(const char *to, const struct hf_call_options 
 struct hf_op *hf_set_replication_op(enum hf_replication replication,
                                     const struct hf_call_options *options,
                                     struct hf_group_report **report);
+struct hf_op *hf_check_op(uint64_t wait_ms, const struct hf_call_options *options,
+                          struct hf_check_report **report);
 
 #pragma GCC visibility pop
 

@@ -258,6 +258,11 @@ struct hf_member_report {
     uint64_t lag_ms; /* Means something only in a report that is `from_primary`. */
     enum hf_disk_health disk;
     bool votes; /* Its seat has a vote, whether or not it is up. */
+    /* Known for the member that answered and, in a report that is `from_primary`, for all that are
+     * up. */
+    bool is_damaged;      /* It has found damage in its files, and has yet to refill. */
+    uint64_t scrubbed_ms; /* When it last found all of them sound, in ms since 1970; or 0. */
+    uint64_t lost_count;  /* Of the lost writes that it has saved. */
 };
 
 /* Its strings are printable ASCII. */
@@ -331,6 +336,38 @@ void hf_force_plan_free(struct hf_force_plan *plan);
 enum hf_status hf_force_failover(struct hf_client *client, const char *to,
                                  const struct hf_call_options *options,
                                  struct hf_group_report **report, struct hf_error *err);
+
+enum hf_check_result {
+    HF_CHECK_UNKNOWN = 0, /* Newer than this library. */
+    HF_CHECK_SAME = 1,    /* As more than half of the members that gave a digest. */
+    HF_CHECK_DIFFERS = 2,
+    HF_CHECK_DAMAGED = 3,
+    HF_CHECK_DOWN = 4,
+    HF_CHECK_TOO_SLOW = 5,
+    HF_CHECK_FAILED = 6 /* It could not make its digest. */
+};
+
+struct hf_member_check {
+    const char *id;
+    enum hf_check_result result;
+    uint64_t digest; /* These two only with SAME and DIFFERS. */
+    uint64_t key_count;
+};
+
+struct hf_check_report {
+    struct hf_version marker; /* The entry as of which the data was compared. */
+    bool passed;              /* Every member's result is SAME. */
+    const struct hf_member_check *const *members;
+    size_t member_count;
+};
+
+/* Compares all that the members store, while they serve. Each reads all of its data, and gets
+ * `wait_ms` for that: 1 ms to an hour, on top of the call's timeout. HF_OK means that there is a
+ * report, which says whether the check passed. */
+enum hf_status hf_check(struct hf_client *client, uint64_t wait_ms,
+                        const struct hf_call_options *options, struct hf_check_report **report,
+                        struct hf_error *err);
+void hf_check_report_free(struct hf_check_report *report);
 
 #pragma GCC visibility pop
 
