@@ -108,7 +108,8 @@ void uv_unref(uv_handle_t *public)
 
 int uv_is_active(const uv_handle_t *public)
 {
-    return ((const struct handle *)handle_of(public))->active;
+    const struct handle *handle = handle_of(public); /* NULL for one that is only zeroed. */
+    return handle != NULL && handle->active;
 }
 
 int uv_is_closing(const uv_handle_t *public)
