@@ -68,6 +68,7 @@ class Run:
             self._stage.recover()
             with Load(self._clients) as load:
                 self._play_episodes(load)
+            self._stage.compare_members()
             self._read_everything()
         except (AssertionError, OSError) as problem:
             findings.problems.append(f"at {self._now():.1f} s: {problem or repr(problem)}")

@@ -18,7 +18,8 @@ class Stage:
     def __init__(self, directory, settings):
         self.settings = settings
         self.group = Group(directory, settings.size, fronted=True, replication=settings.mode,
-                           max_lag=f"{settings.max_lag_ms}ms", **SMALL_FILES)
+                           max_lag=f"{settings.max_lag_ms}ms", scrub_interval="2s",
+                           **SMALL_FILES)
         self.primary = None  # When the group was last whole.
         self.guest = None  # A member beyond the group's own size.
         self.arriving = set()  # Those that join in this episode, and may not listen yet.
@@ -109,6 +110,14 @@ class Stage:
         wait_until(is_removed, f"{member} is removed, and exits")
         status = member.wait_exit()
         assert status == 0, f"{member} answered its removal with status {status}"
+
+    def compare_members(self):
+        """The check may be what finds the last damage. That member must then refill, and pass."""
+        if self.damaged():
+            wait_until(lambda: self.recover() or self.group.tool("check").returncode == 0,
+                       "the damaged member passes `holdfast check`")
+        result = self.group.tool("check")
+        assert result.returncode == 0, f"holdfast check:\n{result.stdout}{result.stderr}"
 
     def _despite_repairs(self, action):
         """A member that notices its damage closes its connections, and starts again."""
