@@ -94,7 +94,7 @@ static bool expect(const struct hf_pages *pages, bool holds, const char *symptom
 {
     if (!holds)
         hf_disk_damaged(pages->fault, symptom);
-    return !hf_faulted(pages->fault);
+    return holds && !hf_faulted(pages->fault);
 }
 
 /* Whatever it returns, the caller frees extent->memory. */
@@ -226,6 +226,8 @@ static size_t node_at(struct hf_slice page, const struct page_head *head, size_t
 
 static int compare(const struct walk *walk, struct hf_slice a, struct hf_slice b)
 {
+    if (a.size == 0 || b.size == 0)
+        return (a.size > 0) - (b.size > 0);
     if ((walk->tree->flags & MDB_INTEGERKEY) == 0 || a.size != sizeof(uint64_t) || a.size != b.size)
         return hf_slice_compare(a, b);
     return (hf_load_u64(a.data) > hf_load_u64(b.data)) -
