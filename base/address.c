@@ -53,7 +53,7 @@ enum hf_status hf_address_parse(struct hf_slice text, struct hf_address *address
     respell(address->host);
     snprintf(address->port, sizeof(address->port), "%u", (unsigned)(uint16_t)port);
     snprintf(address->text, sizeof(address->text),
-             strchr(address->host, ':') != NULL ? "[%s]:%s" : "%s:%s", address->host,
+             strpbrk(address->host, ":%") != NULL ? "[%s]:%s" : "%s:%s", address->host,
              address->port);
     return HF_OK;
 }

@@ -152,6 +152,7 @@ static void an_address_has_one_spelling(void **state)
         {"DB-1.Example:65535", "db-1.example", "65535", "db-1.example:65535"},
         {"[0:0:0:0:0:0:0:1]:7379", "::1", "7379", "[::1]:7379"},
         {"[FE80::1%Eth0]:7379", "fe80::1%Eth0", "7379", "[fe80::1%Eth0]:7379"},
+        {"[host%lo]:7379", "host%lo", "7379", "[host%lo]:7379"},
         {"[localhost]:7379", "localhost", "7379", "localhost:7379"},
     };
     for (size_t i = 0; i < HF_COUNT_OF(cases); i++) {
