@@ -31,6 +31,7 @@ struct hf_copy_loader {
     struct hf_buffer input;
     uint64_t taken;
     uint64_t checksum; /* Of the last frame. */
+    uint64_t counts[HF_SHELF_END];
     struct hf_disk *disk;
     struct hf_fault fault;
 };
@@ -120,10 +121,25 @@ static void load_items(struct hf_copy_loader *loader, struct hf_writer *writer,
     while (reader.rest.size > 0 && !hf_faulted(&loader->fault)) {
         struct hf_stored_key room;
         struct hf_row row;
+        unsigned database;
         if (!hf_copy_take_item(&reader, &room, &row))
             damaged(loader, "an item is malformed");
+        else if (!hf_summary_find(&writer->state.summary, hf_stored_key_generation(row.stored),
+                                  &database))
+            damaged(loader, "a key belongs to no database");
         else if (!hf_writer_append(writer, &row))
             damaged(loader, "its keys are out of order");
+        else
+            loader->counts[database]++;
+    }
+}
+
+/* Once installed, a wrong count would pass for damage to this member's own disk. */
+static void check_counts(struct hf_copy_loader *loader, const struct hf_summary *summary)
+{
+    for (unsigned i = 0; i < HF_SHELF_END; i++) {
+        if (loader->counts[i] != summary->databases[i].count)
+            damaged(loader, "a database has the wrong number of keys");
     }
 }
 
@@ -141,6 +157,7 @@ static void load(struct hf_copy_loader *loader)
     }
     if (loader->taken < loader->size)
         damaged(loader, "bytes follow its end");
+    check_counts(loader, &writer.state.summary);
     hf_writer_commit(&writer);
     /* The store checkpoints until it has supplied the last byte. */
     check_against_store(loader, writer.state.target_index);

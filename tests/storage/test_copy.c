@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "files.h"
+#include "server/storage/copy_format.h"
 
 enum {
     VERSION_AT = 8,
@@ -154,6 +155,35 @@ static void a_copy_of_the_wrong_length_is_refused(void **state)
     expect_refused(pair->target, hf_buffer_view(&pair->copy), "bytes follow its end");
 }
 
+/* Ends the copy after its summary and that item, if any, with the right checksums. */
+static struct hf_slice replace_items(struct pair *pair, const struct hf_row *item)
+{
+    struct hf_reader head = {.rest = hf_slice_skip(make_copy(pair), HF_COPY_HEADER_SIZE)};
+    size_t summary_size = hf_take_u32(&head);
+    uint64_t checksum = hf_take_u64(&head);
+    hf_buffer_truncate(&pair->copy, HF_COPY_HEADER_SIZE + HF_COPY_FRAME_HEAD_SIZE + summary_size);
+    struct hf_buffer frame = {0};
+    if (item != NULL)
+        hf_copy_put_item(&frame, item);
+    for (bool is_last = false; !is_last; hf_buffer_free(&frame)) {
+        is_last = hf_buffer_size(&frame) == 0;
+        checksum = hf_copy_checksum(hf_buffer_view(&frame), checksum);
+        hf_put_u32(&pair->copy, (uint32_t)hf_buffer_size(&frame));
+        hf_put_u64(&pair->copy, checksum);
+        hf_buffer_append(&pair->copy, hf_buffer_view(&frame));
+    }
+    return hf_buffer_view(&pair->copy);
+}
+
+static void keys_that_disagree_with_the_summary_are_refused(void **state)
+{
+    struct pair *pair = *state;
+    expect_refused(pair->target, replace_items(pair, NULL), "wrong number of keys");
+    struct hf_stored_key room;
+    struct hf_row stray = {.key = TEXT("k"), .stored = hf_stored_key_make(&room, 99, TEXT("k"))};
+    expect_refused(pair->target, replace_items(pair, &stray), "belongs to no database");
+}
+
 static void a_newer_format_is_refused(void **state)
 {
     struct pair *pair = *state;
@@ -244,6 +274,7 @@ int main(void)
         PAIR_TEST(a_copy_carries_no_garbage),
         PAIR_TEST(a_flipped_bit_anywhere_is_refused),
         PAIR_TEST(a_copy_of_the_wrong_length_is_refused),
+        PAIR_TEST(keys_that_disagree_with_the_summary_are_refused),
         PAIR_TEST(a_newer_format_is_refused),
         PAIR_TEST(a_copy_that_the_store_overtakes_is_refused),
         PAIR_TEST(copies_may_be_abandoned_or_begun_again),
