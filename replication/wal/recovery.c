@@ -103,6 +103,8 @@ static enum hf_status build_table(struct recovery *recovery, struct hf_error *er
         return report_missing(recovery, state->newest_id, err);
     if (newest_id == 0)
         return HF_OK;
+    if (newest_id < state->oldest_id)
+        return report_missing(recovery, state->oldest_id, err);
 
     size_t first = count - 1;
     uint64_t oldest_id = hf_max(state->oldest_id, 1);
