@@ -4,6 +4,7 @@ project(holdfast VERSION 0.1.0 LANGUAGES C)
 option(HOLDFAST_TESTS "Build the tests and the benchmark's load generator" ON)
 option(HOLDFAST_EXAMPLES "Build the example shop, which its system tests need" OFF)
 option(HOLDFAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HOLDFAST_FUZZ "With Clang and HOLDFAST_SANITIZE, build the libFuzzer targets" OFF)
 option(HOLDFAST_WERROR "Treat compiler warnings as errors" OFF)
 option(HOLDFAST_LTO "Optimise the server at link time, which makes linking slow" ON)
 
@@ -29,6 +30,9 @@ if(HOLDFAST_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(HOLDFAST_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)

@@ -9,6 +9,7 @@ PROGRAM_PACKAGES=(build-essential cmake ninja-build pkg-config libuv1-dev liblmd
 EXAMPLE_PACKAGES=(libmicrohttpd-dev libsodium-dev libcurl4-openssl-dev)
 ALL_BUILD_PACKAGES=("${PROGRAM_PACKAGES[@]}" "${EXAMPLE_PACKAGES[@]}" libcmocka-dev)
 LINT_PACKAGES=(git clang-format clang-tidy python3-flake8 python3-mypy shellcheck)
+FUZZ_PACKAGES=(clang libclang-rt-dev)
 
 # These flags halve the time to compile, and reports still have their line numbers.
 SANITIZER_OPTIONS=(-DHOLDFAST_SANITIZE=ON "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1")

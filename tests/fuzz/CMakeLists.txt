@@ -1,0 +1,15 @@
+holdfast_layer(fuzz_targets
+  SOURCES commands.c copy_in.c core.c effects.c entries.c files.c frames.c handshake.c log.c
+          lost.c records.c replies.c requests.c resp.c scripts.c store.c target.c text.c url.c
+  USES holdfast_server holdfast_client test_commands_fixture PkgConfig::xxhash)
+
+holdfast_test(test_fuzz_seeds SOURCES test_seeds.c USES fuzz_targets)
+
+# Every build compiles this, but only Clang has libFuzzer to link it with.
+add_library(fuzz_main OBJECT main.c)
+target_link_libraries(fuzz_main PUBLIC fuzz_targets)
+if(HOLDFAST_FUZZ)
+  add_executable(holdfast-fuzz)
+  target_link_libraries(holdfast-fuzz PRIVATE fuzz_main)
+  target_link_options(holdfast-fuzz PRIVATE -fsanitize=fuzzer)
+endif()

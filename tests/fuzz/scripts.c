@@ -1,0 +1,35 @@
+#include "tests/fuzz/scripts.h"
+
+#include "base/check.h"
+
+#define A FUZZ_A
+#define B FUZZ_B
+
+const char *fuzz_script_at(size_t index)
+{
+    static const char *const scripts[] = {
+        "set k 1 ex 9 nx get\nappend k 2\nincr k\nincrby k -9223372036854775807\ndecr k\n"
+        "decrby k 5\ngetrange k -2 9\nstrlen k\ngetex k pxat 1900000000000\ngetset k v\ngetdel k\n",
+        "mset a 1 b 2\nmsetnx c 3\nsetnx d 4\nsetex e 1 5\npsetex f 1 6\nmget a z\nexists a b\n"
+        "rename a g\ntype g\nget g\ndel g\nunlink b\ndbsize\nflushdb async\nflushall\n",
+        "set k v\nexpire k 5 nx\npexpire k 9000 gt\nexpireat k 1900000000 xx\nttl k\npttl k\n"
+        "pexpireat k 9223372036854775807 lt\npersist k\nset k w keepttl\n",
+        "mset ab 1 ac 2\nkeys a[^b-c]*\nscan 0 match a? count 1 type string\nhf.scan a '' 1\n",
+        "hello 3 setname n\nclient getname\nclient setinfo lib-name x\nclient id\nclient help\n"
+        "client setname m\nconfig get max*\nconfig set save ''\nconfig help\nselect 1\necho e\n"
+        "ping\ninfo all\nrole\ntime\nauth u p\nquit\n",
+        "hf.set k v px 500\nhf.get k\nhf.check k ifversion 3.1\nhf.incr n 2 px 9\nhf.changes ''\n"
+        "hf.batch 3 hf.set k w 2 hf.get k\nhf.del k ifversion 3.3\n",
+        "lock.acquire n 500 wait 1\nlock.extend n 206158430208 900\nlock.check n 206158430208\n"
+        "lock.release n 206158430208\n",
+        "session.create user u idle 9000 absolute 90000 cap 2 refuse fields f 1" A "\n"
+        "session.get" A "notouch full fields f\nsession.touch" A "\nsession.incr" A "f 2\n"
+        "session.set" A "g v\nsession.del" A "g\nsession.save" A "3.4 f v\nsession.end" A "\n",
+        "session.create user u" A "\nsession.lock" A "900\nsession.extendlock" A "206158430208 9\n"
+        "session.update" A "ifversion 3.1 fence 206158430208 clear set f 1 incr f 1 del f\n"
+        "session.unlock" A "206158430208\nsession.rotate" A "grace 500 user w cap 1" B "\n"
+        "session.list w fields f\nsession.revoke w 00\nsession.endall w except" B "\n"
+        "session.events from 5000-3-1 count 2\n",
+    };
+    return index < HF_COUNT_OF(scripts) ? scripts[index] : NULL;
+}
