@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/member/member.h"
+#include "server/member/pace.h"
 #include "server/storage/copy.h"
 
 enum hf_outgoing_step {
@@ -20,6 +21,7 @@ struct hf_outgoing_copy {
     uint64_t epoch;
     struct hf_copy_file file; /* Open while SENDING. */
     uint64_t offset;
+    struct hf_pace pace;
     uint64_t rest_us;  /* Doubles with each failure in a row. */
     uint64_t moved_us; /* When it last made progress. */
 };

@@ -156,10 +156,17 @@ static void send_part(struct hf_member *member, size_t peer)
     envelope.copy_part = &part;
     hf_link_send(link_to(member, peer), &envelope, hf_buffer_view(bytes));
 
+    hf_pace_spend(&copy->pace, size, copy->file.size, member->now.us);
     copy->offset += size;
     copy->moved_us = member->now.us;
     if (copy->offset == copy->file.size)
         move_to(member, peer, HF_OUTGOING_INSTALLING);
+}
+
+static bool may_send(const struct hf_member *member, struct hf_outgoing_copy *copy)
+{
+    return copy->step == HF_OUTGOING_SENDING &&
+           hf_pace_allows(&copy->pace, member->view->last.index, member->now.us);
 }
 
 static bool advance(struct hf_member *member, size_t peer)
@@ -175,7 +182,7 @@ static bool advance(struct hf_member *member, size_t peer)
     else if (is_under_way(copy) && !hf_link_is_up(link))
         fail(member, peer, "the link is down");
 
-    while (copy->step == HF_OUTGOING_SENDING && hf_link_backlog(link) < HF_LINK_BACKLOG_LIMIT)
+    while (may_send(member, copy) && hf_link_backlog(link) < HF_LINK_BACKLOG_LIMIT)
         send_part(member, peer);
 
     uint64_t idle_us = member->now.us - copy->moved_us;
@@ -183,7 +190,7 @@ static bool advance(struct hf_member *member, size_t peer)
         tell_core(member, peer, HF_OUTGOING_NONE);
     else if (is_under_way(copy) && copy->step != HF_OUTGOING_MAKING && idle_us > STALL_US)
         fail(member, peer, "it has stalled for a minute");
-    return copy->step == HF_OUTGOING_SENDING && was_drained;
+    return may_send(member, copy) && was_drained;
 }
 
 bool hf_copy_send(struct hf_member *member)
