@@ -43,7 +43,11 @@ static void heed(void *context, const Hf__Welcome *welcome)
 {
     struct join *join = context;
     join->patience_ms = welcome->patience_ms;
-    (void)hf_address_parse(hf_slice_of_text(welcome->primary_address), &join->referral, NULL);
+    /* Going back to the seed would make the answers alternate, and none would ever stand. */
+    if (welcome->primary_address[0] == '\0')
+        join->referral = join->target;
+    else
+        (void)hf_address_parse(hf_slice_of_text(welcome->primary_address), &join->referral, NULL);
     if (!hf_group_decode(hf_slice_of_field(welcome->group), &join->admission->group))
         return;
     join->admission->as_of = (struct hf_position){welcome->as_of_epoch, welcome->as_of_index};
