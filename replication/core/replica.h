@@ -288,7 +288,8 @@ struct hf_peer_view {
     bool up; /* It has recently answered this primary, or this member that has none. */
 
     /* On the primary. */
-    bool admitted; /* The data directory that answered has a vote of its own. */
+    bool answering; /* It has answered within two heartbeats. One that is merely up may be dead. */
+    bool admitted;  /* The data directory that answered has a vote of its own. */
     bool stopping;
     enum hf_health health;
     uint64_t synced_index;

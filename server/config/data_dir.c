@@ -205,9 +205,24 @@ static enum hf_status read_identity(const struct hf_data_dir *dir, struct hf_ide
     return refuse_damaged("its '" IDENTITY "' file is damaged", err);
 }
 
+/* A failed read, or a link to a volume that is not mounted yet, is no reason to give up the data.
+ */
+static enum hf_status check_reachable(const struct hf_data_dir *dir, const char *name,
+                                      struct hf_error *err)
+{
+    struct stat info;
+    if (fstatat(dir->fd, name, &info, AT_SYMLINK_NOFOLLOW) != 0
+            ? errno == ENOENT
+            : fstatat(dir->fd, name, &info, 0) == 0)
+        return HF_OK;
+    return hf_fail_errno(err, HF_IO, "reach its '%s' directory", name);
+}
+
 static enum hf_status check_whole(const struct hf_data_dir *dir, uint64_t incarnation,
                                   struct hf_error *err)
 {
+    if (check_reachable(dir, LOG, err) != HF_OK || check_reachable(dir, STORE, err) != HF_OK)
+        return HF_IO;
     if (!has_subdirectory(dir, LOG))
         return refuse_damaged("its '" LOG "' directory is missing", err);
     if (!has_subdirectory(dir, STORE))

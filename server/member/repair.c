@@ -11,9 +11,21 @@ void hf_member_give_up(struct hf_member *member, const char *reason, uint64_t sh
     hf_member_fail_as(member, hf_fail(&err, HF_CONFLICT, "%s", reason), &err);
 }
 
+static bool holds_tie_break(const struct hf_member *member)
+{
+    const struct hf_group *group = member->view->group;
+    return hf_id_equal(&group->tie_break, &member->config->id) ||
+           hf_id_equal(&group->old_tie_break, &member->config->id);
+}
+
 enum hf_status hf_member_conclude(struct hf_member *member, struct hf_error *err)
 {
-    if (member->repair.is_leaving)
+    /* Without these files the pair would have no quorum, and only a force would bring it back. */
+    if (member->repair.is_leaving && holds_tie_break(member))
+        hf_member_fail(
+            member, &(struct hf_error){.message = "it could not hand back the pair's "
+                                                  "tie-break in order to refill: start it again"});
+    else if (member->repair.is_leaving)
         hf_member_fail_as(member, HF_CORRUPT, &member->repair.damage);
     if (!member->failed)
         return HF_OK;
@@ -76,9 +88,12 @@ void hf_repair_on_spared(struct hf_member *member)
 static bool is_dependable(const struct hf_member *member, const struct hf_id *id)
 {
     struct hf_peer_view peer;
+    size_t place;
     return hf_id_equal(id, &member->config->id) ||
-           (hf_replica_peer(member->replica, id, &peer) && peer.up && peer.admitted &&
-            !peer.stopping && peer.health == HF_HEALTH_GOOD);
+           (hf_replica_peer(member->replica, id, &peer) && peer.answering && peer.admitted &&
+            !peer.stopping && peer.health == HF_HEALTH_GOOD &&
+            hf_links_find(member->links, id, &place) &&
+            hf_link_is_up(hf_links_get(member->links, place, HF_LANE_CONTROL, HF_DIALLED)));
 }
 
 static bool is_known_damaged(const struct hf_member *member, const struct hf_id *id)
@@ -94,7 +109,9 @@ static bool can_spare(const struct hf_member *member, const struct hf_id *id)
     for (size_t i = 0; i < group->seat_count; i++)
         stays[i] = !hf_id_equal(&group->seats[i].member, id) &&
                    is_dependable(member, &group->seats[i].member);
-    return hf_group_is_pair(group) || hf_group_majority(group, stays) == 1;
+    /* A pair's secondary must be well enough to hand back the tie-break. */
+    return hf_group_is_pair(group) ? is_dependable(member, id)
+                                   : hf_group_majority(group, stays) == 1;
 }
 
 static void choose_spared(struct hf_member *member)

@@ -191,3 +191,15 @@ def test_after_a_crash_in_lmdb_the_next_start_refills(make_group):
     wait_refilled(group, victim)
     assert "fatal signal" in victim.log()
     ledger.assert_nothing_lost(victim)
+
+
+def test_a_volume_that_is_not_mounted_yet_is_not_damage(group, tmp_path):
+    member = group["c"]
+    member.stop()
+    (member.data / "store").rename(tmp_path / "elsewhere")
+    (member.data / "store").symlink_to(tmp_path / "volume")
+    member.start(wait=False)
+    assert member.wait_exit() == 1
+    (tmp_path / "elsewhere").rename(tmp_path / "volume")
+    group.start()
+    assert refills(member) == 0
