@@ -75,8 +75,10 @@ stop_all() {
     trap '' INT TERM HUP
     local name
     for name in "${!pid[@]}"; do
-        # A program that somebody froze must wake to stop.
-        { kill -TERM "${pid[$name]}" && kill -CONT "${pid[$name]}"; } 2>/dev/null || true
+        # A program that somebody froze must wake to stop. No other is sent SIGCONT, which can hang
+        # the leak check of one that is exiting.
+        [[ $(cut -d ' ' -f 3 "/proc/${pid[$name]}/stat" 2>/dev/null) != T ]] || kill -CONT "${pid[$name]}"
+        kill -TERM "${pid[$name]}" 2>/dev/null || true
         rm -f "$data/$name.pid"
     done
     wait

@@ -94,6 +94,8 @@ def test_a_member_that_slept_through_changes_follows_a_primary_that_it_never_kne
 def test_a_removed_member_exits_and_stays_out(make_group):
     group = make_group(4)
     running, down = group["c"], group["d"]
+    down.stop()  # Until its `members` file is saved, it cannot tell that it ever had a seat.
+    group.start()
     down.kill()
     group.remove(down)
     group.remove(running)

@@ -94,7 +94,9 @@ class Member:
         """A clean stop."""
         self.assert_alive()
         self.process.send_signal(how)
-        self.thaw()
+        # A stray SIGCONT discards the SIGSTOP that LeakSanitizer waits for as the process exits.
+        if self.frozen:
+            self.thaw()
         status = self.wait_exit()
         assert status == 0, f"{self} answered {how.name} with status {status}"
 

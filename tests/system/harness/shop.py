@@ -63,8 +63,8 @@ class Service:
         """Stops the process, and returns what was wrong with it."""
         problems = []
         if self.process is not None:
+            self.thaw()  # First: a SIGCONT can hang the leak check of a process that is exiting.
             self.process.terminate()
-            self.thaw()
             try:
                 if self.process.wait(PATIENCE_S) != 0:
                     problems.append(f"{self.name} ended with status {self.process.returncode}")
