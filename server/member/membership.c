@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "server/member/pool.h"
 #include "server/member/state.h"
 
 #define SAVE_RETRY_US UINT64_C(10000000)
@@ -198,7 +199,7 @@ void hf_membership_poll(struct hf_member *member)
     save->dir_fd = membership->dir_fd;
     save->contacts = membership->contacts;
     membership->unsaved = false;
-    (void)uv_queue_work(member->loop, &save->work, save_in_pool, on_saved);
+    (void)hf_queue_work(member->loop, &save->work, save_in_pool, on_saved);
 }
 
 void hf_membership_close(struct hf_member *member)

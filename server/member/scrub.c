@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/log.h"
+#include "server/member/pool.h"
 #include "server/member/state.h"
 
 #define SLICE_SIZE (256 * HF_KIB)
@@ -115,7 +116,7 @@ uint64_t hf_scrub_poll(struct hf_member *member)
         return scrub->due_us;
     if (prepare_slice(member)) {
         scrub->is_busy = true;
-        (void)uv_queue_work(member->loop, &scrub->work, read_slice, take_slice);
+        (void)hf_queue_work(member->loop, &scrub->work, read_slice, take_slice);
     } else {
         scrub->finished_ms = member->now.wall_ms;
         rest(member);
