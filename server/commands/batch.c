@@ -20,32 +20,27 @@ static bool take_words(struct hf_call *call, size_t *at, struct hf_words *words)
 }
 
 static bool check_allowed(struct hf_reply *reply, const struct hf_command *command,
-                          struct hf_words words, bool follows_write)
+                          struct hf_words words)
 {
     if (command->access == HF_ACCESS_CONNECTION || command->run == hf_run_hf_batch ||
         command->id_word != 0 || command->issues_id)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' is not allowed in a batch", command->name);
     else if (hf_command_wait_ms(command, words) > 0)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' cannot wait in a batch", command->name);
-    else if (command->walks_keys && follows_write)
-        hf_reply_error(reply, HF_INVALID, "ERR '%s' must come before a batch's writes",
-                       command->name);
     return reply->status == HF_OK;
 }
 
 /* Checks all that can be checked without the data. Returns how many commands there are, or 0. */
 static size_t admit_commands(struct hf_call *call)
 {
-    bool follows_write = false;
     for (size_t at = 1; at < call->words.count;) {
         call->reply->batch_step++;
         struct hf_words words;
         if (!take_words(call, &at, &words))
             return 0;
         const struct hf_command *command = hf_command_admit(words, true, call->reply);
-        if (command == NULL || !check_allowed(call->reply, command, words, follows_write))
+        if (command == NULL || !check_allowed(call->reply, command, words))
             return 0;
-        follows_write |= command->access == HF_ACCESS_WRITE;
     }
     return call->reply->batch_step;
 }
@@ -57,11 +52,9 @@ static void run_commands(struct hf_call *call, uint64_t stop_at_us)
     for (size_t at = 1; at < call->words.count && !hf_call_failed(call);) {
         call->reply->batch_step++;
         if (hf_clock_us() >= stop_at_us)
-            hf_reply_error(call->reply, HF_TOO_LARGE,
-                           "ERR HF.BATCH was stopped at its limit of %d ms: send smaller batches",
-                           HF_RUN_LIMIT_MS);
+            hf_reply_out_of_time(call, "HF.BATCH", "send smaller batches");
         else if (take_words(call, &at, &step.words))
-            hf_command_run(hf_command_find(step.words.at[0]), &step);
+            hf_command_run(hf_command_of(step.words), &step);
     }
 }
 

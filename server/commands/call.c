@@ -13,8 +13,15 @@ enum {
 uint64_t hf_call_stop_at_us(struct hf_call *call)
 {
     if (call->stop_at_us == 0)
-        call->stop_at_us = hf_clock_us() + HF_RUN_LIMIT_MS * HF_US_PER_MS;
+        call->stop_at_us = hf_clock_us() + call->host->run_limit_ms * HF_US_PER_MS;
     return call->stop_at_us;
+}
+
+void hf_reply_out_of_time(struct hf_call *call, const char *what, const char *remedy)
+{
+    hf_reply_error(call->reply, HF_TOO_LARGE,
+                   "ERR %s was stopped at its limit of %" PRIu64 " ms (--max-run-time): %s", what,
+                   call->host->run_limit_ms, remedy);
 }
 
 bool hf_call_goes_on(struct hf_call *call, size_t at)
@@ -25,9 +32,7 @@ bool hf_call_goes_on(struct hf_call *call, size_t at)
     bool is_due = at % WORDS_PER_CLOCK_READING == WORDS_PER_CLOCK_READING - 1;
     if (!is_due || hf_clock_us() < hf_call_stop_at_us(call))
         return true;
-    hf_reply_error(call->reply, HF_TOO_LARGE,
-                   "ERR the request was stopped at its limit of %d ms: send fewer keys at a time",
-                   HF_RUN_LIMIT_MS);
+    hf_reply_out_of_time(call, "the request", "send fewer keys at a time");
     return false;
 }
 
@@ -73,6 +78,12 @@ bool hf_check_pattern_size(struct hf_reply *reply, struct hf_slice pattern)
                    "ERR pattern exceeds maximum allowed size (%zu bytes; the limit is %d)",
                    pattern.size, HF_PATTERN_LIMIT);
     return false;
+}
+
+void hf_reply_too_many_changes(struct hf_reply *reply)
+{
+    hf_reply_error(reply, HF_TOO_LARGE, "ERR the request would change more than %zu MiB: split it",
+                   HF_EFFECTS_LIMIT / HF_MIB);
 }
 
 void hf_reply_syntax_error(struct hf_reply *reply)

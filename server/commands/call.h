@@ -15,8 +15,6 @@ enum {
     HF_QUOTE_LIMIT = 128,
     /* Matching one key can take its size times this many steps. */
     HF_PATTERN_LIMIT = 1024,
-    /* How long one command may hold the event loop: half of the shortest election timeout. */
-    HF_RUN_LIMIT_MS = 200,
 };
 
 static inline char hf_lower_case(char c)
@@ -55,6 +53,10 @@ static inline bool hf_call_peek(struct hf_call *call, struct hf_slice key, struc
  * that a small command never reads the clock. */
 uint64_t hf_call_stop_at_us(struct hf_call *call);
 
+/* The error for a request whose time is up: "ERR <what> was stopped at its limit of ...: <remedy>".
+ */
+void hf_reply_out_of_time(struct hf_call *call, const char *what, const char *remedy);
+
 /* The condition of a loop over any number of keys: whether there is a word `at`, the call has not
  * failed, and there is time left. When there is none, it writes the error. */
 bool hf_call_goes_on(struct hf_call *call, size_t at);
@@ -67,6 +69,7 @@ bool hf_check_value_size(struct hf_call *call, size_t size);
 bool hf_check_key_size(struct hf_reply *reply, struct hf_slice key);
 bool hf_check_pattern_size(struct hf_reply *reply, struct hf_slice pattern);
 
+void hf_reply_too_many_changes(struct hf_reply *reply);
 void hf_reply_syntax_error(struct hf_reply *reply);
 void hf_reply_arity_error(struct hf_reply *reply, const char *command);
 void hf_reply_string(struct hf_reply *reply, const char *text); /* As a bulk. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/parse.h"
 #include "server/commands/call.h"
 #include "server/commands/table.h"
 #include "server/sessions/sessions.h"
@@ -44,39 +45,36 @@ static void refuse_subcommand(const struct hf_command *parent, struct hf_slice n
                    capitals);
 }
 
-static const struct hf_command *find_row(struct hf_words words, bool authenticated,
-                                         struct hf_reply *reply)
+static void refuse_unknown(struct hf_words words, bool authenticated, struct hf_reply *reply)
 {
-    const struct hf_command *command = hf_command_find(words.at[0]);
-    if (command == NULL) {
+    const struct hf_command *parent = hf_command_find(words.at[0]);
+    if (parent == NULL)
         refuse_command(words, authenticated, reply);
-        return NULL;
-    }
-    if (command->run != NULL || words.count == 1)
-        return command;
-
-    const struct hf_command *subcommand = hf_subcommand_find(command, words.at[1]);
-    if (subcommand == NULL)
-        refuse_subcommand(command, words.at[1], reply);
-    return subcommand;
+    else
+        refuse_subcommand(parent, words.at[1], reply);
 }
 
-static bool check_arity(const struct hf_command *command, size_t count, struct hf_reply *reply)
+struct hf_key_words hf_command_keys(const struct hf_command *command, struct hf_words words)
 {
-    if (command->arity < 0 ? count >= (size_t)-command->arity : count == (size_t)command->arity)
-        return true;
-    hf_reply_arity_error(reply, command->name);
-    return false;
+    if (command->keys.first != 0)
+        return (struct hf_key_words){
+            .first = command->keys.first,
+            .end = command->keys.last < 0 ? words.count : (size_t)command->keys.last + 1,
+            .step = command->keys.step,
+        };
+    size_t first = command->key_count_word + 1;
+    uint64_t count;
+    if (first == 1 || !hf_parse_u64(words.at[first - 1], &count) || count > words.count - first)
+        count = 0;
+    return (struct hf_key_words){first, first + count, 1};
 }
 
 static bool check_keys(const struct hf_command *command, struct hf_words words,
                        struct hf_reply *reply)
 {
-    if (command->keys.first == 0)
-        return true;
-    size_t last = command->keys.last < 0 ? words.count - 1 : (size_t)command->keys.last;
-    for (size_t i = command->keys.first; i <= last; i += command->keys.step) {
-        if (!hf_check_key_size(reply, words.at[i]))
+    struct hf_key_words keys = hf_command_keys(command, words);
+    for (size_t at = keys.first; at < keys.end; at += keys.step) {
+        if (!hf_check_key_size(reply, words.at[at]))
             return false;
     }
     return true;
@@ -86,9 +84,15 @@ const struct hf_command *hf_command_admit(struct hf_words words, bool authentica
                                           struct hf_reply *reply)
 {
     HF_ASSERT(words.count > 0);
-    const struct hf_command *command = find_row(words, authenticated, reply);
-    if (command == NULL || !check_arity(command, words.count, reply))
+    const struct hf_command *command = hf_command_of(words);
+    if (command == NULL) {
+        refuse_unknown(words, authenticated, reply);
         return NULL;
+    }
+    if (!hf_command_takes(command, words.count)) {
+        hf_reply_arity_error(reply, command->name);
+        return NULL;
+    }
     if (!authenticated && !command->before_login)
         return &login_required;
     return check_keys(command, words, reply) ? command : NULL;
@@ -124,19 +128,22 @@ bool hf_command_issues_id(const struct hf_command *command)
 
 void hf_command_run(const struct hf_command *command, struct hf_call *call)
 {
-    uint64_t shared_stop_at_us = call->stop_at_us; /* A batch's, or 0. */
+    uint64_t shared_stop_at_us = call->stop_at_us; /* A larger request's, or 0. */
     command->run(call);
     call->stop_at_us = shared_stop_at_us;
     if (command->access == HF_ACCESS_CONNECTION)
         return;
 
-    enum hf_status stored = hf_txn_status(call->txn, NULL);
-    if (stored == HF_TOO_LARGE)
-        hf_reply_error(call->reply, HF_TOO_LARGE,
-                       "ERR the request would change more than %zu MiB: split it",
-                       HF_EFFECTS_LIMIT / HF_MIB);
-    if (!hf_call_failed(call))
+    bool is_too_large = hf_txn_status(call->txn, NULL) == HF_TOO_LARGE;
+    if (is_too_large)
+        hf_reply_too_many_changes(call->reply);
+    else if (!hf_call_failed(call) || call->keeps_changes)
         return;
+    if (call->mark != NULL) {
+        if (!is_too_large) /* That stays latched, and ends the whole request. */
+            hf_txn_undo_to(call->txn, call->mark);
+        return;
+    }
     hf_txn_undo(call->txn);
     /* "No such session" must rest on the log: end it again if it was found past its deadline. */
     if (call->reply->status == HF_NOT_FOUND && command->id_word != 0)

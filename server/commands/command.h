@@ -60,6 +60,7 @@ struct hf_host {
     size_t value_limit;
     uint64_t data_limit; /* 0 if there is none. */
     size_t client_limit;
+    uint64_t run_limit_ms; /* How long one request may hold the event loop. */
     struct hf_cursors *cursors;
     struct hf_changes *changes;
     void (*describe)(void *context, struct hf_standing *standing);
@@ -93,7 +94,12 @@ struct hf_call {
      * on stale data. */
     bool denies_session;
 
-    uint64_t stop_at_us; /* The table's own: the caller leaves it 0. */
+    /* Set by a command whose changes stand although it answers with an error, as a script's do. */
+    bool keeps_changes;
+
+    /* The table's own: the caller leaves them 0. */
+    uint64_t stop_at_us;
+    const struct hf_txn_mark *mark; /* Where the step began that this call is, or is part of. */
 };
 
 struct hf_command;
@@ -120,9 +126,9 @@ size_t hf_command_id_word(const struct hf_command *command, struct hf_words word
  * in whose place the client gets the id. */
 bool hf_command_issues_id(const struct hf_command *command);
 
-/* Writes exactly one reply. A command that answers with an error has changed nothing, but
- * for deleting the keys that it found expired. The caller
- * then checks hf_txn_status() for HF_CORRUPT and HF_IO, which make the reply worthless. */
+/* Writes exactly one reply. A command that answers with an error has changed nothing, unless it
+ * set `keeps_changes`, but for deleting the keys that it found expired. The caller then checks
+ * hf_txn_status() for HF_CORRUPT and HF_IO, which make the reply worthless. */
 void hf_command_run(const struct hf_command *command, struct hf_call *call);
 
 /* The bounded table of places that SCAN's cursors name. The caller owns it, and clears it when the

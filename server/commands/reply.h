@@ -12,6 +12,14 @@ enum hf_value_kind {
     HF_VALUE_TEXT,   /* Prose for a person, such as INFO's. */
     HF_VALUE_ARRAY,
     HF_VALUE_MAP,
+    /* RESP3 tells these apart. Other dialects send what hf_value_simplify() gives. */
+    HF_VALUE_NULL_ARRAY,
+    HF_VALUE_SET,
+    HF_VALUE_PUSH,
+    HF_VALUE_BOOLEAN,
+    HF_VALUE_DOUBLE,     /* As text. */
+    HF_VALUE_BIG_NUMBER, /* As text. */
+    HF_VALUE_ERROR,      /* An element that is an error, in a reply that is none. */
 };
 
 struct hf_value {
@@ -19,6 +27,9 @@ struct hf_value {
     int64_t number; /* The integer, or how many elements or pairs follow. */
     struct hf_slice bytes;
 };
+
+/* The same value as one of the kinds up to HF_VALUE_MAP. */
+struct hf_value hf_value_simplify(struct hf_value value);
 
 /* The numbers travel between members. */
 enum hf_dialect {
@@ -51,6 +62,18 @@ void hf_reply_simple(struct hf_reply *reply, const char *word);
 void hf_reply_text(struct hf_reply *reply, struct hf_slice text);
 void hf_reply_array(struct hf_reply *reply, size_t count);
 void hf_reply_map(struct hf_reply *reply, size_t pair_count);
+void hf_reply_null_array(struct hf_reply *reply);
+void hf_reply_set(struct hf_reply *reply, size_t count);
+void hf_reply_push(struct hf_reply *reply, size_t count);
+void hf_reply_boolean(struct hf_reply *reply, bool truth);
+void hf_reply_double(struct hf_reply *reply, double number);
+
+/* A value of a kind that is sent as one line (simple, big number or error) from bytes that are not
+ * our own. Line breaks in them become spaces. */
+void hf_reply_line(struct hf_reply *reply, enum hf_value_kind kind, struct hf_slice text);
+
+/* Adds a whole value, or an error as an element, that a RESP reply of the same dialect holds. */
+void hf_reply_encoded(struct hf_reply *reply, struct hf_slice encoded);
 
 /* Replaces whatever has been written. Control characters in the text become spaces. */
 void hf_reply_error(struct hf_reply *reply, enum hf_status status, const char *format, ...)

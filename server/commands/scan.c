@@ -94,8 +94,7 @@ void hf_run_keys(struct hf_call *call)
     else if (is_full(&walk))
         hf_reply_too_large(call->reply);
     else
-        hf_reply_error(call->reply, HF_TOO_LARGE,
-                       "ERR KEYS was stopped at its limit of %d ms: use SCAN", HF_RUN_LIMIT_MS);
+        hf_reply_out_of_time(call, "KEYS", "use SCAN");
     hf_buffer_free(&walk.keys);
 }
 

@@ -163,9 +163,7 @@ static void reply_sessions(struct hf_call *call, const struct hf_session_record 
     hf_reply_array(call->reply, count);
     for (size_t i = 0; i < count && !hf_call_failed(call); i++) {
         if (searches && hf_clock_us() >= hf_call_stop_at_us(call))
-            hf_reply_error(call->reply, HF_TOO_LARGE,
-                           "ERR SESSION.LIST was stopped at its limit of %d ms: omit FIELDS",
-                           HF_RUN_LIMIT_MS);
+            hf_reply_out_of_time(call, "SESSION.LIST", "omit FIELDS");
         else
             reply_session(call, &sessions[i], view);
     }

@@ -7,6 +7,25 @@ enum {
     HF_COMMAND_NAME_SIZE = 24
 };
 
+/* The section of the reference that has a command, and its group in COMMAND DOCS. */
+enum hf_subject {
+    HF_SUBJECT_STRINGS,
+    HF_SUBJECT_KEYS,
+    HF_SUBJECT_HASHES,
+    HF_SUBJECT_SETS,
+    HF_SUBJECT_TRANSACTIONS,
+    HF_SUBJECT_SCRIPTS,
+    HF_SUBJECT_MESSAGES,
+    HF_SUBJECT_CONNECTION,
+    HF_SUBJECT_SERVER,
+    HF_SUBJECT_SENTINEL,
+    /* holdfast's own. */
+    HF_SUBJECT_VERSIONS,
+    HF_SUBJECT_SESSIONS,
+    HF_SUBJECT_LOCKS,
+    HF_SUBJECT_COUNT
+};
+
 struct hf_command {
     char name[HF_COMMAND_NAME_SIZE]; /* In lower case; "client|id" for a subcommand. */
     int arity;                       /* Words, the name included; -N for at least N. */
@@ -18,13 +37,47 @@ struct hf_command {
         int last;
         int step;
     } keys;
-    bool before_login;
-    bool walks_keys; /* It calls hf_txn_scan(), which cannot follow a change. */
-    uint8_t id_word; /* Which word, if there are that many, is a session's id; 0 for none. */
+    uint8_t key_count_word; /* Or, unless it is 0, the word that says how many keys follow it. */
+    uint8_t id_word;        /* Which word, if there are that many, is a session's id; 0 for none. */
     bool issues_id;
     bool may_wait; /* Its last two words may be WAIT MILLISECONDS. */
+
+    bool before_login;
+    bool while_subscribed; /* A RESP2 connection that has subscriptions may send it. */
+    bool not_in_scripts;
+    bool not_in_transactions;
+    /* For HF_ACCESS_CONNECTION: it needs only the login's database and dialect, so the primary can
+     * run it as a step (steps.h). */
+    bool in_steps;
+
+    struct {
+        enum hf_subject subject;
+        const char *usage;   /* What follows the name. */
+        const char *summary; /* One sentence. */
+    } about;
 };
+
+/* The rows in order of name, from 0; NULL past the last. */
+const struct hf_command *hf_command_at(size_t number);
+
+/* The keys among words whose number suits the command: every `step`th from `first`, short of `end`.
+ * A count of keys that is wrong gives none. */
+struct hf_key_words {
+    size_t first;
+    size_t end;
+    size_t step;
+};
+struct hf_key_words hf_command_keys(const struct hf_command *command, struct hf_words words);
+
+static inline bool hf_command_takes(const struct hf_command *command, size_t word_count)
+{
+    return command->arity < 0 ? word_count >= (size_t)-command->arity
+                              : word_count == (size_t)command->arity;
+}
 
 /* Both ignore letter case, and return NULL for an unknown name. */
 const struct hf_command *hf_command_find(struct hf_slice name);
 const struct hf_command *hf_subcommand_find(const struct hf_command *parent, struct hf_slice name);
+
+/* The row of a command or of its subcommand, or NULL. `words` are not empty. */
+const struct hf_command *hf_command_of(struct hf_words words);

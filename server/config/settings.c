@@ -150,6 +150,16 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(request_timeout_ms),
             .range = {"10ms", "1h"},
         },
+    [HF_SETTING_MAX_RUN_TIME] =
+        {
+            .name = "max-run-time",
+            .argument = "DURATION",
+            .default_text = "200ms", /* Half of the shortest election timeout. */
+            .help = "How long one request may run. Above 300ms it can cause an election.",
+            .parse = hf_value_duration,
+            .offset = FIELD(run_limit_ms),
+            .range = {"10ms", "1m"},
+        },
     [HF_SETTING_MAX_VALUE] =
         {
             .name = "max-value",

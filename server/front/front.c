@@ -225,6 +225,7 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
                                       .value_limit = front->config->value_limit,
                                       .data_limit = front->config->data_limit,
                                       .client_limit = front->port.client_limit,
+                                      .run_limit_ms = front->config->run_limit_ms,
                                       .describe = describe,
                                       .context = front},
                      (struct hf_resumption){on_resumed, front});

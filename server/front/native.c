@@ -2,36 +2,38 @@
 
 #include "proto/frame.h"
 
-static void put_value(struct hf_buffer *out, enum hf_dialect dialect, const struct hf_value *value)
+static void put_value(struct hf_buffer *out, enum hf_dialect dialect, const struct hf_value *given)
 {
     (void)dialect;
+    struct hf_value value = hf_value_simplify(*given);
     Hf__Value wire = HF__VALUE__INIT;
-    switch (value->kind) {
+    switch (value.kind) {
     case HF_VALUE_NULL:
         wire.kind_case = HF__VALUE__KIND_NULL;
         wire.null = true;
         break;
     case HF_VALUE_INTEGER:
         wire.kind_case = HF__VALUE__KIND_INTEGER;
-        wire.integer = value->number;
+        wire.integer = value.number;
         break;
     case HF_VALUE_BULK:
     case HF_VALUE_TEXT:
         wire.kind_case = HF__VALUE__KIND_BULK;
-        wire.bulk = hf_field_of(value->bytes);
+        wire.bulk = hf_field_of(value.bytes);
         break;
     case HF_VALUE_SIMPLE:
         wire.kind_case = HF__VALUE__KIND_SIMPLE;
-        wire.simple = hf_field_of(value->bytes);
+        wire.simple = hf_field_of(value.bytes);
         break;
     case HF_VALUE_ARRAY:
         wire.kind_case = HF__VALUE__KIND_ARRAY;
-        wire.array = (uint32_t)value->number;
+        wire.array = (uint32_t)value.number;
         break;
     case HF_VALUE_MAP:
         wire.kind_case = HF__VALUE__KIND_MAP;
-        wire.map = (uint32_t)value->number;
+        wire.map = (uint32_t)value.number;
         break;
+    default: HF_ASSERT(false);
     }
     Hf__Value *values[] = {&wire};
     Hf__Response response = HF__RESPONSE__INIT;

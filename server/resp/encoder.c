@@ -76,6 +76,25 @@ static void put_value(struct hf_buffer *out, enum hf_dialect dialect, const stru
         else
             put_header(out, '*', 2 * value->number);
         break;
+    case HF_VALUE_NULL_ARRAY:
+        hf_buffer_append(out, resp3 ? HF_LITERAL("_\r\n") : HF_LITERAL("*-1\r\n"));
+        break;
+    case HF_VALUE_SET: put_header(out, resp3 ? '~' : '*', value->number); break;
+    case HF_VALUE_PUSH: put_header(out, resp3 ? '>' : '*', value->number); break;
+    case HF_VALUE_BOOLEAN:
+        if (resp3)
+            put_line(out, '#', value->number != 0 ? HF_LITERAL("t") : HF_LITERAL("f"));
+        else
+            put_header(out, ':', value->number);
+        break;
+    case HF_VALUE_DOUBLE:
+    case HF_VALUE_BIG_NUMBER:
+        if (resp3)
+            put_line(out, value->kind == HF_VALUE_DOUBLE ? ',' : '(', value->bytes);
+        else
+            put_counted(out, '$', HF_LITERAL(""), value->bytes);
+        break;
+    case HF_VALUE_ERROR: put_line(out, '-', value->bytes); break;
     }
 }
 

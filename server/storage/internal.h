@@ -33,6 +33,8 @@ struct hf_txn {
     struct hf_database databases[HF_SHELF_END];
     uint64_t flush_count;
     bool has_put; /* In a database that is charged. */
+    bool is_marked;
+    struct hf_buffer old_rows; /* Since the first mark: each row of `changes` before it changed. */
 
     /* Commands often look at a key and then write it, so LMDB's last answer is kept. */
     struct hf_stored_key last_sought;
@@ -130,6 +132,11 @@ void hf_store_start_wanted_copy(struct hf_store *store);
 bool hf_store_is_being_replaced(const struct hf_store *store);
 bool hf_store_is_receiving_too_fast(const struct hf_store *store);
 void hf_store_end_copies(struct hf_store *store);
+
+/* undo.c */
+
+void hf_txn_forget_changes(struct hf_txn *txn);
+void hf_txn_keep_row(struct hf_txn *txn, struct hf_row *row); /* Once marked, before it changes. */
 
 /* txn.c */
 

@@ -33,6 +33,7 @@ void hf_txn_free(struct hf_txn *txn)
 {
     hf_buffer_free(&txn->effects);
     hf_buffer_free(&txn->expired);
+    hf_buffer_free(&txn->old_rows);
     hf_table_free(&txn->changes);
     hf_table_free(&txn->gathered);
     hf_merge_free(&txn->merge);
@@ -40,20 +41,11 @@ void hf_txn_free(struct hf_txn *txn)
     hf_arena_free(&txn->scratch);
 }
 
-static void forget_changes(struct hf_txn *txn)
-{
-    hf_buffer_clear(&txn->effects);
-    hf_table_forget(&txn->changes);
-    txn->changed_databases = 0;
-    txn->flush_count = 0;
-    txn->has_put = false;
-    txn->refusal.status = HF_OK;
-}
-
 struct hf_txn *hf_txn_begin(struct hf_store *store, struct hf_position position, uint64_t now_ms)
 {
     struct hf_txn *txn = &store->txn;
-    forget_changes(txn);
+    hf_txn_forget_changes(txn);
+    hf_buffer_shrink(&txn->old_rows, KEPT_EFFECTS_CAPACITY);
     hf_buffer_clear(&txn->expired);
     hf_buffer_shrink(&txn->effects, KEPT_EFFECTS_CAPACITY);
     hf_table_reset(&txn->changes);
@@ -214,7 +206,10 @@ static bool change_key(struct hf_txn *txn, unsigned database, const struct hf_na
     effect.key = name->key;
     if (!add_effect(txn, database, &effect))
         return false;
-    hf_table_apply(&txn->changes, hf_table_add(&txn->changes, name), &effect, txn->position);
+    struct hf_row *row = hf_table_add(&txn->changes, name);
+    if (txn->is_marked)
+        hf_txn_keep_row(txn, row);
+    hf_table_apply(&txn->changes, row, &effect, txn->position);
     announce(txn, database, &name->key);
     return true;
 }
@@ -299,19 +294,6 @@ bool hf_txn_peek(struct hf_txn *txn, unsigned database, struct hf_slice key, str
     return true;
 }
 
-void hf_txn_undo(struct hf_txn *txn)
-{
-    forget_changes(txn);
-    struct hf_buffer expired = txn->expired;
-    txn->expired = (struct hf_buffer){0};
-    struct hf_item item;
-    for (struct hf_reader reader = {.rest = hf_buffer_view(&expired)}; reader.rest.size > 0;) {
-        unsigned database = hf_take_u8(&reader);
-        (void)hf_txn_peek(txn, database, hf_take_sized(&reader), &item);
-    }
-    hf_buffer_free(&expired);
-}
-
 struct hf_position hf_txn_put(struct hf_txn *txn, unsigned database, struct hf_slice key,
                               struct hf_slice value, uint64_t deadline_ms)
 {
@@ -341,6 +323,8 @@ bool hf_txn_set_deadline(struct hf_txn *txn, unsigned database, struct hf_slice 
     struct hf_effect effect = {.kind = HF_EFFECT_DEADLINE, .deadline_ms = deadline_ms};
     if (deadline_ms != found.item.deadline_ms)
         change_key(txn, database, &name, effect);
+    else if (database < HF_DATABASE_COUNT)
+        announce(txn, database, &key); /* To WATCH it is a change, however the clock fell. */
     return true;
 }
 

@@ -107,6 +107,20 @@ struct hf_growth hf_txn_growth(const struct hf_txn *txn);
  * that one is gone. */
 void hf_txn_undo(struct hf_txn *txn);
 
+/* The same for the changes since a mark alone, at a cost in proportion to them. Marks may nest; an
+ * undo spoils those that were made after the point that it goes back to. The fields are private. */
+struct hf_txn_mark {
+    size_t effects_size;
+    size_t expired_size;
+    size_t old_rows_size;
+    uint32_t changed_databases;
+    uint64_t flush_count;
+    bool has_put;
+    struct hf_database databases[HF_SHELF_END];
+};
+void hf_txn_mark(struct hf_txn *txn, struct hf_txn_mark *mark);
+void hf_txn_undo_to(struct hf_txn *txn, const struct hf_txn_mark *mark);
+
 /* HF_TOO_LARGE if the effects would pass HF_EFFECTS_LIMIT, or the large values read 256 MiB.
  * HF_CORRUPT or HF_IO if stored data could not be read: the member must stop. */
 enum hf_status hf_txn_status(const struct hf_txn *txn, struct hf_error *err);

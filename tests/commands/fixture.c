@@ -13,17 +13,17 @@ static void put_brief_value(struct hf_buffer *out, enum hf_dialect dialect,
     (void)dialect;
     if (hf_buffer_size(out) > 0)
         hf_buffer_append(out, HF_LITERAL(" "));
-    switch (value->kind) {
+    switch (hf_value_simplify(*value).kind) {
     case HF_VALUE_NULL: hf_buffer_append(out, HF_LITERAL("nil")); break;
     case HF_VALUE_INTEGER: hf_buffer_printf(out, ":%" PRId64, value->number); break;
     case HF_VALUE_BULK: hf_buffer_append(out, HF_LITERAL("'")); break;
-    case HF_VALUE_SIMPLE: hf_buffer_append(out, HF_LITERAL("+")); break;
-    case HF_VALUE_TEXT: break;
+    case HF_VALUE_SIMPLE: hf_buffer_printf(out, value->kind == HF_VALUE_ERROR ? "-" : "+"); break;
     case HF_VALUE_ARRAY: hf_buffer_printf(out, "*%" PRId64, value->number); break;
     case HF_VALUE_MAP: hf_buffer_printf(out, "%%%" PRId64, value->number); break;
+    default: break;
     }
     hf_buffer_append(out, value->bytes);
-    if (value->kind == HF_VALUE_BULK)
+    if (hf_value_simplify(*value).kind == HF_VALUE_BULK)
         hf_buffer_append(out, HF_LITERAL("'"));
 }
 
@@ -62,6 +62,7 @@ int fixture_setup(void **state)
         .host = {.password = &fixture->password,
                  .value_limit = HF_VALUE_LIMIT,
                  .client_limit = 100,
+                 .run_limit_ms = 200,
                  .cursors = hf_cursors_create(),
                  .describe = describe,
                  .context = fixture},

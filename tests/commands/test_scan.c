@@ -116,7 +116,7 @@ static void a_costly_pattern_stops_keys_and_shortens_a_page(void **state)
     for (int i = 0; i < 250; i++) /* Matching each of these takes 16 million steps. */
         run(f, "SET %03d%016000d v", i, 0);
     assert_string_equal(run(f, "KEYS *%01000dx", 0),
-                        "-ERR KEYS was stopped at its limit of 200 ms: use SCAN");
+                        "-ERR KEYS was stopped at its limit of 200 ms (--max-run-time): use SCAN");
     assert_int_equal(f->status, HF_TOO_LARGE);
     assert_null(strstr(run(f, "SCAN 0 COUNT 1000 MATCH *%01000dx", 0), "'0'"));
     assert_int_equal(f->status, HF_OK);

@@ -101,7 +101,6 @@ static void a_batch_holds_only_whole_data_commands(void **state)
         {"1 NOPE", "unknown command 'NOPE'"},
         {"2 SELECT 1", "'select' is not allowed in a batch"},
         {"3 HF.BATCH 1 DBSIZE", "'hf.batch' is not allowed in a batch"},
-        {"2 SCAN 0", "'scan' must come before a batch's writes"},
     };
     for (size_t i = 0; i < HF_COUNT_OF(refusals); i++) {
         const char *reply = run(f, "HF.BATCH 3 SET a 1 %s", refusals[i][0]);

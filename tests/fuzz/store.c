@@ -89,7 +89,7 @@ static void count_value(struct hf_buffer *out, enum hf_dialect dialect,
     (void)dialect;
     uint64_t owed = values_owed(out);
     HF_ASSERT(owed > 0);
-    if (value->kind == HF_VALUE_ARRAY || value->kind == HF_VALUE_MAP)
+    if (hf_value_simplify(*value).kind == HF_VALUE_ARRAY || value->kind == HF_VALUE_MAP)
         owed += value->number * (value->kind == HF_VALUE_MAP ? 2 : 1);
     hf_buffer_clear(out);
     hf_put_u64(out, owed - 1);
@@ -110,7 +110,8 @@ static void run_on_store(struct fixture *fixture, const struct hf_command *comma
     (void)hf_command_wait_ms(command, call->words);
     HF_ASSERT(hf_command_id_word(command, call->words) < call->words.count);
     hf_command_run(command, call);
-    HF_ASSERT(call->reply->status == HF_OK || !hf_txn_growth(call->txn).has_put ||
+    HF_ASSERT(call->reply->status == HF_OK || call->keeps_changes ||
+              !hf_txn_growth(call->txn).has_put ||
               call->reply->status == HF_NOT_FOUND); /* A session's expiry rewrites its user. */
     fixture_commit(fixture, call->txn);
 }

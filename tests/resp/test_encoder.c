@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "server/resp/resp.h"
 #include "tests/support/test.h"
 
@@ -58,6 +60,36 @@ static void resp3_has_its_own_null_map_and_text(void **state)
     assert_encodes(HF_DIALECT_RESP3, text, HF_LITERAL("=7\r\ntxt:a:b\r\n"));
 }
 
+static void put_every_later_kind(struct hf_reply *reply)
+{
+    hf_reply_push(reply, 2);
+    hf_reply_null_array(reply);
+    hf_reply_set(reply, 6);
+    hf_reply_boolean(reply, true);
+    hf_reply_double(reply, 0.1);
+    hf_reply_double(reply, 0.1 + 0.2);
+    hf_reply_double(reply, -INFINITY);
+    hf_reply_line(reply, HF_VALUE_BIG_NUMBER, HF_LITERAL("12"));
+    hf_reply_line(reply, HF_VALUE_ERROR, HF_LITERAL("ERR a\r\nb"));
+}
+
+static void resp2_stands_in_for_the_kinds_that_it_lacks(void **state)
+{
+    (void)state;
+    struct hf_buffer out = {0};
+    put_every_later_kind(&(struct hf_reply){&hf_resp_encoder, HF_DIALECT_RESP3, .out = &out});
+    assert_slice_equal(hf_buffer_view(&out),
+                       HF_LITERAL(">2\r\n_\r\n~6\r\n#t\r\n,0.1\r\n,0.30000000000000004\r\n"
+                                  ",-inf\r\n(12\r\n-ERR a  b\r\n"));
+    hf_buffer_clear(&out);
+    put_every_later_kind(&(struct hf_reply){&hf_resp_encoder, HF_DIALECT_RESP2, .out = &out});
+    assert_slice_equal(
+        hf_buffer_view(&out),
+        HF_LITERAL("*2\r\n*-1\r\n*6\r\n:1\r\n$3\r\n0.1\r\n$19\r\n0.30000000000000004\r\n"
+                   "$4\r\n-inf\r\n$2\r\n12\r\n-ERR a  b\r\n"));
+    hf_buffer_free(&out);
+}
+
 static void an_error_is_one_line_that_replaces_the_reply(void **state)
 {
     (void)state;
@@ -79,6 +111,7 @@ int main(void)
         cmocka_unit_test(integers_cover_the_whole_range),
         cmocka_unit_test(strings_and_arrays_are_the_same_in_both_dialects),
         cmocka_unit_test(resp3_has_its_own_null_map_and_text),
+        cmocka_unit_test(resp2_stands_in_for_the_kinds_that_it_lacks),
         cmocka_unit_test(an_error_is_one_line_that_replaces_the_reply),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -151,8 +151,9 @@ static void a_list_bounds_how_much_it_reads(void **state)
     expect(f, "SESSION.CREATE USER ann CAP 3" A, "+OK");
     assert_int_equal(count_of(run(f, "SESSION.LIST ann FIELDS device"), "'phone'"), 2);
     f->stop_at_us = 1;
-    expect_error(f, "SESSION.LIST ann FIELDS device", HF_TOO_LARGE,
-                 "ERR SESSION.LIST was stopped at its limit of 200 ms: omit FIELDS");
+    expect_error(
+        f, "SESSION.LIST ann FIELDS device", HF_TOO_LARGE,
+        "ERR SESSION.LIST was stopped at its limit of 200 ms (--max-run-time): omit FIELDS");
 }
 
 int main(void)

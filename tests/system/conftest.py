@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("differential", "harness")
 
-from harness import FaultyDisk, Group  # noqa: E402 (only now are its asserts rewritten)
+from harness import FaultyDisk, Group, redis_server  # noqa: E402 (after the line above)
 
 GROUPS = pytest.StashKey[list]()
 
@@ -54,6 +54,13 @@ def group(make_group):
 def member(make_group):
     """A lone member, ready to serve."""
     return make_group(1)["a"]
+
+
+@pytest.fixture
+def redis_port(tmp_path):
+    """Of an empty Redis."""
+    with redis_server(tmp_path) as port:
+        yield port
 
 
 @pytest.fixture(params=["sync", "async"])

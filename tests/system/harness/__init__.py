@@ -14,6 +14,7 @@ from .load import Ledger, Load, exact_clients
 from .member import Member
 from .native import NativeClient, NativeError, pb
 from .programs import BUILD, ROOT, program, run_program
+from .reference import redis_server
 from .resp import RespClient, RespError
 from .waiting import PATIENCE_S, wait_until
 from .wire import Connection, Port
@@ -21,5 +22,5 @@ from .wire import Connection, Port
 __all__ = [
     "BUILD", "PATIENCE_S", "ROOT", "Connection", "FakeClock", "FaultyDisk", "Group", "Ledger",
     "Load", "Member", "NativeClient", "NativeError", "Port", "RespClient", "RespError",
-    "exact_clients", "pb", "program", "run_program", "wait_until",
+    "exact_clients", "pb", "program", "redis_server", "run_program", "wait_until",
 ]
