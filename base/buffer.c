@@ -38,12 +38,15 @@ void hf_buffer_grow(struct hf_buffer *buffer, size_t room)
 
 void hf_buffer_vprintf(struct hf_buffer *buffer, const char *format, va_list arguments)
 {
-    va_list measured;
-    va_copy(measured, arguments);
-    int size = vsnprintf(NULL, 0, format, measured);
-    va_end(measured);
+    /* Most text fits in the room that there is, and is then formatted only once. */
+    size_t room = buffer->capacity - buffer->end;
+    va_list first;
+    va_copy(first, arguments);
+    int size = vsnprintf(room > 0 ? buffer->memory + buffer->end : NULL, room, format, first);
+    va_end(first);
     HF_ASSERT(size >= 0);
-    vsnprintf(hf_buffer_reserve(buffer, (size_t)size + 1), (size_t)size + 1, format, arguments);
+    if ((size_t)size >= room)
+        vsnprintf(hf_buffer_reserve(buffer, (size_t)size + 1), (size_t)size + 1, format, arguments);
     hf_buffer_commit(buffer, (size_t)size);
 }
 

@@ -77,6 +77,12 @@ static void printf_appends_text_of_any_length_without_its_nul(void **state)
     assert_slice_equal(hf_buffer_view(&buffer), HF_LITERAL("42-x"));
     hf_buffer_printf(&buffer, "%5000s", "end");
     assert_slice_equal(hf_slice_skip(hf_buffer_view(&buffer), 5000), HF_LITERAL(" end"));
+    for (int spare = -1; spare <= 1; spare++) {
+        hf_buffer_clear(&buffer);
+        int size = (int)buffer.capacity - spare;
+        hf_buffer_printf(&buffer, "%*s", size, "end");
+        assert_slice_equal(hf_slice_skip(hf_buffer_view(&buffer), size - 3), HF_LITERAL("end"));
+    }
     hf_buffer_free(&buffer);
 }
 
