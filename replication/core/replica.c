@@ -166,8 +166,12 @@ static void hear(struct hf_replica *replica, struct hf_peer *peer, const struct 
     if (peer->incarnation != message->incarnation)
         meet(replica, peer, message->incarnation);
     peer->spoke_us = replica->now.us;
-    if (!is_primary(replica))
-        hf_time_note_wall(replica, peer, message->wall_ms);
+    if (replica->view.serving)
+        return;
+    hf_time_note_wall(replica, peer, message->wall_ms);
+    /* The readings that it took office with may be old, or too few. */
+    if (is_primary(replica))
+        (void)hf_time_agree(replica);
 }
 
 static void on_message(struct hf_replica *replica, const struct hf_message *message)

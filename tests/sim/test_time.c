@@ -38,6 +38,18 @@ static void founder_with_a_fast_wall_clock_does_not_set_the_time(void **state)
     assert_time_is_off_by(sim, 0);
 }
 
+static void founder_whose_vote_was_slow_to_sync_knows_the_time_when_it_serves(void **state)
+{
+    for (size_t size = 2; size <= 3; size++) {
+        struct sim *sim = story_begin_empty(state, size, HF_MODE_SYNC, 1);
+        SIM_FOR_EACH (member, sim)
+            sim_start(sim, member->node);
+        sim_stall_disk(sim, NODE_A, SECOND);
+        assert_int_equal(sim_run_until_primary(sim, 0), NODE_A);
+        assert_time_is_off_by(sim, 0);
+    }
+}
+
 static void majority_moves_time_forward_but_never_back(void **state)
 {
     struct sim *sim = story_begin(state, 3, HF_MODE_SYNC, 1);
@@ -86,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         story(one_wrong_wall_clock_moves_neither_time_nor_the_primary),
         story(founder_with_a_fast_wall_clock_does_not_set_the_time),
+        story(founder_whose_vote_was_slow_to_sync_knows_the_time_when_it_serves),
         story(majority_moves_time_forward_but_never_back),
         story(time_passes_while_the_whole_group_is_off),
         story(lone_member_trusts_its_wall_clock_only_at_start),
