@@ -189,8 +189,11 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
                         "add a second");
         return conclude(executor, txn, writes, tag);
     }
-    if (once && hf_answers_recall(txn, &request->client_tag, &reply))
-        return conclude(executor, txn, writes, tag);
+    if (once && hf_answers_recall(txn, &request->client_tag, &reply)) {
+        struct hf_outcome outcome = conclude(executor, txn, writes, tag);
+        outcome.gate.needs_two_copies = true; /* The first attempt may have reached only one. */
+        return outcome;
+    }
 
     hf_command_run(request->command, &call);
     hf_quota_enforce(executor->member, &call);

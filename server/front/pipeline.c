@@ -225,7 +225,8 @@ static bool can_reconcile(const struct hf_pipeline *pipeline)
         return false;
     for (uint64_t sequence = pipeline->queue.first; sequence < pipeline->started; sequence++) {
         if (is_write(at(pipeline, sequence)))
-            return hf_route_has_reached_fence(route);
+            return hf_route_has_reached_fence(route) &&
+                   hf_member_has_enough_copies(member_of(pipeline), route->fence.index);
     }
     return true;
 }

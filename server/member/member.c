@@ -221,11 +221,18 @@ static bool is_acknowledged(const struct hf_member *member, const struct hf_gate
            view->confirmed_round >= gate->round && !member->failed;
 }
 
+bool hf_member_has_enough_copies(const struct hf_member *member, uint64_t index)
+{
+    const struct hf_replica_view *view = member->view;
+    if (member->config->min_copies < 2 || view->group->mode != HF_MODE_SYNC)
+        return true;
+    /* What has committed is on the primary's disk, so a secondary's own is a second. */
+    return index <= (view->role == HF_ROLE_PRIMARY ? view->two_copies_index : view->synced_index);
+}
+
 static bool lacks_second_copy(const struct hf_member *member, const struct hf_gate *gate)
 {
-    return gate->needs_two_copies && member->config->min_copies > 1 &&
-           member->view->group->mode == HF_MODE_SYNC &&
-           member->view->two_copies_index < gate->index;
+    return gate->needs_two_copies && !hf_member_has_enough_copies(member, gate->index);
 }
 
 bool hf_member_is_open(const struct hf_member *member, const struct hf_gate *gate)

@@ -96,6 +96,9 @@ bool hf_member_lists(const struct hf_member *member, const struct hf_id *id);
 /* Whether it is a primary that --min-copies obliges to refuse writes. */
 bool hf_member_lacks_copies(const struct hf_member *member);
 
+/* Whether a committed entry is on as many disks as --min-copies asks of an acknowledged write. */
+bool hf_member_has_enough_copies(const struct hf_member *member, uint64_t index);
+
 /* Reading needs a primary that is serving and is not about to step down. Writing also needs room in
  * the log and the overlay, and secondaries that keep up. */
 bool hf_member_can_read(const struct hf_member *member);

@@ -64,6 +64,18 @@ def test_with_min_copies_a_degraded_pair_refuses_writes_and_serves_reads(make_gr
     assert client.call("SET", "key", "two again") == "OK"
 
 
+def test_with_min_copies_a_survivor_does_not_confirm_the_write_it_forwarded(make_faulty_group):
+    pair = make_faulty_group(2, min_copies=2, request_timeout="3s")
+    client, log = pair["b"].resp(), pair["b"].data / "log"
+    with pair["a"].disk.hang("log"):
+        client.send("SET", "key", "on one disk")
+        wait_until(lambda: any(b"on one disk" in file.read_bytes() for file in log.iterdir()),
+                   "b has the write")
+        pair["a"].kill()
+    assert client.read().prefix == "OUTCOMEUNKNOWN"
+    assert client.call("GET", "key") == b"on one disk"
+
+
 def test_when_the_secondary_crashes_the_error_and_status_name_the_way_out(make_group):
     pair = make_group(2, request_timeout="500ms")
     pair.admin("set", "key", "value")
