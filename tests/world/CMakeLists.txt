@@ -15,6 +15,16 @@ foreach(name malloc calloc realloc free hf_member_end_pass hf_member_free hf_wat
   target_link_options(holdfast-world PRIVATE LINKER:--wrap=${name})
 endforeach()
 
+# scripts/seeds optimises at link time, which must see neither a switch of stacks nor malloc().
+# Nor may it see both ends of a call that is wrapped, or --wrap misses the call.
+set_source_files_properties(os/fiber.c os/heap.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+target_compile_options(world_server_main PRIVATE -fno-lto)
+if(CMAKE_C_FLAGS MATCHES -flto)
+  target_compile_options(holdfast_server PRIVATE -fno-lto)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/server/storage/audit.c
+    DIRECTORY ${PROJECT_SOURCE_DIR}/server/storage PROPERTIES COMPILE_OPTIONS -fno-lto)
+endif()
+
 if(HOLDFAST_SANITIZE)
   add_test(NAME test_world_random_runs COMMAND holdfast-world --seeds 150)
 else()

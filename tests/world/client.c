@@ -12,7 +12,7 @@
 enum {
     DEPTH_LIMIT = 4,
     ATTEMPT_LIMIT = 6,
-    WORD_LIMIT = 16,
+    WORD_LIMIT = 24,
     BALLAST_LIMIT = 12000
 };
 
@@ -22,6 +22,7 @@ struct slot {
     uint64_t lane[2];
     uint64_t expires_ms;
     size_t ballast_size;
+    bool makes_room; /* Under the quota. */
     bool waits;
     unsigned attempts;
     bool in_doubt;   /* An attempt may have been applied. */
@@ -44,6 +45,7 @@ struct client {
     struct slot slots[DEPTH_LIMIT];
     struct operation *grant;
     bool succeeded;
+    bool met_quota;
     uint64_t group_time_ms; /* At the start of the run, as far as it knows. */
     struct timer turn;
     struct timer impatience;
@@ -124,9 +126,37 @@ static void trace_reply(const struct client *client, const struct slot *slot,
         os_trace(client->name, "<- %u: %" PRIu64, number, reply->integer);
 }
 
+static bool mentions(const struct reply *reply, const char *words)
+{
+    return memmem(reply->message.data, reply->message.size, words, strlen(words)) != NULL;
+}
+
+static void check_refusal(struct client *client, const struct operation *operation,
+                          const struct reply *reply)
+{
+    const struct world *world = client->world;
+    bool has_cause;
+    if (reply->status == HF_FULL && mentions(reply, "--max-data")) {
+        count(TALLY_OVER_QUOTA);
+        client->met_quota = true;
+        has_cause = world->plan.max_data_kib != 0 && operation->kind != OPERATION_UNLOCK;
+    } else if (reply->status == HF_FULL) {
+        has_cause = world->disk_was_filled;
+    } else if (reply->status == HF_REFUSED && mentions(reply, "--min-copies")) {
+        count(TALLY_TOO_FEW_COPIES);
+        has_cause = world->plan.min_copies > 1;
+    } else {
+        return;
+    }
+    if (!has_cause || operation->kind == OPERATION_READ)
+        os_fail("request %u was refused without a cause: %.*s", operation->number,
+                (int)reply->message.size, reply->message.data);
+}
+
 static void take_error(struct client *client, struct slot *slot, const struct reply *reply)
 {
     enum operation_kind kind = slot->operation->kind;
+    check_refusal(client, slot->operation, reply);
     slot->in_doubt |= reply->status == HF_OUTCOME_UNKNOWN;
     if (reply->time_ms != 0)
         client->group_time_ms = reply->time_ms - os.now_us / MS;
@@ -181,7 +211,9 @@ static void put_text(const struct slot *slot, struct hf_buffer *out)
         hf_buffer_printf(out, "HF.BATCH 3 APPEND %s " ITEM_FORMAT " 2 HF.GET %s", key,
                          operation->number, key);
         if (slot->ballast_size > 0)
-            hf_buffer_printf(out, " 3 SET ballast%u ", operation->number % 4);
+            hf_buffer_printf(out, " 3 SET ballast%u ", operation->number % BALLAST_COUNT);
+        for (unsigned i = 0; slot->makes_room && i < BALLAST_COUNT; i++)
+            hf_buffer_printf(out, " 2 DEL ballast%u", i);
         break;
     case OPERATION_READ: hf_buffer_printf(out, "HF.GET %s", key); break;
     case OPERATION_LOCK:
@@ -255,12 +287,15 @@ static struct operation choose_operation(struct client *client)
 
 static void begin(struct client *client, struct slot *slot, struct operation wanted)
 {
-    bool heavy = wanted.kind == OPERATION_APPEND && one_in(client->world->plan.ballast_one_in);
+    const struct plan *plan = &client->world->plan;
+    bool makes_room = client->home != NULL && client->met_quota;
+    bool heavy = wanted.kind == OPERATION_APPEND && !makes_room && one_in(plan->ballast_one_in);
     *slot = (struct slot){
         .operation = history_begin(client->world->history, &wanted),
         .lane = {slot->lane[0], slot->lane[1]},
         .expires_ms = client->group_time_ms + os.now_us / MS + TAG_LIFE_MS,
         .ballast_size = heavy ? between(1, BALLAST_LIMIT) : 0,
+        .makes_room = makes_room,
         .waits = one_in(3),
     };
 }

@@ -63,6 +63,35 @@ static bool can_spare(const struct member *member, const struct hf_group *group)
            !hf_id_equal(&group->tie_break, &seat_of(member, group)->member);
 }
 
+/* From setting out to force a member until its history serves, the operator changes no members. */
+static bool is_forcing(struct world *world)
+{
+    const struct hf_group *group = settled_group(world);
+    return world->to_force != NULL && (group == NULL || group->fork.epoch == 0);
+}
+
+/* Whether the group could take writes without it, and nobody is still joining through it. */
+static bool can_remove(const struct member *member)
+{
+    size_t copy_count = 0;
+    FOR_EACH_MEMBER (other, member->world) {
+        if (other == member || !belongs(other))
+            continue;
+        if (!other->seated && other_voter(other) == member)
+            return false;
+        copy_count += other->seated && other->kind != HF_SEAT_NON_VOTING;
+    }
+    return copy_count >= member->world->plan.min_copies && other_voter(member) != NULL &&
+           !is_forcing(member->world);
+}
+
+static void dismiss(struct member *member)
+{
+    TRACE("operator", "wants %s removed", name_of(member));
+    member->standing = STANDING_LEAVING;
+    member->world->roster_changed = true;
+}
+
 /* Only as many as the group is meant to survive. */
 static void wipe(struct member *member)
 {
@@ -70,8 +99,12 @@ static void wipe(struct member *member)
     if (!belongs(member) || !group_is_whole(world) || !can_spare(member, settled_group(world)) ||
         other_voter(member) == NULL)
         return;
-    REPORT(TALLY_WIPES, "%s loses its disk", name_of(member));
+    member->is_scrapped = one_in(4) && can_remove(member);
+    REPORT(TALLY_WIPES, "%s loses its disk%s", name_of(member),
+           member->is_scrapped ? ", and is scrapped" : "");
     member_wipe(member, some_time_us());
+    if (member->is_scrapped)
+        dismiss(member);
 }
 
 static void stall_disk(struct member *member)
@@ -94,7 +127,7 @@ static void fill_disk(struct member *member)
 {
     REPORT(TALLY_FULL_DISKS, "the disk of %s fills up", name_of(member));
     disk_fill(&member->machine.disk, one_in(2) ? 0 : spread(64, 64 * HF_KIB));
-    member->may_lack_space = true;
+    member->may_lack_space = member->world->disk_was_filled = true;
     os_after(some_time_us(), make_room, member);
 }
 
@@ -240,7 +273,7 @@ static void change_mode(struct member *member)
 static void add_member(struct member *contact)
 {
     struct world *world = contact->world;
-    if (world->member_count == MACHINE_LIMIT || world->to_force != NULL || !belongs(contact) ||
+    if (world->member_count == MACHINE_LIMIT || is_forcing(world) || !belongs(contact) ||
         !contact->seated || contact->kind != HF_SEAT_VOTER)
         return;
     struct member *member = member_create(world);
@@ -249,28 +282,30 @@ static void add_member(struct member *contact)
     member_start(member);
 }
 
-/* Not while somebody may still be joining through it, nor while a lost disk is all that the group
- * can spare. */
+/* A removal that counts on a disk whose loss the primary cannot know of yet stops the group. */
 static void remove_member(struct member *member)
 {
-    struct world *world = member->world;
-    FOR_EACH_MEMBER (other, world) {
-        if (belongs(other) && !other->seated && (other->was_wiped || other_voter(other) == member))
-            return;
-    }
-    if (world->to_force != NULL || !member->seated || other_voter(member) == NULL)
-        return;
-    TRACE("operator", "wants %s removed", name_of(member));
-    member->standing = STANDING_LEAVING;
-    world->roster_changed = true;
+    if (belongs(member) && member->seated && can_remove(member) &&
+        os.now_us >= member->world->loss_noticed_us)
+        dismiss(member);
 }
 
-/* The others come back, perhaps at the very moment of the force. A forced history may forget a
- * change of members, which the operator would have to repeat, so no run has both. */
+/* A forced history may forget a change of members that the survivor has not synced. */
+static bool knows_every_change(const struct member *survivor)
+{
+    struct world *world = survivor->world;
+    if (!world->roster_changed)
+        return true;
+    return group_is_whole(world) && survivor->inside != NULL &&
+           hf_member_view(survivor->inside)->epoch == world->newest_epoch &&
+           hf_member_view(survivor->inside)->synced_index >= world->roster_index;
+}
+
+/* The others come back, perhaps at the very moment of the force. */
 static void lose_majority(struct member *survivor)
 {
     struct world *world = survivor->world;
-    if (world->to_force != NULL || world->roster_changed || !survivor->seated)
+    if (world->to_force != NULL || !survivor->seated || !knows_every_change(survivor))
         return;
     TRACE("FAULT", "all but %s lose power, and the operator will force it", name_of(survivor));
     world->to_force = survivor;

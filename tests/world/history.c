@@ -154,6 +154,13 @@ static bool parse_version(struct hf_slice text, struct hf_position *version)
            hf_parse_u64(hf_slice_skip(text, dot + 1 - text.data), &version->index);
 }
 
+static void check_copies(struct world *world, const struct operation *write)
+{
+    if (write->in_sync_mode &&
+        watch_copies_of(world, write->version.index) < world->plan.min_copies)
+        os_fail("write %u was acknowledged on fewer disks than --min-copies", write->number);
+}
+
 static void take_list(struct history *history, struct operation *operation,
                       const struct reply *reply)
 {
@@ -168,8 +175,10 @@ static void take_list(struct history *history, struct operation *operation,
     else
         count(operation->in_sync_mode ? TALLY_SYNC_WRITES : TALLY_ASYNC_WRITES);
     struct epoch *epoch = epoch_numbered(history->world, operation->version.epoch);
-    if (operation->kind == OPERATION_APPEND)
+    if (operation->kind == OPERATION_APPEND) {
         epoch->last_write_us = hf_max(epoch->last_write_us, operation->start_us);
+        check_copies(history->world, operation);
+    }
     check_order(history, operation);
     add_mark(history, operation);
 }
@@ -185,9 +194,11 @@ static void take_grant(struct history *history, struct operation *grant, uint64_
     if (holder != NULL && holder->token > token)
         return;
     history->newest_grant = grant;
+    /* Group time that is behind steps forward, and that shortens a lease. */
+    uint64_t step_us = history->world->most_time_lag_ms * MS;
     if (holder != NULL && holder->in_sync_mode && !holder->released &&
         is_in_this_history(history, holder) && !history->world->clocks_disturbed &&
-        os.now_us - holder->start_us < LOCK_LEASE_MS * MS * 9 / 10)
+        os.now_us - holder->start_us + step_us < (LOCK_LEASE_MS - 2) * MS)
         os_fail("request %u got the lock while request %u held it", grant->number, holder->number);
 }
 

@@ -126,7 +126,7 @@ static _Noreturn void work(const struct arguments *arguments, struct board *boar
         struct totals totals = run_seed(worker->seed, arguments->trace ? stdout : NULL);
         totals_add(&worker->totals, &totals);
     }
-    _exit(EXIT_SUCCESS);
+    exit(EXIT_SUCCESS); /* Not _exit(): a build for scripts/seeds writes its profile now. */
 }
 
 static void hire(const struct arguments *arguments, struct board *board, struct worker *worker)

@@ -19,13 +19,23 @@ static void on_line(struct machine *machine, const char *line)
     watch_line(member_on(machine), line);
 }
 
+/* Without its file of members, one that outlived the other founders cannot know their list for its
+ * own. It says so, and the operator leaves the list out. */
+static bool forgot_founders(const struct member *member, const struct process *process)
+{
+    return !member->joins && member->world->roster_changed && member->world->disk_was_filled &&
+           strstr(process->last_words, "list those in --members") != NULL;
+}
+
 static void on_process_exit(struct machine *machine, const struct process *process)
 {
     struct member *member = member_on(machine);
     TRACE(machine->name, "exits with status %d", process->exit_status);
     bool expected = !belongs(member) ||
                     (process->exit_status == 0 ? process->told_to_stop : member->may_lack_space);
-    if (!expected)
+    if (forgot_founders(member, process))
+        member->joins = true;
+    else if (!expected)
         os_fail("member %s exited: %s", machine->name, process->last_words);
     member->inside = NULL;
     timer_set(&member->restart, os.now_us + spread(20 * MS, SECONDS));
@@ -80,12 +90,15 @@ static void put_flags(const struct member *member, struct hf_buffer *out)
         " --max-lag %" PRIu64 "ms --request-timeout %" PRIu64 "ms --checkpoint-size %" PRIu64
         "KiB --log-retention %" PRIu64 "KiB --scrub-rate 0 --max-clients 100",
         plan->max_lag_ms, plan->request_timeout_ms, plan->checkpoint_kib, plan->retention_kib);
+    hf_buffer_printf(out, " --min-copies %" PRIu64, plan->min_copies);
+    if (plan->max_data_kib != 0)
+        hf_buffer_printf(out, " --max-data %" PRIu64 "KiB", plan->max_data_kib);
 }
 
 void member_start(struct member *member)
 {
     timer_cancel(&member->restart);
-    if (member->machine.process != NULL || member->standing == STANDING_GONE)
+    if (member->machine.process != NULL || member->standing == STANDING_GONE || member->is_scrapped)
         return;
     struct hf_buffer command = {0};
     put_flags(member, &command);
@@ -99,7 +112,7 @@ void member_start(struct member *member)
 void member_crash(struct member *member, uint64_t down_us)
 {
     machine_kill(&member->machine);
-    member->inside = NULL;
+    watch_no_more(member);
     timer_set(&member->restart, os.now_us + down_us);
 }
 
@@ -115,7 +128,7 @@ void member_wipe(struct member *member, uint64_t down_us)
     disk_wipe(&member->machine.disk);
     member->incarnation = 0;
     member->seated = false;
-    member->was_wiped = true;
+    member->world->loss_noticed_us = os.now_us + 4 * HF_HEARTBEAT_US;
     member->joins |= member->world->roster_changed;
 }
 

@@ -1,7 +1,6 @@
 #include "run.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 
 #include "base/memory.h"
 #include "client.h"
@@ -27,6 +26,8 @@ static struct plan choose_plan(void)
     plan.request_timeout_ms = spread(100, 2000);
     plan.checkpoint_kib = one_in(4) ? 256 : 64;
     plan.retention_kib = one_in(4) ? 1024 : 0;
+    plan.min_copies = plan.founder_count > 1 && one_in(plan.founder_count == 2 ? 3 : 8) ? 2 : 1;
+    plan.max_data_kib = one_in(8) ? spread(8, 32) : 0;
     plan.weather.latency_us = spread(40, 5 * MS);
     plan.weather.late_one_in = one_in(2) ? spread(20, 1000) : 0;
     plan.weather.window = one_in(8) ? 4 * HF_KIB : HF_MIB;
@@ -86,9 +87,6 @@ static const struct contents *recover(struct world *world)
 void run_prepare(void)
 {
     machines_capture_stderr();
-    /* The heap keeps its pages from run to run. */
-    mallopt(M_TRIM_THRESHOLD, 256 * HF_MIB);
-    mallopt(M_MMAP_THRESHOLD, 16 * HF_MIB);
 }
 
 struct totals run_seed(uint64_t seed, FILE *trace)

@@ -35,7 +35,10 @@ static const char *const names[] = {
     [TALLY_WITNESSES_JOINED] = "witnesses joined",
     [TALLY_NON_VOTERS_JOINED] = "non-voting members joined",
     [TALLY_REMOVALS] = "members removed",
+    [TALLY_REMOVALS_OF_DEAD] = "of those, lost for good",
     [TALLY_FORCES] = "failovers forced",
+    [TALLY_FORCES_AFTER_CHANGES] = "of those, after a change of members",
+    [TALLY_CHANGES_AFTER_FORCES] = "changes of members after a force",
     [TALLY_PASSES] = "passes of members' loops",
     [TALLY_PACKETS] = "packets",
     [TALLY_ELECTIONS] = "primaries elected",
@@ -53,6 +56,8 @@ static const char *const names[] = {
     [TALLY_LOCKS] = "locks granted",
     [TALLY_RETRIES] = "tagged writes sent again",
     [TALLY_UNAVAILABLE] = "writes refused or unavailable",
+    [TALLY_OVER_QUOTA] = "refusals for --max-data",
+    [TALLY_TOO_FEW_COPIES] = "refusals for --min-copies",
     [TALLY_UNKNOWN] = "writes of unknown outcome",
 };
 _Static_assert(HF_COUNT_OF(names) == TALLY_COUNT, "the table must reach the last tally");

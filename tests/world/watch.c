@@ -157,7 +157,8 @@ static void inspect(struct member *member, const struct hf_replica_view *view)
         hf_position_equal(contents->position, view->last) ||
         !(hf_member_can_read(member->inside) || hf_member_can_read_stale(member->inside)))
         return;
-    *contents = (struct contents){.position = view->last};
+    *contents = (struct contents){.position = view->last,
+                                  .data_size = hf_store_data_size(hf_member_store(member->inside))};
     /* At the dawn of time, when no key has expired. */
     struct hf_txn *txn = hf_txn_begin(hf_member_store(member->inside),
                                       (struct hf_position){view->epoch, view->last.index + 1}, 1);
@@ -180,6 +181,12 @@ static void check_incarnation(struct member *member)
     member->incarnation = incarnation;
 }
 
+static bool may_run(const struct member *member)
+{
+    return member->machine.process != NULL ||
+           (member->standing != STANDING_GONE && !member->is_scrapped);
+}
+
 /* A force suspends the promises of order until every member has followed it. */
 static void follow_forks(struct member *member, const struct hf_replica_view *view)
 {
@@ -189,37 +196,88 @@ static void follow_forks(struct member *member, const struct hf_replica_view *vi
         if (world->to_force == NULL)
             os_fail("member %s has begun a new history, unasked", member->machine.name);
         count(TALLY_FORCES);
+        os.totals.of[TALLY_FORCES_AFTER_CHANGES] += world->roster_changed;
+        if (member->kind == HF_SEAT_NON_VOTING)
+            member->kind = HF_SEAT_VOTER;
         world->fork_epoch = member->fork_epoch;
         world->terms.fork_turn += 1 + world->terms.fork_turn % 2;
     }
     if (world->terms.fork_turn % 2 == 0)
         return;
     FOR_EACH_MEMBER (other, world) {
-        if (other->fork_epoch != world->fork_epoch)
+        if (other->fork_epoch != world->fork_epoch && may_run(other))
             return;
     }
     TRACE("checks", "find every member in the forced history");
     world->terms.fork_turn++;
 }
 
-static void follow_roster(struct world *world, const struct hf_group *group)
+static void follow_roster(struct world *world, const struct hf_replica_view *view)
 {
+    const struct hf_group *group = view->group;
     if (group->degraded && !world->degraded)
         count(TALLY_DEGRADED_PAIRS);
     world->degraded = group->degraded;
     FOR_EACH_MEMBER (member, world) {
         if (member->standing == STANDING_LEAVING && seat_of(member, group) == NULL) {
             member->standing = STANDING_GONE;
+            world->roster_index = view->commit_index;
             count(TALLY_REMOVALS);
+            os.totals.of[TALLY_REMOVALS_OF_DEAD] += member->is_scrapped;
+            os.totals.of[TALLY_CHANGES_AFTER_FORCES] += world->fork_epoch != 0;
         } else if (belongs(member) && !member->seated && has_its_seat(member, group)) {
             static const enum tally joins[] = {[HF_SEAT_VOTER] = TALLY_VOTERS_JOINED,
                                                [HF_SEAT_WITNESS] = TALLY_WITNESSES_JOINED,
                                                [HF_SEAT_NON_VOTING] = TALLY_NON_VOTERS_JOINED};
             member->seated = true;
-            if (member->joins)
-                count(joins[member->kind]);
+            world->roster_index = view->commit_index;
+            os.totals.of[joins[member->kind]] += member->joins;
+            os.totals.of[TALLY_CHANGES_AFTER_FORCES] += member->joins && world->fork_epoch != 0;
         }
     }
+}
+
+static void note_synced(struct member *member)
+{
+    if (member->inside != NULL)
+        member->most_synced_index =
+            hf_max(member->most_synced_index, hf_member_view(member->inside)->synced_index);
+}
+
+size_t watch_copies_of(struct world *world, uint64_t index)
+{
+    size_t copy_count = 0;
+    FOR_EACH_MEMBER (member, world) {
+        note_synced(member);
+        copy_count += member->most_synced_index >= index;
+    }
+    return copy_count;
+}
+
+void watch_no_more(struct member *member)
+{
+    note_synced(member);
+    member->inside = NULL;
+}
+
+static void note_time_lag(const struct member *member)
+{
+    struct world *world = member->world;
+    uint64_t true_ms = (WALL_AT_START_US + os.now_us) / MS;
+    uint64_t time_ms =
+        hf_replica_time_ms(hf_member_replica(member->inside), machine_clock_us(&member->machine));
+    if (time_ms + 1000 < WALL_AT_START_US / MS && !world->clocks_disturbed)
+        os_fail("member %s serves without knowing the time", member->machine.name);
+    world->most_time_lag_ms = hf_max(world->most_time_lag_ms, true_ms - hf_min(true_ms, time_ms));
+}
+
+static void check_quota(const struct member *member)
+{
+    uint64_t limit = member->world->plan.max_data_kib * HF_KIB;
+    uint64_t size = limit != 0 ? hf_store_data_size(hf_member_store(member->inside)) : 0;
+    if (size > limit)
+        os_fail("member %s holds %" PRIu64 " bytes, which is beyond --max-data",
+                member->machine.name, size);
 }
 
 uint64_t wrapped_hf_member_end_pass(struct hf_member *inside)
@@ -233,9 +291,12 @@ uint64_t wrapped_hf_member_end_pass(struct hf_member *inside)
     if (view->role == HF_ROLE_PRIMARY) {
         check_office(member, view);
         check_lease(member);
+        check_quota(member);
+        if (view->serving)
+            note_time_lag(member);
         follow_mode(member->world, view);
         if (member == primary_of(member->world) && settled_group(member->world) != NULL)
-            follow_roster(member->world, view->group);
+            follow_roster(member->world, view);
     }
     if (member->world->inspecting)
         inspect(member, view);
@@ -244,7 +305,7 @@ uint64_t wrapped_hf_member_end_pass(struct hf_member *inside)
 
 void wrapped_hf_member_free(struct hf_member *inside)
 {
-    member_on(this_machine())->inside = NULL;
+    watch_no_more(member_on(this_machine()));
     real_hf_member_free(inside);
 }
 
@@ -260,7 +321,8 @@ const struct contents *watch_final_contents(struct world *world)
             return NULL;
     }
     FOR_EACH_MEMBER (member, world) {
-        if (belongs(member) && member->contents.digest != primary->contents.digest)
+        if (belongs(member) && (member->contents.digest != primary->contents.digest ||
+                                member->contents.data_size != primary->contents.data_size))
             os_fail("members %s and %s differ in their contents at entry %" PRIu64,
                     primary->machine.name, member->machine.name, last.index);
     }

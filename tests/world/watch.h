@@ -13,3 +13,9 @@ void watch_line(struct member *member, const char *line);
 /* The contents that every member has, once all have committed the primary's whole log; until then
  * NULL. Fails if they differ. */
 const struct contents *watch_final_contents(struct world *world);
+
+/* Call it before the member's insides go away. */
+void watch_no_more(struct member *member);
+
+/* How many members have ever synced their logs that far. */
+size_t watch_copies_of(struct world *world, uint64_t index);

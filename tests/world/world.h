@@ -6,7 +6,8 @@
 #include "server/member/member.h"
 
 enum {
-    LIST_COUNT = 3, /* Keys that clients append to. */
+    LIST_COUNT = 3,    /* Keys that clients append to. */
+    BALLAST_COUNT = 4, /* Keys that hold nothing but weight. */
     CLIENT_LIMIT = 8,
     EPOCH_LIMIT = 256
 };
@@ -20,6 +21,8 @@ struct plan {
     uint64_t request_timeout_ms;
     uint64_t checkpoint_kib;
     uint64_t retention_kib;
+    uint64_t min_copies;
+    uint64_t max_data_kib; /* 0 for no quota. */
     struct weather weather;
     uint64_t sync_us;
 
@@ -39,6 +42,7 @@ struct contents {
     struct hf_position position;
     struct hf_slice lists[LIST_COUNT];
     uint64_t digest;
+    uint64_t data_size; /* As the member counts it for the quota. */
 };
 
 /* What the operator wants of a member. */
@@ -53,8 +57,8 @@ struct member {
     struct world *world;
     enum standing standing;
     enum hf_seat_kind kind;
-    bool joins; /* It starts with --join, not --members. */
-    bool was_wiped;
+    bool joins;          /* It starts with --join, not --members. */
+    bool is_scrapped;    /* It never starts again. */
     bool may_lack_space; /* Its disk has been full since it started. */
     struct timer restart;
 
@@ -63,6 +67,7 @@ struct member {
     uint64_t incarnation;     /* 0 until its disk has one. */
     bool seated;              /* A settled group has given this disk its seat. */
     uint64_t fork_epoch;
+    uint64_t most_synced_index; /* On any disk that it has had. */
     struct contents contents;
 };
 
@@ -91,7 +96,11 @@ struct world {
     bool calm;       /* The faults have ended. */
     bool inspecting; /* Members' contents are wanted. */
     bool clocks_disturbed;
+    uint64_t most_time_lag_ms; /* Of a serving primary's group time, behind the true time. */
     bool roster_changed;
+    uint64_t roster_index; /* The log that far has every change of members that was seen. */
+    bool disk_was_filled;
+    uint64_t loss_noticed_us; /* By then a primary has missed the last disk that was lost. */
     bool degraded;
     struct member *to_force; /* NULL unless the operator has set out to force one. */
     uint64_t force_until_us;

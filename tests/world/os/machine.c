@@ -2,6 +2,7 @@
 
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
+#include <openssl/sha.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -199,6 +200,12 @@ unsigned char *HMAC(const EVP_MD *digest, const void *key, int key_size, const u
     HF_ASSERT(digest == EVP_sha256() && proof_size == NULL);
     uint64_t words[4] = {XXH3_64bits_withSeed(text, size, XXH3_64bits(key, (size_t)key_size))};
     return memcpy(proof, words, sizeof(words));
+}
+
+unsigned char *SHA256(const unsigned char *text, size_t size, unsigned char *digest)
+{
+    uint64_t words[4] = {XXH3_64bits(text, size)};
+    return memcpy(digest, words, sizeof(words));
 }
 
 pid_t getpid(void)

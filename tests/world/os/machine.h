@@ -8,7 +8,7 @@
 
 enum {
     MACHINE_LIMIT = 8,
-    ARGUMENT_LIMIT = 32,
+    ARGUMENT_LIMIT = 40,
     DESCRIPTOR_LIMIT = 64
 };
 

@@ -3,4 +3,5 @@
 #pragma once
 
 #define WRAP(name)                                                                                 \
-    __typeof__(name) real_##name __asm__("__real_" #name), wrapped_##name __asm__("__wrap_" #name)
+    __typeof__(name) real_##name __asm__("__real_" #name),                                         \
+        wrapped_##name __asm__("__wrap_" #name) __attribute__((used))
