@@ -80,13 +80,19 @@ enum hf_status hf_file_replace(int dir_fd, const char *name, struct hf_slice con
     char temp_name[NAME_MAX + 1];
     snprintf(temp_name, sizeof(temp_name), "%s.new", name);
     int fd = openat(dir_fd, temp_name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return hf_fail_errno(err, HF_IO, "create %s", temp_name);
+    if (fd < 0) {
+        enum hf_status status = hf_status_of_errno(errno);
+        return hf_fail_errno(err, status, "create %s", temp_name);
+    }
 
     enum hf_status status = hf_file_write_at(fd, temp_name, contents, 0, err);
+    /* Another try writes a new file, so even a sync that found no room may be repeated. */
+    if (status == HF_OK && (fsync(fd) != 0 || renameat(dir_fd, temp_name, dir_fd, name) != 0)) {
+        status = hf_status_of_errno(errno);
+        (void)hf_fail_errno(err, status, "install %s", name);
+    }
     /* A crash can undo the rename until the directory itself is synced. */
-    if (status == HF_OK &&
-        (fsync(fd) != 0 || renameat(dir_fd, temp_name, dir_fd, name) != 0 || fsync(dir_fd) != 0))
+    if (status == HF_OK && fsync(dir_fd) != 0)
         status = hf_fail_errno(err, HF_IO, "install %s", name);
     close(fd);
     if (status != HF_OK)

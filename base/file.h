@@ -21,7 +21,8 @@ enum hf_status hf_file_read_at(int fd, const char *name, uint64_t offset, size_t
 enum hf_status hf_file_load(int dir_fd, const char *name, size_t limit, struct hf_buffer *out,
                             struct hf_error *err);
 
-/* Durably replaces the file, by way of "NAME.new": a crash leaves the old contents or the new. */
+/* Durably replaces the file, by way of "NAME.new": a crash leaves the old contents or the new.
+ * After HF_FULL it has the old, and the call may be repeated. */
 enum hf_status hf_file_replace(int dir_fd, const char *name, struct hf_slice contents,
                                struct hf_error *err);
 

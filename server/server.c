@@ -9,6 +9,7 @@
 #include "server/watchdog.h"
 
 #define LONGEST_SLEEP_US UINT64_C(250000)
+#define ROOM_RETRY_MS UINT64_C(500)
 
 /* How long closing may wait for the disk. */
 enum {
@@ -118,6 +119,34 @@ static void run(struct server *server, const struct hf_config *config)
     hf_member_stop(server->member);
 }
 
+static void close_timer(uv_timer_t *timer)
+{
+    uv_close((uv_handle_t *)timer, NULL);
+}
+
+/* Only signals are heard meanwhile. */
+static void pause_loop(struct server *server, uint64_t duration_ms)
+{
+    uv_timer_t timer;
+    uv_update_time(&server->loop);
+    (void)uv_timer_init(&server->loop, &timer);
+    (void)uv_timer_start(&timer, close_timer, duration_ms, 0);
+    (void)uv_run(&server->loop, UV_RUN_DEFAULT);
+}
+
+static enum hf_status conclude(struct server *server, struct hf_error *err)
+{
+    enum hf_status status = hf_member_conclude(server->member, err);
+    if (status == HF_REFUSED)
+        hf_log_warning("%s: this member waits for room", err->message);
+    while (status == HF_REFUSED && !server->told_to_stop) {
+        hf_watchdog_set(CLOSING_LIMIT_S);
+        pause_loop(server, ROOM_RETRY_MS);
+        status = hf_member_conclude(server->member, err);
+    }
+    return status;
+}
+
 /* Closing waits for threads that may hang on the disk. To end without them is only a crash. */
 static enum hf_status close_member(struct server *server, enum hf_status opening,
                                    struct hf_error *err)
@@ -127,7 +156,7 @@ static enum hf_status close_member(struct server *server, enum hf_status opening
     hf_watchdog_set(is_stalled ? STALLED_CLOSING_LIMIT_S : CLOSING_LIMIT_S);
     hf_front_stop(server->front);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);
-    enum hf_status status = opening == HF_OK ? hf_member_conclude(server->member, err) : opening;
+    enum hf_status status = opening == HF_OK ? conclude(server, err) : opening;
     if (status == HF_OK && is_removed(server->member))
         status = report_removal(server, err);
     hf_front_free(server->front);
@@ -157,14 +186,16 @@ static enum hf_status live(struct server *server, const struct hf_config *config
     return close_member(server, status, err);
 }
 
-static void advise(enum hf_status status, bool started, struct hf_error *err)
+static void advise(const struct hf_config *config, const struct hf_data_dir *dir,
+                   enum hf_status status, bool started, struct hf_error *err)
 {
-    if (status == HF_CORRUPT)
-        hf_error_advise(err, "no file was moved: if the rest of a group is well, start with "
-                             "--repair auto and this member "
-                             "refills; a lone member needs a whole copy of its directory");
-    else if (status == HF_IO && started)
+    if (status == HF_CORRUPT) {
+        struct hf_error advice;
+        hf_error_set(&advice, "no file was moved: %s", hf_data_dir_remedy(config, dir));
+        hf_error_advise(err, advice.message);
+    } else if (status == HF_IO && started) {
         hf_error_advise(err, "this member has stopped rather than risk its data: check the disk");
+    }
 }
 
 static enum hf_status live_and_refill(struct server *server, const struct hf_config *config,
@@ -177,7 +208,7 @@ static enum hf_status live_and_refill(struct server *server, const struct hf_con
         bool can_mend =
             status == HF_CORRUPT && (started || !is_new) && hf_data_dir_can_refill(config, dir);
         if (!can_mend && !(status == HF_CONFLICT && started)) {
-            advise(status, started, err);
+            advise(config, dir, status, started, err);
             return status;
         }
         struct hf_error reason = *err;

@@ -39,7 +39,11 @@ void hf_fork_force(struct hf_replica *replica)
         hf_max(hf_max(replica->view.epoch, replica->highest_epoch), replica->fork.epoch);
     struct hf_fork fork = {.parent_id = group.fork.id,
                            .position = replica->history.last,
-                           .commit_index = replica->view.commit_index};
+                           .commit_index = replica->view.commit_index,
+                           .author = replica->id};
+    const struct hf_seat *seat = hf_own_seat(replica);
+    if (seat != NULL && seat->tenure != HF_TENURE_ENTERING)
+        fork.author_incarnation = replica->incarnation;
     fork.id = hf_prng_between(&replica->random, 1, UINT64_MAX);
     fork.epoch = known_epoch + hf_prng_between(&replica->random, LEAP_EPOCHS, 2 * LEAP_EPOCHS);
     group.fork = fork;
@@ -74,10 +78,31 @@ static void give_up(struct hf_replica *replica, uint64_t index)
     hf_act(replica, (struct hf_action){.kind = HF_ACTION_GIVE_UP, .index = index});
 }
 
+/* It goes by the author, not by whoever brings the news: a rightful history has members that ours
+ * never knew. And by the newest group, for a restart forgets what had committed, while a vote
+ * leaves the group only once its loss has. */
+bool hf_replica_disowns(const struct hf_replica *replica, const struct hf_fork *fork)
+{
+    const struct hf_group *group = &replica->history.group;
+    if (hf_id_is_empty(&fork->author) || !hf_fork_is_newer(fork, &replica->fork) ||
+        !hf_position_is_before(fork->position, replica->history.last))
+        return false;
+    const struct hf_seat *seat = hf_group_find(group, &fork->author);
+    if (seat == NULL)
+        return true;
+    if (fork->author_incarnation == 0 ||
+        hf_group_seat(group, &fork->author, fork->author_incarnation) != NULL)
+        return false;
+    /* Only a removal takes a vote away, or else a rival force. */
+    return seat->tenure != HF_TENURE_VOTELESS || fork->parent_id == group->fork.id;
+}
+
 static bool on_newer(struct hf_replica *replica, const struct hf_message *message)
 {
     if (message->group_id == 0)
         return false; /* Hearsay, perhaps of another group. */
+    if (hf_replica_disowns(replica, &message->fork))
+        return false;
     if (replica->view.group->id == 0 && replica->view.epoch == 0) {
         replica->fork = message->fork;
         return true;

@@ -57,6 +57,8 @@ struct hf_fork {
     uint64_t parent_id;          /* Of the history that it left. */
     struct hf_position position; /* The last entry that it took over. */
     uint64_t commit_index;       /* How much of that was known to be committed. */
+    struct hf_id author;         /* The member that was forced. Older releases leave it empty. */
+    uint64_t author_incarnation; /* 0 unless it was sure of its vote until then. */
 };
 
 struct hf_group {

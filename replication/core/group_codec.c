@@ -12,6 +12,8 @@ static Hf__Fork encode_fork(const struct hf_fork *fork)
     message.position_epoch = fork->position.epoch;
     message.position_index = fork->position.index;
     message.commit_index = fork->commit_index;
+    message.author = (char *)fork->author.text;
+    message.author_incarnation = fork->author_incarnation;
     return message;
 }
 
@@ -71,8 +73,9 @@ static bool decode_fork(const Hf__Fork *message, struct hf_fork *fork)
                              .epoch = message->epoch,
                              .parent_id = message->parent_id,
                              .position = {message->position_epoch, message->position_index},
-                             .commit_index = message->commit_index};
-    return hf_fork_is_well_formed(fork);
+                             .commit_index = message->commit_index,
+                             .author_incarnation = message->author_incarnation};
+    return decode_optional_id(message->author, &fork->author) && hf_fork_is_well_formed(fork);
 }
 
 static bool decode_fields(const Hf__Group *message, struct hf_group *group)

@@ -33,19 +33,26 @@ static bool must_hurry(const struct hf_replica *replica)
     return hf_group_quorum(group, works) == 1;
 }
 
-static void begin(struct hf_replica *replica, const struct hf_id *heir)
+static void allow(struct hf_replica *replica, uint64_t stage_us)
+{
+    replica->primary.handover_until_us =
+        hf_min(replica->now.us + stage_us, replica->primary.handover_limit_us);
+}
+
+static void begin(struct hf_replica *replica, const struct hf_id *heir, uint64_t limit_us)
 {
     replica->view.handing_over = true;
     replica->primary.heir = *heir;
     replica->primary.step_down_at_us = 0;
     replica->primary.heir_goal_index = replica->view.commit_index;
-    replica->primary.handover_until_us = replica->now.us + CATCH_UP_US;
+    replica->primary.handover_limit_us = limit_us;
+    allow(replica, CATCH_UP_US);
 }
 
-void hf_handover_on_request(struct hf_replica *replica, const struct hf_id *heir)
+void hf_handover_on_request(struct hf_replica *replica, const struct hf_id *heir, uint64_t limit_us)
 {
     if (replica->view.serving && !replica->view.handing_over)
-        begin(replica, heir);
+        begin(replica, heir, limit_us != 0 ? limit_us : UINT64_MAX);
 }
 
 static bool could_inherit(const struct hf_replica *replica, const struct hf_peer *peer)
@@ -88,7 +95,7 @@ static void make_way_if_unfit(struct hf_replica *replica)
     if (heir == NULL)
         return;
     hf_announce(replica, HF_NEWS_MAKING_WAY, &heir->id);
-    begin(replica, &heir->id);
+    begin(replica, &heir->id, UINT64_MAX);
 }
 
 static void fail(struct hf_replica *replica, const struct hf_id *heir)
@@ -107,7 +114,7 @@ static void serve_patron(struct hf_replica *replica)
     const struct hf_id *id = &replica->election.patron;
     const struct hf_peer *patron = hf_find_peer(replica, id);
     if (patron != NULL && hf_primary_hears(replica, patron))
-        begin(replica, id);
+        begin(replica, id, UINT64_MAX);
     else if (replica->now.us - replica->primary.elected_us > HF_SILENCE_MAX_US)
         fail(replica, id);
 }
@@ -143,8 +150,7 @@ static void pursue(struct hf_replica *replica)
     uint64_t synced_index = heir->marks[HF_MARK_SYNCED];
     if (!view->draining && synced_index >= replica->primary.heir_goal_index) {
         view->draining = true;
-        replica->primary.handover_until_us =
-            replica->now.us + (hurries ? HASTY_DRAIN_US : DRAIN_US);
+        allow(replica, hurries ? HASTY_DRAIN_US : DRAIN_US);
     }
     uint64_t drained_index = hurries ? synced_index : hf_min(synced_index, view->commit_index);
     if (view->draining && (is_late || drained_index == replica->history.last.index))

@@ -4,7 +4,8 @@
 
 #include "replication/core/state.h"
 
-void hf_handover_on_request(struct hf_replica *replica, const struct hf_id *heir);
+void hf_handover_on_request(struct hf_replica *replica, const struct hf_id *heir,
+                            uint64_t limit_us);
 
 /* Begins one that is due, and moves on one that has begun. It may end the office. */
 void hf_handover_advance(struct hf_replica *replica);

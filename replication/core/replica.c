@@ -240,7 +240,7 @@ static void on_primary_event(struct hf_replica *replica, const struct hf_event *
     else if (event->kind == HF_EVENT_COPY_ENDED)
         hf_stream_on_copy_ended(replica, peer);
     else if (event->kind == HF_EVENT_HAND_OVER)
-        hf_handover_on_request(replica, event->peer);
+        hf_handover_on_request(replica, event->peer, event->limit_us);
 }
 
 static void dispatch(struct hf_replica *replica, const struct hf_event *event)

@@ -83,8 +83,8 @@ enum hf_event_kind {
     HF_EVENT_REFUSED, /* `peer`: its port refuses connections, so its process is gone. */
     /* Start a round of heartbeats now: a reply is waiting for view.round + 1 to be confirmed. */
     HF_EVENT_CONFIRM,
-    /* `peer`: make it the primary. Does nothing unless this one is serving, and not handing over.
-     */
+    /* `peer`: make it the primary, or give up by `limit_us` unless that is 0. Does nothing unless
+     * this one is serving, and not handing over. */
     HF_EVENT_HAND_OVER,
     /* `mode`. Does nothing unless the view says `serving` and not `draining` or `changing`. */
     HF_EVENT_SET_MODE,
@@ -149,6 +149,7 @@ struct hf_event {
         struct hf_installed_copy copy;
         const struct hf_amendment *amendment;
         enum hf_health health;
+        uint64_t limit_us;
     };
 };
 
@@ -305,6 +306,10 @@ bool hf_replica_peer(const struct hf_replica *replica, const struct hf_id *peer,
 
 /* Whether there is a primary, or this member and those that are `up` could elect one. */
 bool hf_replica_hears_quorum(const struct hf_replica *replica);
+
+/* Whether that newer history was forced on a member that ours has since removed or replaced. Then
+ * neither gives way to the other. */
+bool hf_replica_disowns(const struct hf_replica *replica, const struct hf_fork *fork);
 
 enum hf_ruling {
     HF_RULING_ALLOWED,

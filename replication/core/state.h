@@ -107,8 +107,9 @@ struct hf_replica {
         struct hf_lag commit_lag;
         struct hf_id heir;
         uint64_t heir_goal_index;
-        uint64_t handover_until_us;
-        uint64_t step_down_at_us; /* 0 until the heir has everything. */
+        uint64_t handover_until_us; /* For the stage that it is in. */
+        uint64_t handover_limit_us; /* For all of it. */
+        uint64_t step_down_at_us;   /* 0 until the heir has everything. */
     } primary;
 
     /* An heir may be unable to win, so each try waits longer, until one has led us. */

@@ -50,6 +50,8 @@ Hf__ReplicaMessage hf_message_to_wire(const struct hf_message *message)
     wire.fork_position_epoch = message->fork.position.epoch;
     wire.fork_position_index = message->fork.position.index;
     wire.fork_commit_index = message->fork.commit_index;
+    wire.fork_author = (char *)message->fork.author.text;
+    wire.fork_author_incarnation = message->fork.author_incarnation;
     return wire;
 }
 
@@ -82,7 +84,9 @@ bool hf_message_from_wire(const Hf__ReplicaMessage *wire, struct hf_message *mes
                  .epoch = wire->fork_epoch,
                  .parent_id = wire->fork_parent_id,
                  .position = {wire->fork_position_epoch, wire->fork_position_index},
-                 .commit_index = wire->fork_commit_index},
+                 .commit_index = wire->fork_commit_index,
+                 .author_incarnation = wire->fork_author_incarnation},
     };
-    return true;
+    return wire->fork_author[0] == '\0' ||
+           hf_id_parse(hf_slice_of_text(wire->fork_author), &message->fork.author);
 }

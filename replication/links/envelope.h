@@ -15,6 +15,7 @@ void hf_envelope_put(struct hf_buffer *out, const Hf__Envelope *envelope,
 const Hf__Envelope *hf_envelope_open(struct hf_slice frame, struct hf_arena *arena,
                                      struct hf_slice *attachment);
 
-/* Everything but the peer and the entries, which the link and the attachment supply. */
+/* Everything but the peer and the entries, which the link and the attachment supply. The wire
+ * form borrows from the message. */
 Hf__ReplicaMessage hf_message_to_wire(const struct hf_message *message);
 bool hf_message_from_wire(const Hf__ReplicaMessage *wire, struct hf_message *message);

@@ -211,6 +211,16 @@ enum hf_status wal_files_save_vote(struct wal_files *files, const struct hf_wal_
     return status;
 }
 
+enum hf_status wal_files_run_errand(struct wal_files *files, struct hf_wal_errand errand,
+                                    struct hf_error *err)
+{
+    enum hf_status status;
+    do
+        status = errand.run(errand.context, err);
+    while (tries_again(files, &status, err));
+    return status;
+}
+
 enum hf_status wal_files_trim(struct wal_files *files, struct hf_error *err)
 {
     enum hf_status status = wal_pool_delete_surplus(&files->pool, err);

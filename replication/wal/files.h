@@ -65,6 +65,10 @@ enum hf_status wal_files_sync(struct wal_files *files, struct hf_error *err);
 enum hf_status wal_files_save_vote(struct wal_files *files, const struct hf_wal_vote *vote,
                                    struct hf_error *err);
 
+/* Makes room for it, or waits for some, as for a write of the log's own. */
+enum hf_status wal_files_run_errand(struct wal_files *files, struct hf_wal_errand errand,
+                                    struct hf_error *err);
+
 /* The rest are for when everything is synced. */
 
 /* Records the log's extent. From then on, no entry in it can be mistaken for a torn one. */

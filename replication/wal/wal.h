@@ -69,7 +69,7 @@ struct hf_wal_errand {
     void *context;
 };
 
-/* The errand is over before any later change is begun. */
+/* The errand is over before any later change is begun. After HF_FULL it is run again. */
 void hf_wal_interpose(struct hf_wal *wal, struct hf_wal_errand errand);
 
 /* Hands the queued changes to the writer. Cheap when there are none. */

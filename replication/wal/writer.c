@@ -152,7 +152,7 @@ static enum hf_status carry_out(struct wal_writer *writer, const struct wal_chan
     case WAL_CHANGE_START: return start_segment(writer, &change->header, err);
     case WAL_CHANGE_APPEND: return wal_files_append(writer->files, change->run, err);
     case WAL_CHANGE_VOTE: return wal_files_save_vote(writer->files, &change->vote, err);
-    case WAL_CHANGE_ERRAND: return change->errand.run(change->errand.context, err);
+    case WAL_CHANGE_ERRAND: return wal_files_run_errand(writer->files, change->errand, err);
     case WAL_CHANGE_RELEASE: wal_files_release(writer->files, change->oldest_id); break;
     case WAL_CHANGE_SPARES: writer->files->pool.spare_limit = change->spare_limit; break;
     }

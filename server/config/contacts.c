@@ -155,6 +155,19 @@ void hf_contacts_learn(struct hf_contacts *contacts, const struct hf_group *grou
     }
 }
 
+void hf_contacts_weigh_own_copy(struct hf_contacts *contacts, const struct hf_group *group,
+                                uint64_t own_incarnation, bool is_committed)
+{
+    const struct hf_id *id = &contacts->own.id;
+    const struct hf_seat *seat = hf_group_seat(group, id, own_incarnation);
+    bool stays = seat != NULL && seat->tenure == HF_TENURE_STAYING;
+    bool holds_tie_break = stays && hf_id_equal(&group->tie_break, id);
+    if ((stays && hf_group_voter_count(group) == 1) || (holds_tie_break && group->degraded))
+        contacts->is_sole_copy = true;
+    else if (is_committed && !hf_group_is_joint(group) && !holds_tie_break)
+        contacts->is_sole_copy = false;
+}
+
 void hf_contacts_settle(struct hf_contacts *contacts, const struct hf_group *group,
                         struct hf_milestone as_of, uint64_t own_incarnation)
 {

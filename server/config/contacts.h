@@ -43,8 +43,9 @@ struct hf_contacts {
     struct hf_milestone as_of; /* A committed entry at which these were the members. */
     uint64_t first_list;       /* Hashes of the ids in the first and the last --members. */
     uint64_t last_list;
-    bool was_seated; /* This member has had a seat, under whichever incarnation. */
-    bool has_joined; /* By --join, rather than as a founder. */
+    bool was_seated;   /* This member has had a seat, under whichever incarnation. */
+    bool is_sole_copy; /* It may have acknowledged writes that no other member has. */
+    bool has_joined;   /* By --join, rather than as a founder. */
     bool is_removed;
     struct hf_address listen; /* Where it last listened. */
     struct hf_contact own;
@@ -69,6 +70,11 @@ enum hf_status hf_contacts_apply_flags(struct hf_contacts *contacts, const struc
 
 /* Takes in the members and addresses of a group, which need not have committed. */
 void hf_contacts_learn(struct hf_contacts *contacts, const struct hf_group *group);
+
+/* Keeps `is_sole_copy`. It holds from the entry that leaves this member the only voter, or degrades
+ * its pair, until one has committed under which it decides nothing alone. */
+void hf_contacts_weigh_own_copy(struct hf_contacts *contacts, const struct hf_group *group,
+                                uint64_t own_incarnation, bool is_committed);
 
 /* That group had committed at `as_of`, so whoever is not in it is forgotten. */
 void hf_contacts_settle(struct hf_contacts *contacts, const struct hf_group *group,

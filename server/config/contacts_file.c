@@ -10,6 +10,20 @@ enum {
     VERSION = 1
 };
 
+/* The values of one byte. Older releases take the last for the second. */
+enum seating {
+    NEVER_SEATED,
+    SEATED,
+    SEATED_AS_SOLE_COPY
+};
+
+static enum seating seating_of(const struct hf_contacts *contacts)
+{
+    if (contacts->is_sole_copy)
+        return SEATED_AS_SOLE_COPY;
+    return contacts->was_seated ? SEATED : NEVER_SEATED;
+}
+
 static void put_address(struct hf_buffer *out, const struct hf_address *address)
 {
     hf_put_sized(out, hf_slice_of_text(address->text));
@@ -34,7 +48,7 @@ void hf_contacts_encode(const struct hf_contacts *contacts, struct hf_buffer *ou
     hf_put_u64(out, contacts->as_of.position.index);
     hf_put_u64(out, contacts->first_list);
     hf_put_u64(out, contacts->last_list);
-    hf_put_u8(out, contacts->was_seated);
+    hf_put_u8(out, seating_of(contacts));
     hf_put_u8(out, contacts->has_joined);
     hf_put_u8(out, contacts->is_removed);
     put_address(out, &contacts->listen);
@@ -68,7 +82,9 @@ static bool take_contacts(struct hf_reader *reader, struct hf_contacts *contacts
     contacts->as_of.position.index = hf_take_u64(reader);
     contacts->first_list = hf_take_u64(reader);
     contacts->last_list = hf_take_u64(reader);
-    contacts->was_seated = hf_take_u8(reader) != 0;
+    uint8_t seating = hf_take_u8(reader);
+    contacts->was_seated = seating != NEVER_SEATED;
+    contacts->is_sole_copy = seating == SEATED_AS_SOLE_COPY;
     contacts->has_joined = hf_take_u8(reader) != 0;
     contacts->is_removed = hf_take_u8(reader) != 0;
     bool sound = take_address(reader, &contacts->listen) && take_contact(reader, &contacts->own);

@@ -83,13 +83,6 @@ static enum hf_status refuse_damaged(const char *damage, struct hf_error *err)
     return hf_fail(err, HF_CORRUPT, "%s", damage);
 }
 
-static const char *remedy_for_damage(const struct hf_config *config)
-{
-    return config->founding.seat_count > 1
-               ? "empty the directory, and the member refills from the group"
-               : "put back a whole copy of the directory, or empty it to start again with no data";
-}
-
 /* A lone member cannot tell a first start from a lost volume, and has nobody to refill from. */
 static bool may_initialise(const struct hf_config *config)
 {
@@ -286,13 +279,40 @@ static enum hf_status lock(const struct hf_config *config, struct hf_data_dir *d
                    "choose another --data");
 }
 
-bool hf_data_dir_can_refill(const struct hf_config *config, const struct hf_data_dir *dir)
+enum other_copies {
+    OTHERS_NONE,
+    OTHERS_MAY_BE_BEHIND,
+    OTHERS_WHOLE
+};
+
+static enum other_copies recall_others(const struct hf_config *config,
+                                       const struct hf_data_dir *dir)
 {
     struct hf_contacts contacts;
-    bool has_peers = hf_contacts_load(dir->fd, &contacts, NULL) == HF_OK && contacts.group_id != 0
-                         ? contacts.peer_count > 0
-                         : config->founding.seat_count > 1;
-    return has_peers && config->repairs_itself && config->task == HF_TASK_SERVE;
+    if (hf_contacts_load(dir->fd, &contacts, NULL) != HF_OK)
+        return config->founding.seat_count > 1 ? OTHERS_WHOLE : OTHERS_NONE;
+    if (contacts.peer_count == 0)
+        return OTHERS_NONE;
+    return contacts.is_sole_copy ? OTHERS_MAY_BE_BEHIND : OTHERS_WHOLE;
+}
+
+bool hf_data_dir_can_refill(const struct hf_config *config, const struct hf_data_dir *dir)
+{
+    return recall_others(config, dir) == OTHERS_WHOLE && config->repairs_itself &&
+           config->task == HF_TASK_SERVE;
+}
+
+const char *hf_data_dir_remedy(const struct hf_config *config, const struct hf_data_dir *dir)
+{
+    static const char *const remedies[] = {
+        [OTHERS_NONE] =
+            "put back a whole copy of the directory, or empty it to start again with no data",
+        [OTHERS_MAY_BE_BEHIND] = "no other member is sure to have its newest writes, so keep the "
+                                 "directory; `holdfast failover --force` goes on without them",
+        [OTHERS_WHOLE] = "start with --repair auto or empty the directory, and the member refills "
+                         "from the group",
+    };
+    return remedies[recall_others(config, dir)];
 }
 
 enum hf_status hf_data_dir_start_over(const struct hf_config *config, struct hf_data_dir *dir,
@@ -328,7 +348,7 @@ static enum hf_status mend(const struct hf_config *config, struct hf_data_dir *d
         hf_error_wrap(&damage, "its data directory is not whole");
         return hf_data_dir_start_over(config, dir, damage.message, err);
     }
-    return hf_fail(err, HF_CORRUPT, "%s: %s", damage.message, remedy_for_damage(config));
+    return hf_fail(err, HF_CORRUPT, "%s: %s", damage.message, hf_data_dir_remedy(config, dir));
 }
 
 static enum hf_status claim(const struct hf_config *config, struct hf_data_dir *dir,

@@ -21,8 +21,10 @@ enum hf_status hf_data_dir_open(const struct hf_config *config, struct hf_data_d
                                 struct hf_error *err);
 void hf_data_dir_close(struct hf_data_dir *dir);
 
-/* Whether damage is to be mended from the other members: there are some, and --repair allows it. */
+/* Whether damage is to be mended from the other members: they have all that this one acknowledged,
+ * and --repair allows it. If not, the second says what an operator can do. */
 bool hf_data_dir_can_refill(const struct hf_config *config, const struct hf_data_dir *dir);
+const char *hf_data_dir_remedy(const struct hf_config *config, const struct hf_data_dir *dir);
 
 /* Sets the identity, the log and the store aside, none of which may be open, and makes new ones
  * under a new incarnation. If a crash interrupts this, the next open finishes it. */

@@ -1,5 +1,6 @@
 #include "server/front/admin.h"
 
+#include "base/clock.h"
 #include "proto/frame.h"
 #include "server/front/admin_steps.h"
 #include "server/front/outlook.h"
@@ -15,10 +16,13 @@ static void read_member(struct hf_admin_task *task, const char *id)
     task->malformed = id[0] != '\0' && !hf_id_parse(hf_slice_of_text(id), &task->member);
 }
 
-struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t until_us)
+struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t now_us,
+                                    uint64_t timeout_us)
 {
     struct hf_admin_task task = {
-        .kind = request->body_case, .id = request->id, .until_us = until_us};
+        .kind = request->body_case, .id = request->id, .until_us = now_us + timeout_us};
+    if (request->timeout_ms != 0)
+        task.heard_until_us = now_us + request->timeout_ms * HF_US_PER_MS;
     if (task.kind == HF__REQUEST__BODY_FAILOVER) {
         read_member(&task, request->failover->to);
     } else if (task.kind == HF__REQUEST__BODY_FORCE_FAILOVER) {

@@ -10,7 +10,8 @@ struct hf_admin_task {
     Hf__Request__BodyCase kind; /* 0 while there is no task. */
     uint64_t id;
     uint64_t until_us;
-    struct hf_id member; /* Whom it is about. Empty for "whoever is furthest along". */
+    uint64_t heard_until_us; /* The client waits no longer for an answer; 0 if it does not say. */
+    struct hf_id member;     /* Whom it is about. Empty for "whoever is furthest along". */
     enum hf_mode mode;
     enum hf_failover failover;
     bool is_referred; /* To that member. */
@@ -23,7 +24,8 @@ struct hf_admin_task {
     bool is_plan;
 };
 
-struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t until_us);
+struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t now_us,
+                                    uint64_t timeout_us);
 
 /* When the task is over, appends its Response frame to `out` and clears it. */
 void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *config,

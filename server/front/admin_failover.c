@@ -66,7 +66,7 @@ static enum hf_status begin_switchover(struct hf_admin_task *task, const struct 
         return await_heir(task, member, err);
     task->member = *heir;
     hf_admin_mark_begun(task, member);
-    hf_member_hand_over(member, &task->member);
+    hf_member_hand_over(member, &task->member, task->heard_until_us);
     return HF_ADMIN_WAITING;
 }
 

@@ -211,7 +211,7 @@ static void take_admin(struct hf_connection *connection, struct hf_ticket ticket
 {
     uint64_t now_us = hf_member_now_us(executor_of(connection)->member);
     if (connection->is_admin)
-        connection->task = hf_admin_begin(request, now_us + ticket.timeout_us);
+        connection->task = hf_admin_begin(request, now_us, ticket.timeout_us);
     else if (connection->config->secret.size > 0)
         refuse(connection, ticket, HF_DENIED,
                "NOPERM only the group's secret administers it: give --secret-file");

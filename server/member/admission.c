@@ -70,11 +70,16 @@ static enum hf_status check_newcomer(struct hf_member *member, const struct hf_i
     return HF_OK;
 }
 
-static void send_group(struct hf_member *member, Hf__Welcome *welcome)
+ProtobufCBinaryData hf_member_group_field(struct hf_member *member)
 {
     hf_buffer_clear(&member->payload);
     hf_group_encode(member->view->group, &member->payload);
-    welcome->group = hf_field_of(hf_buffer_view(&member->payload));
+    return hf_field_of(hf_buffer_view(&member->payload));
+}
+
+static void send_group(struct hf_member *member, Hf__Welcome *welcome)
+{
+    welcome->group = hf_member_group_field(member);
     welcome->as_of_epoch = member->membership.contacts.as_of.position.epoch;
     welcome->as_of_index = member->membership.contacts.as_of.position.index;
 }

@@ -8,6 +8,7 @@ static struct hf_condition own_condition(const struct hf_member *member)
 {
     return (struct hf_condition){
         .is_damaged = member->repair.is_damaged,
+        .cannot_refill = member->repair.is_damaged && !hf_repair_can_refill(member),
         .scrubbed_ms = member->scrub.finished_ms,
         .lost_count = member->lost.count,
         .digest = *hf_store_digest(member->store),
@@ -61,6 +62,7 @@ void hf_condition_attach(const struct hf_member *member, const struct hf_message
     struct hf_condition own = own_condition(member);
     hf__condition__init(room);
     room->damaged = own.is_damaged;
+    room->cannot_refill = own.cannot_refill;
     room->scrubbed_ms = own.scrubbed_ms;
     room->lost_count = own.lost_count;
     if (own.digest.state != HF_DIGEST_PENDING) {
@@ -101,5 +103,7 @@ void hf_condition_hear(struct hf_member *member, const struct hf_id *peer,
         .key_count = wire->key_count,
     };
     *place_for(&member->repair, peer) = (struct hf_heard_condition){
-        *peer, member->now.us, {wire->damaged, wire->scrubbed_ms, wire->lost_count, digest}};
+        *peer,
+        member->now.us,
+        {wire->damaged, wire->cannot_refill, wire->scrubbed_ms, wire->lost_count, digest}};
 }

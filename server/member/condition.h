@@ -7,6 +7,7 @@
 
 struct hf_condition {
     bool is_damaged;      /* It has found damage, and has not given up its data yet. */
+    bool cannot_refill;   /* Nor would it, if it were let go. */
     uint64_t scrubbed_ms; /* When its scrub last finished, by its wall clock; or 0. */
     uint64_t lost_count;  /* Records in its file of lost writes. */
     struct hf_store_digest digest;

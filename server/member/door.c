@@ -1,35 +1,78 @@
 /* Who may connect as a peer, and what members tell each other about themselves as they do. */
 #include "base/log.h"
+#include "proto/frame.h"
 #include "server/member/state.h"
+
+static void claim_seat(Hf__Hello *hello, struct hf_milestone as_of, bool is_seated)
+{
+    hello->as_of_history = as_of.history;
+    hello->as_of_epoch = as_of.position.epoch;
+    hello->as_of_index = as_of.position.index;
+    hello->is_seated = is_seated;
+}
+
+/* A member that was killed just after it got its seat has only its log to show for it. */
+static void tell_of_seat(const struct hf_member *member, Hf__Hello *hello)
+{
+    const struct hf_contacts *contacts = &member->membership.contacts;
+    const struct hf_replica_view *view = member->view;
+    const struct hf_seat *seat = hf_group_seat(view->group, &contacts->own.id, member->incarnation);
+    bool is_settled = contacts->own.incarnation == member->incarnation;
+    if (seat != NULL && !is_settled)
+        claim_seat(hello, (struct hf_milestone){view->group->fork.epoch, view->last},
+                   seat->tenure != HF_TENURE_ENTERING);
+    else if (contacts->was_seated)
+        claim_seat(hello, contacts->as_of, is_settled);
+}
 
 static void introduce(void *context, Hf__Hello *hello)
 {
-    const struct hf_member *member = context;
+    struct hf_member *member = context;
     const struct hf_contacts *contacts = &member->membership.contacts;
     hello->address = (char *)contacts->own.address.text;
     hello->has_moved = contacts->own.has_moved;
     hello->advertised = (char *)member->config->advertise.text;
     hello->incarnation = member->incarnation;
-    hello->is_seated = contacts->own.incarnation == member->incarnation;
-    if (contacts->was_seated) {
-        hello->as_of_history = contacts->as_of.history;
-        hello->as_of_epoch = contacts->as_of.position.epoch;
-        hello->as_of_index = contacts->as_of.position.index;
-    }
+    tell_of_seat(member, hello);
+    if (member->view->group->fork.id != 0)
+        hello->forced_group = hf_member_group_field(member);
 }
 
-/* It knows that it was a member at one committed entry, and we that it was not at a later one. */
-static bool is_dismissed(const struct hf_contacts *contacts, const struct hf_contact *contact,
+/* It knows that it was a member at one entry, and we that it was not at a later, committed one. */
+static bool is_dismissed(const struct hf_member *member, const struct hf_contact *contact,
                          const Hf__Hello *hello)
 {
+    const struct hf_contacts *contacts = &member->membership.contacts;
     struct hf_milestone as_of = {hello->as_of_history, {hello->as_of_epoch, hello->as_of_index}};
     if (as_of.position.index == 0 || !hf_milestone_is_before(as_of, contacts->as_of))
         return false;
+    /* Not before it has heard of the force, and saved the writes that it drops. */
     if (hello->is_seated && as_of.history < contacts->as_of.history)
-        return false; /* Not before it has heard of the force, and saved the writes that it drops.
-                       */
-    return contact == NULL || (hello->is_seated && contact->incarnation != 0 &&
-                               contact->incarnation != hello->incarnation);
+        return false;
+    if (contact == NULL)
+        return true;
+    return hello->is_seated && contact->incarnation != 0 &&
+           contact->incarnation != hello->incarnation &&
+           hf_group_seat(member->view->group, &contact->id, hello->incarnation) == NULL;
+}
+
+/* The author is stopped only by a history that is alive: ours may be one that was rightly given
+ * up for lost. */
+static enum hf_status check_history(const struct hf_member *member, const struct hf_id *id,
+                                    const Hf__Hello *hello, Hf__Welcome *welcome,
+                                    struct hf_error *err)
+{
+    struct hf_group group;
+    if (!hf_group_decode(hf_slice_of_field(hello->forced_group), &group) ||
+        !hf_replica_disowns(member->replica, &group.fork))
+        return HF_OK;
+    welcome->dismissed = hf_id_equal(id, &group.fork.author) &&
+                         !hf_id_is_empty(&member->view->primary) &&
+                         hf_group_seat(member->view->group, id, hello->incarnation) == NULL;
+    return hf_fail(err, HF_DENIED,
+                   "the data of %s comes from a force of member %s, which the group of %s has "
+                   "removed or replaced: empty the data directories on the side that is not wanted",
+                   id->text, group.fork.author.text, member->config->id.text);
 }
 
 static enum hf_status admit_guest(struct hf_member *member, const struct hf_id *id,
@@ -76,7 +119,9 @@ static enum hf_status judge(void *context, const struct hf_id *id, const Hf__Hel
                        "%s is not a member of the group of %s: correct --id or --members, or "
                        "start it with --join",
                        id->text, contacts->own.id.text);
-    welcome->dismissed = is_dismissed(contacts, contact, hello);
+    if (check_history(member, id, hello, welcome, err) != HF_OK)
+        return HF_DENIED;
+    welcome->dismissed = is_dismissed(member, contact, hello);
     if (welcome->dismissed)
         return hf_fail(err, HF_DENIED, "%s %s", id->text,
                        contact == NULL ? "was removed from the group"

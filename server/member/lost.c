@@ -35,7 +35,7 @@ static bool says_async(struct hf_slice payload)
     return hf_group_decode(payload, &group) && group.mode == HF_MODE_ASYNC;
 }
 
-/* On the log's writer thread. */
+/* On the log's writer thread, for as long as there is one. */
 static enum hf_status write_file(void *context, struct hf_error *err)
 {
     struct saving *saving = context;
@@ -62,12 +62,12 @@ static void take_entry(const struct hf_member *member, struct saving *saving,
         return;
 
     struct hf_position acknowledged = member->lost.acknowledged;
-    bool is_certain = entry->position.epoch == acknowledged.epoch;
-    if (is_certain ? entry->position.index > acknowledged.index
-                   : !saving->is_async && saving->cause != CAUSE_HISTORY)
-        return;
-    if (saving->cause == CAUSE_HISTORY)
+    bool is_ours = entry->position.epoch == acknowledged.epoch;
+    bool is_certain = is_ours && entry->position.index <= acknowledged.index;
+    if (saving->cause == CAUSE_HISTORY) /* What we never answered, a later primary may have. */
         is_certain |= entry->position.index <= member->view->commit_index;
+    else if (is_ours ? !is_certain : !saving->is_async)
+        return;
     is_certain &= saving->cause != CAUSE_COPY;
     saving->has_doubt |= !is_certain;
     hf_losses_add(&saving->losses, entry, payload.effects, is_certain);
@@ -171,12 +171,21 @@ void hf_lost_poll(struct hf_member *member)
         lost->count = 0;
 }
 
-bool hf_lost_close(struct hf_member *member)
+enum hf_status hf_lost_save_rest(struct hf_member *member, struct hf_error *err)
 {
     struct hf_lost *lost = &member->lost;
-    collect_saved(lost);
-    bool all_saved = !hf_lost_is_saving(lost);
+    for (collect_saved(lost); hf_lost_is_saving(lost); collect_saved(lost)) {
+        enum hf_status status =
+            write_file(HF_CONTAINER_OF(lost->savings.next, struct saving, link), err);
+        if (status != HF_OK)
+            return status;
+    }
+    return HF_OK;
+}
+
+void hf_lost_close(struct hf_member *member)
+{
+    struct hf_lost *lost = &member->lost;
     while (hf_lost_is_saving(lost))
         free_saving(HF_CONTAINER_OF(hf_list_pop(&lost->savings), struct saving, link));
-    return all_saved;
 }

@@ -16,8 +16,9 @@ struct hf_lost {
 enum hf_status hf_lost_open(struct hf_member *member, struct hf_error *err);
 void hf_lost_poll(struct hf_member *member);
 
-/* Once the log is closed. Returns false if something that was to be saved was not. */
-bool hf_lost_close(struct hf_member *member);
+/* Once the log is closed. The first blocks, and saves what the writer thread has not. */
+enum hf_status hf_lost_save_rest(struct hf_member *member, struct hf_error *err);
+void hf_lost_close(struct hf_member *member);
 
 /* The store has been rolled back to `last_kept_index`, and the log is about to be. */
 void hf_lost_save_cut(struct hf_member *member, uint64_t last_kept_index);

@@ -266,9 +266,10 @@ bool hf_member_force(struct hf_member *member)
     return true;
 }
 
-void hf_member_hand_over(struct hf_member *member, const struct hf_id *heir)
+void hf_member_hand_over(struct hf_member *member, const struct hf_id *heir, uint64_t limit_us)
 {
-    hf_member_step(member, (struct hf_event){.kind = HF_EVENT_HAND_OVER, .peer = heir});
+    hf_member_step(
+        member, (struct hf_event){.kind = HF_EVENT_HAND_OVER, .peer = heir, .limit_us = limit_us});
 }
 
 void hf_member_set_mode(struct hf_member *member, enum hf_mode mode)

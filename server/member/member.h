@@ -64,7 +64,8 @@ const struct hf_error *hf_member_failure(const struct hf_member *member); /* NUL
 void hf_member_give_up(struct hf_member *member, const char *reason, uint64_t shared_index);
 
 /* Once it is stopped and the loop has run dry: closes the log, and tells how the member ended.
- * HF_CORRUPT if it is damaged, and HF_CONFLICT if it has given up and its lost writes are saved. */
+ * HF_CORRUPT if it is damaged, and HF_CONFLICT if it has given up and its lost writes are saved.
+ * HF_REFUSED while there is no room for those; it may then be called again. */
 enum hf_status hf_member_conclude(struct hf_member *member, struct hf_error *err);
 
 /* The member's idea of the time moves only here, and when a pass begins or a message arrives. */
@@ -153,5 +154,5 @@ void hf_member_take_leave(struct hf_member *member);
 bool hf_member_force(struct hf_member *member);
 
 /* As HF_EVENT_HAND_OVER and HF_EVENT_SET_MODE. */
-void hf_member_hand_over(struct hf_member *member, const struct hf_id *heir);
+void hf_member_hand_over(struct hf_member *member, const struct hf_id *heir, uint64_t limit_us);
 void hf_member_set_mode(struct hf_member *member, enum hf_mode mode);

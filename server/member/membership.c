@@ -32,6 +32,8 @@ enum hf_status hf_membership_load(struct hf_member *member, int dir_fd, struct h
         return hf_fail(err, HF_INVALID, HF_REMOVED_TEXT, member->config->id.text);
 
     contacts->own.id = member->config->id;
+    contacts->is_sole_copy =
+        contacts->is_sole_copy && contacts->own.incarnation == member->incarnation;
     membership->remembered = member->config->founding;
     if (contacts->group_id != 0)
         hf_contacts_list(contacts, &membership->remembered);
@@ -149,6 +151,7 @@ static void follow_log(struct hf_member *member)
         return;
     struct hf_milestone settled = milestone_at(member, view->commit_index);
     hf_contacts_learn(&membership->contacts, view->group);
+    hf_contacts_weigh_own_copy(&membership->contacts, view->group, member->incarnation, committed);
     membership->must_learn = false;
     if (committed && !hf_milestone_is_before(settled, membership->contacts.as_of)) {
         hf_contacts_settle(&membership->contacts, view->group, settled, member->incarnation);

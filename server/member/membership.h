@@ -51,5 +51,8 @@ enum hf_status hf_member_judge_join(struct hf_member *member, const struct hf_id
 /* On the primary, puts the addresses that members have announced in the log. */
 void hf_member_log_moves(struct hf_member *member);
 
+/* The group in force, for a message that is packed before the member does anything else. */
+ProtobufCBinaryData hf_member_group_field(struct hf_member *member);
+
 /* The member's part in a handshake. */
 struct hf_doorkeeper hf_member_doorkeeper(struct hf_member *member);

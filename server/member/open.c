@@ -182,7 +182,7 @@ void hf_member_free(struct hf_member *member)
     hf_membership_close(member);
     hf_links_free(member->links);
     hf_wal_close(member->wal);
-    (void)hf_lost_close(member);
+    hf_lost_close(member);
     hf_store_close(member->store);
     hf_replica_free(member->replica);
     hf_buffer_free(&member->payload);

@@ -29,14 +29,16 @@ enum hf_status hf_member_conclude(struct hf_member *member, struct hf_error *err
         hf_member_fail_as(member, HF_CORRUPT, &member->repair.damage);
     if (!member->failed)
         return HF_OK;
-    if (member->failure_status == HF_CONFLICT)
+    bool gives_up = member->failure_status == HF_CONFLICT;
+    if (gives_up && member->wal != NULL)
         hf_lost_save_history(member, member->repair.shared_index);
     hf_wal_close(member->wal);
     member->wal = NULL;
-    if (!hf_lost_close(member) && member->failure_status == HF_CONFLICT)
-        return hf_fail(err, HF_IO, "%s, but its lost writes could not be saved",
-                       member->failure.message);
-    return hf_fail(err, member->failure_status, "%s", member->failure.message);
+    enum hf_status saving = gives_up ? hf_lost_save_rest(member, err) : HF_OK;
+    if (saving == HF_OK)
+        return hf_fail(err, member->failure_status, "%s", member->failure.message);
+    hf_error_wrap(err, "%s, but its lost writes could not be saved", member->failure.message);
+    return saving == HF_FULL ? HF_REFUSED : HF_IO;
 }
 
 static bool is_seated(const struct hf_member *member, const struct hf_group *group)
@@ -74,11 +76,34 @@ void hf_repair_note_damage(struct hf_member *member, const struct hf_error *dama
                      : "stops if it has to read what is not");
 }
 
+/* A new log fills up to a checkpoint's worth before any of it is released. */
+static uint64_t room_to_refill(const struct hf_member *member)
+{
+    return hf_store_room_to_refill(member->store) + member->checkpoint_size;
+}
+
+bool hf_repair_can_refill(const struct hf_member *member)
+{
+    return member->config->repairs_itself &&
+           hf_store_room(member->store).free_size >= room_to_refill(member);
+}
+
+/* `use` continues "has no room to". */
+static bool check_room(struct hf_member *member, uint64_t needed, const char *use)
+{
+    bool lacks_room = hf_store_room(member->store).free_size < needed;
+    if (lacks_room && !member->repair.lacks_room)
+        hf_log_warning("this member has no room to %s: that needs %" PRIu64 " MiB free on its disk",
+                       use, needed / HF_MIB + 1);
+    member->repair.lacks_room = lacks_room;
+    return !lacks_room;
+}
+
 void hf_repair_on_spared(struct hf_member *member)
 {
     struct hf_repair *repair = &member->repair;
     if (!repair->is_damaged || repair->is_leaving || member->view->stopping ||
-        !member->config->repairs_itself)
+        !hf_repair_can_refill(member))
         return;
     repair->is_leaving = true;
     hf_member_take_leave(member); /* A pair needs notice. */
@@ -102,6 +127,20 @@ static bool is_known_damaged(const struct hf_member *member, const struct hf_id 
     return hf_member_condition(member, id, &condition) && condition.is_damaged;
 }
 
+static bool awaits_refill(const struct hf_member *member, const struct hf_id *id)
+{
+    struct hf_condition condition;
+    return hf_member_condition(member, id, &condition) && condition.is_damaged &&
+           !condition.cannot_refill;
+}
+
+/* By the time that it asks, the log may no longer reach back to the beginning. */
+static bool can_send_copy(struct hf_member *member)
+{
+    return check_room(member, hf_store_room_to_send(member->store),
+                      "make a copy for a damaged one");
+}
+
 static bool can_spare(const struct hf_member *member, const struct hf_id *id)
 {
     const struct hf_group *group = member->view->group;
@@ -118,14 +157,14 @@ static void choose_spared(struct hf_member *member)
 {
     const struct hf_group *group = member->view->group;
     struct hf_id *spared = &member->repair.spared;
-    if (is_known_damaged(member, spared) && can_spare(member, spared))
+    if (awaits_refill(member, spared) && can_spare(member, spared) && can_send_copy(member))
         return;
     /* One that was let go may have heard so, and is counted out by the next review. */
     bool was_chosen = !hf_id_is_empty(spared);
     *spared = (struct hf_id){0};
     for (size_t i = 0; i < group->seat_count && !was_chosen && !member->view->changing; i++) {
         const struct hf_id *id = &group->seats[i].member;
-        if (is_known_damaged(member, id) && can_spare(member, id))
+        if (awaits_refill(member, id) && can_spare(member, id) && can_send_copy(member))
             *spared = *id;
     }
 }
@@ -138,7 +177,7 @@ static void make_way(struct hf_member *member)
         struct hf_seat seat = group->seats[i];
         if (seat.kind == HF_SEAT_VOTER && is_dependable(member, &seat.member) &&
             !is_known_damaged(member, &seat.member)) {
-            hf_member_hand_over(member, &seat.member);
+            hf_member_hand_over(member, &seat.member, 0);
             return;
         }
     }
@@ -159,6 +198,8 @@ void hf_repair_poll(struct hf_member *member)
 {
     if (hf_store_finding(member->store) != NULL)
         hf_repair_note_damage(member, hf_store_finding(member->store));
+    if (member->repair.is_damaged && member->config->repairs_itself && !member->view->serving)
+        (void)check_room(member, room_to_refill(member), "refill beside its damaged files");
     review(member);
     watch_refill(member);
     hf_lost_poll(member);

@@ -22,6 +22,7 @@ struct hf_repair {
 
     bool is_damaged;
     bool is_leaving;
+    bool lacks_room; /* For a refill, here or from here, as the operator's log last said. */
     struct hf_error damage;
 
     /* On the primary. */
@@ -36,6 +37,9 @@ void hf_repair_poll(struct hf_member *member);
 
 void hf_repair_note_damage(struct hf_member *member, const struct hf_error *damage);
 void hf_repair_on_spared(struct hf_member *member);
+
+/* Whether --repair allows it, and a refill would fit beside the files that it has. */
+bool hf_repair_can_refill(const struct hf_member *member);
 
 /* Conditions, and leave to give up, ride beside heartbeats and their answers. */
 void hf_condition_attach(const struct hf_member *member, const struct hf_message *message,

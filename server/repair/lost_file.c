@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -65,40 +66,41 @@ enum hf_status hf_lost_file_verify(int dir_fd, struct hf_error *err)
     return status;
 }
 
-static bool precedes(struct hf_position a, struct hf_position b)
+static int compare_positions(const void *left, const void *right)
 {
-    return a.epoch != b.epoch ? a.epoch < b.epoch : a.index < b.index;
+    const struct hf_position *a = left;
+    const struct hf_position *b = right;
+    return hf_position_is_before(*b, *a) - hf_position_is_before(*a, *b);
 }
 
-/* Copies the sound old records, but for those of the entries that `added` has too. */
+/* Copies the sound old records, but for those of the entries that `added` has too. It comes from
+ * one log, so those are in order. A record of a gap has no epoch, and belongs to no entry. */
 static void keep_others(struct hf_slice old, struct hf_slice added, struct hf_buffer *kept)
 {
-    struct hf_position first = {UINT64_MAX, UINT64_MAX};
-    struct hf_position last = {0};
+    struct hf_buffer positions = {0};
     struct hf_lost_write write;
     while (hf_lost_take(&added, &write)) {
-        if (write.position.epoch != 0 && precedes(write.position, first))
-            first = write.position;
-        if (precedes(last, write.position))
-            last = write.position;
+        if (write.position.epoch != 0)
+            hf_buffer_append(&positions, hf_slice_of(&write.position, sizeof(write.position)));
     }
+    size_t count = hf_buffer_size(&positions) / sizeof(write.position);
     while (hf_lost_take(&old, &write)) {
-        if (precedes(write.position, first) || precedes(last, write.position))
+        if (count == 0 || bsearch(&write.position, hf_buffer_data(&positions), count,
+                                  sizeof(write.position), compare_positions) == NULL)
             hf_lost_put(kept, &write);
     }
+    hf_buffer_free(&positions);
 }
 
-static struct hf_slice newest_that_fit(struct hf_slice records)
+/* Keeps the newest that fit, and returns how many did not. */
+static uint64_t drop_oldest(struct hf_slice *records)
 {
     uint64_t dropped_count = 0;
     struct hf_lost_write write;
-    while (records.size > HF_LOST_FILE_LIMIT - HF_LOST_HEADER_SIZE &&
-           hf_lost_take(&records, &write))
+    while (records->size > HF_LOST_FILE_LIMIT - HF_LOST_HEADER_SIZE &&
+           hf_lost_take(records, &write))
         dropped_count++;
-    if (dropped_count > 0)
-        hf_log_warning(HF_LOST_FILE " is full, so its oldest %" PRIu64 " records are dropped",
-                       dropped_count);
-    return records;
+    return dropped_count;
 }
 
 enum hf_status hf_lost_file_add(int dir_fd, struct hf_slice records, uint64_t *count,
@@ -108,18 +110,24 @@ enum hf_status hf_lost_file_add(int dir_fd, struct hf_slice records, uint64_t *c
     struct hf_buffer merged = {0};
     struct hf_slice old;
     enum hf_status status = load(dir_fd, &file, &old, err);
-    if (status == HF_CORRUPT)
-        hf_log_warning(HF_LOST_FILE " is damaged, so only its sound records are kept");
-    if (status == HF_OK || status == HF_CORRUPT) {
+    bool was_damaged = status == HF_CORRUPT;
+    uint64_t dropped_count = 0;
+    if (status == HF_OK || was_damaged) {
         keep_others(old, records, &merged);
         hf_buffer_append(&merged, records);
-        records = newest_that_fit(hf_buffer_view(&merged));
+        records = hf_buffer_view(&merged);
+        dropped_count = drop_oldest(&records);
         *count = count_records(records);
         hf_buffer_clear(&file);
         hf_lost_put_header(&file, *count);
         hf_buffer_append(&file, records);
         status = hf_file_replace(dir_fd, HF_LOST_FILE, hf_buffer_view(&file), err);
     }
+    if (status == HF_OK && was_damaged)
+        hf_log_warning(HF_LOST_FILE " is damaged, so only its sound records are kept");
+    if (status == HF_OK && dropped_count > 0)
+        hf_log_warning(HF_LOST_FILE " is full, so its oldest %" PRIu64 " records are dropped",
+                       dropped_count);
     hf_buffer_free(&merged);
     hf_buffer_free(&file);
     return status;

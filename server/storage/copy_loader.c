@@ -186,7 +186,7 @@ static void *run(void *argument)
 {
     struct hf_copy_loader *loader = argument;
     await_predecessor(loader);
-    hf_disk_check_room(loader->directory, loader->size + loader->size / 4, &loader->fault);
+    hf_disk_check_room(loader->directory, hf_room_to_load_copy(loader->size), &loader->fault);
     if (!hf_faulted(&loader->fault))
         loader->disk = hf_disk_create_incoming(loader->directory, &loader->fault);
     if (loader->disk != NULL)

@@ -73,8 +73,7 @@ static void write_copy(struct hf_copy_maker *maker)
     HF_ASSERT(hf_faulted(&maker->fault) || state.target_index == maker->file.index);
 
     /* A copy that filled the disk would make the primary refuse writes, for a secondary's sake. */
-    hf_disk_check_room(maker->directory, state.live_size + state.live_size / 2 + 64 * HF_MIB,
-                       &maker->fault);
+    hf_disk_check_room(maker->directory, hf_room_to_make_copy(state.live_size), &maker->fault);
     create_file(maker);
     hf_copy_put_header(&maker->frame);
     write_bytes(maker, hf_buffer_view(&maker->frame));

@@ -48,6 +48,16 @@ struct hf_disk *hf_disk_open(const struct hf_directory *directory, struct hf_fau
 void hf_disk_check_room(const struct hf_directory *directory, uint64_t copy_size,
                         struct hf_fault *fault);
 
+static inline uint64_t hf_room_to_make_copy(uint64_t live_size)
+{
+    return live_size + live_size / 2 + 64 * HF_MIB;
+}
+
+static inline uint64_t hf_room_to_load_copy(uint64_t copy_size)
+{
+    return copy_size + copy_size / 4;
+}
+
 /* Makes an empty incoming file, of which there is one at a time. Returns one reference, or NULL. */
 struct hf_disk *hf_disk_create_incoming(const struct hf_directory *directory,
                                         struct hf_fault *fault);

@@ -5,6 +5,7 @@ enum {
     /* Two layers may be in the log, and as many on their way into LMDB, with cleaning on top. */
     ROOM_PER_LAYER = 6,
     LEAST_LAYER_DIVISOR = 16,
+    BYTES_PER_KEY = 64, /* Besides the key and its value: their record's head, and the tree. */
 };
 
 /* With no room at all, a layer is half a segment: two fit into either reserve. */
@@ -36,6 +37,27 @@ void hf_store_judge_room(struct hf_store *store)
 struct hf_store_room hf_store_room(const struct hf_store *store)
 {
     return store->room;
+}
+
+static uint64_t estimate_live_size(const struct hf_store *store)
+{
+    const struct hf_summary *summary = hf_store_summary(store);
+    uint64_t size = 0;
+    for (unsigned database = 0; database < HF_SHELF_END; database++)
+        size +=
+            summary->databases[database].size + summary->databases[database].count * BYTES_PER_KEY;
+    return size;
+}
+
+uint64_t hf_store_room_to_send(const struct hf_store *store)
+{
+    return hf_room_to_make_copy(estimate_live_size(store));
+}
+
+uint64_t hf_store_room_to_refill(const struct hf_store *store)
+{
+    return hf_room_to_load_copy(estimate_live_size(store)) +
+           2 * hf_checkpointer_shop(store->checkpointer)->gauge.reserve_size;
 }
 
 void hf_store_hurry(struct hf_store *store)

@@ -91,6 +91,11 @@ struct hf_store_room {
 };
 struct hf_store_room hf_store_room(const struct hf_store *store);
 
+/* The free space that it would take to make a full copy of this data, and to hold it in a new store
+ * that is not short of room. Both err on the high side. */
+uint64_t hf_store_room_to_send(const struct hf_store *store);
+uint64_t hf_store_room_to_refill(const struct hf_store *store);
+
 /* The log needs room, so the next poll starts a checkpoint if it can. */
 void hf_store_hurry(struct hf_store *store);
 

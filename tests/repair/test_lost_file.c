@@ -11,7 +11,8 @@
 #include "tests/support/in_scratch.h"
 
 /* Saves entries that each set one key, and returns how many records the file then has. */
-static uint64_t save(uint64_t first_index, uint64_t last_index, size_t value_size)
+static uint64_t save_entries(const struct hf_position *positions, size_t entry_count,
+                             size_t value_size)
 {
     struct hf_summary summary;
     struct hf_losses losses;
@@ -22,9 +23,9 @@ static uint64_t save(uint64_t first_index, uint64_t last_index, size_t value_siz
     hf_effect_put(&effects, &(struct hf_effect){.kind = HF_EFFECT_PUT,
                                                 .key = HF_LITERAL("key"),
                                                 .value = hf_slice_of(value, value_size)});
-    for (uint64_t index = first_index; index <= last_index; index++)
-        hf_losses_add(&losses, &(struct hf_entry){.position = {1, index}}, hf_buffer_view(&effects),
-                      true);
+    for (size_t i = 0; i < entry_count; i++)
+        hf_losses_add(&losses, &(struct hf_entry){.position = positions[i]},
+                      hf_buffer_view(&effects), true);
     hf_losses_end(&losses);
 
     int dir_fd = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -36,6 +37,15 @@ static uint64_t save(uint64_t first_index, uint64_t last_index, size_t value_siz
     hf_buffer_free(&effects);
     free(value);
     return count;
+}
+
+static uint64_t save(uint64_t first_index, uint64_t last_index, size_t value_size)
+{
+    struct hf_position positions[8];
+    size_t count = 0;
+    for (uint64_t index = first_index; index <= last_index; index++)
+        positions[count++] = (struct hf_position){1, index};
+    return save_entries(positions, count, value_size);
 }
 
 static struct hf_buffer load(void)
@@ -51,6 +61,13 @@ static void entries_that_are_saved_again_are_held_once(void **state)
     assert_int_equal(save(1, 3, 5), 3);
     assert_int_equal(save(7, 9, 5), 6);
     assert_int_equal(save(7, 9, 5), 6);
+}
+
+static void a_later_loss_keeps_an_earlier_one_that_it_surrounds(void **state)
+{
+    (void)state;
+    assert_int_equal(save(4, 6, 5), 3);
+    assert_int_equal(save_entries((struct hf_position[]){{1, 4}, {2, 5}, {2, 6}}, 3, 5), 5);
 }
 
 static void the_file_is_bounded_and_says_what_did_not_fit(void **state)
@@ -106,6 +123,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         test_in_scratch(entries_that_are_saved_again_are_held_once),
+        test_in_scratch(a_later_loss_keeps_an_earlier_one_that_it_surrounds),
         test_in_scratch(the_file_is_bounded_and_says_what_did_not_fit),
         test_in_scratch(a_flipped_bit_is_noticed_and_costs_one_record_at_most),
         test_in_scratch(a_newer_version_is_refused_and_left_alone),

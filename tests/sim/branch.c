@@ -43,6 +43,21 @@ bool branch_has_committed(const struct sim_branch *branch, const struct sim_entr
     return history_includes(branch->committed, entry);
 }
 
+bool branch_is_disowned(const struct sim_branch *branch, const struct sim_member *member)
+{
+    const struct hf_fork *fork = &branch->fork;
+    const struct sim_entry *last = member->disk.current.last;
+    if (!hf_fork_is_newer(fork, fork_of(last)) ||
+        !hf_position_is_before(fork->position, last->fields.position))
+        return false;
+    const struct hf_seat *seat = hf_group_find(last->group, &fork->author);
+    bool has_lost_vote =
+        fork->author_incarnation != 0 &&
+        hf_group_seat(last->group, &fork->author, fork->author_incarnation) == NULL;
+    return seat == NULL ||
+           (has_lost_vote && (seat->incarnation != 0 || fork->parent_id == fork_of(last)->id));
+}
+
 /* A crash may undo a force, or the beginning of a refill. */
 void branch_note_start(struct sim *sim, struct sim_member *member)
 {
@@ -67,6 +82,11 @@ void branch_note_message(struct sim *sim, struct sim_member *member,
     struct sim_branch *other = find(sim, &message->fork);
     if (other == NULL || !hf_fork_is_newer(&other->fork, &member->branch->fork))
         return;
+    if (branch_is_disowned(other, member)) {
+        if (actions.count > 0)
+            sim_fail(sim, "%s heeds the force of a member that it has removed", member->id.text);
+        return;
+    }
     for (size_t place = 0; place < actions.count; place++) {
         if (actions.at[place].kind == HF_ACTION_GIVE_UP)
             check_what_it_saves(sim, member, other, actions.at[place].index);

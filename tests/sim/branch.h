@@ -20,6 +20,9 @@ struct sim_branch *branch_newest(const struct sim *sim);
 
 bool branch_has_committed(const struct sim_branch *branch, const struct sim_entry *entry);
 
+/* Whether that member's log has removed or replaced the author of the branch since it forked. */
+bool branch_is_disowned(const struct sim_branch *branch, const struct sim_member *member);
+
 /* These keep member->branch, and check that the member leaves a branch when and as it should. */
 void branch_note_start(struct sim *sim, struct sim_member *member);
 void branch_note_message(struct sim *sim, struct sim_member *member,

@@ -141,13 +141,26 @@ static bool witness_bides_its_time(struct sim *sim)
            hf_group_find(primary->view->group, &primary->id)->kind == HF_SEAT_WITNESS;
 }
 
+/* Of two histories that do not make way for each other, this operator keeps the newer. */
+static bool empty_the_disowners(struct sim *sim)
+{
+    bool has_emptied = false;
+    SIM_FOR_EACH (member, sim) {
+        if (branch_is_disowned(branch_newest(sim), member)) {
+            sim_wipe(sim, member->node, 0);
+            has_emptied = true;
+        }
+    }
+    return has_emptied;
+}
+
 static bool expect(struct sim *sim, const struct recovery *recovery,
                    bool (*happens)(struct sim *sim, uint64_t deadline_us), const char *failure)
 {
     for (size_t attempt = 1; !happens(sim, sim->now_us + recovery->limit_us); attempt++) {
         if (attempt == ATTEMPT_LIMIT)
             sim_fail(sim, "%s, even with an operator's help", failure);
-        if (happens == settles && witness_bides_its_time(sim))
+        if (empty_the_disowners(sim) || (happens == settles && witness_bides_its_time(sim)))
             continue;
         if (!call_operator(sim, recovery, failure))
             return false;

@@ -154,6 +154,69 @@ static void member_that_restarts_half_refilled_begins_again(void **state)
     assert_int_equal(sim->totals.of[TALLY_DATA_GIVEN_UP], 2);
 }
 
+enum expulsion {
+    REMOVED,
+    REMOVED_AND_LISTED_AGAIN,
+    REMOVED_BEFORE_A_BLACKOUT,
+    EXPULSION_COUNT
+};
+
+static void member_that_was_forced_and_then_removed_is_ignored(void **state)
+{
+    for (enum expulsion how = REMOVED; how < EXPULSION_COUNT; how++) {
+        struct sim *sim = story_begin(state, 4, HF_MODE_SYNC, 1);
+        sim_isolate(sim, NODE_D, NEVER);
+        force(sim, NODE_D);
+        assert_int_equal(sim_remove(sim, NODE_A, NODE_D), HF_RULING_ALLOWED);
+        assert_int_equal(sim_put(sim, NODE_A, 1, 7), SIM_DONE);
+        sim_run_for(sim, 100 * MS);
+        if (how == REMOVED_AND_LISTED_AGAIN)
+            assert_int_equal(sim_add(sim, NODE_A, NODE_D, HF_SEAT_VOTER), HF_RULING_ALLOWED);
+        sim_run_for(sim, 100 * MS);
+        for (enum sim_node node = NODE_A; how == REMOVED_BEFORE_A_BLACKOUT && node < NODE_D; node++)
+            sim_cut_power(sim, node, 100 * MS);
+
+        sim_isolate(sim, NODE_D, 0);
+        sim_run_for(sim, 2 * SECOND);
+        assert_int_equal(sim->totals.of[TALLY_DATA_GIVEN_UP], 0);
+        assert_int_equal(sim_value(sim, NODE_A, 1), 7);
+    }
+}
+
+static void follower_of_a_removed_members_force_is_ignored(void **state)
+{
+    struct sim *sim = story_begin(state, 5, HF_MODE_SYNC, 1);
+    sim_isolate(sim, NODE_D, NEVER);
+    sim_isolate(sim, NODE_E, NEVER);
+    sim_sever(sim, NODE_D, NODE_E, 0);
+    force(sim, NODE_E);
+    sim_run_for(sim, SECOND);
+    assert_int_equal(history_of(sim, NODE_D), history_of(sim, NODE_E));
+    assert_int_equal(sim_remove(sim, NODE_A, NODE_E), HF_RULING_ALLOWED);
+    sim_run_for(sim, 100 * MS);
+
+    sim_isolate(sim, NODE_D, 0);
+    sim_keep_writing(sim, NODE_A, SECOND);
+    assert_int_equal(sim->totals.of[TALLY_DATA_GIVEN_UP], 1);
+}
+
+/* The old primary has changed its group since the fork, and never knew the one that it meets. */
+static void rightful_force_prevails_through_a_newcomer(void **state)
+{
+    struct sim *sim = story_begin(state, 2, HF_MODE_SYNC, 1);
+    sim_stop_and_wait(sim, NODE_B);
+    sim_keep_writing(sim, NODE_A, 100 * MS);
+    sim_crash(sim, NODE_A, NEVER);
+    sim_start(sim, NODE_B);
+    force(sim, NODE_B);
+    assert_int_equal(sim_add(sim, NODE_B, NODE_C, HF_SEAT_VOTER), HF_RULING_ALLOWED);
+    sim_run_for(sim, SECOND);
+    sim_crash(sim, NODE_B, NEVER);
+    sim_start(sim, NODE_A);
+    sim_run_for(sim, 3 * SECOND);
+    assert_int_equal(history_of(sim, NODE_A), history_of(sim, NODE_C));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +228,9 @@ int main(void)
         story(non_voting_member_can_be_forced),
         story(nobody_hears_of_a_force_before_it_is_on_the_disk),
         story(member_that_restarts_half_refilled_begins_again),
+        story(member_that_was_forced_and_then_removed_is_ignored),
+        story(follower_of_a_removed_members_force_is_ignored),
+        story(rightful_force_prevails_through_a_newcomer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,6 +58,28 @@ static void writes_resume_when_the_heir_stalls(void **state)
     assert_int_equal(sim_put(sim, NODE_A, 0, 2), SIM_DONE);
 }
 
+static void handover_ends_with_the_operators_patience(void **state)
+{
+    for (int is_close = 0; is_close < 2; is_close++) {
+        struct sim *sim = story_begin(state, 3, HF_MODE_SYNC, 1);
+        struct sim_member *primary = &sim->members[NODE_A];
+        sim_stall_disk(sim, NODE_C, NEVER);
+        client_send(sim, primary, SIM_WRITE, (struct sim_write){0, 1});
+        sim_run_for(sim, is_close ? 1 : 50 * MS);
+
+        member_tell(
+            sim, primary,
+            (struct hf_event){.kind = HF_EVENT_HAND_OVER,
+                              .peer = &sim->members[NODE_C].id,
+                              .limit_us = clock_read(&primary->clock, sim->now_us).us + 300 * MS});
+        sim_run_for(sim, 290 * MS);
+        assert_true(primary->view->handing_over);
+        assert_int_equal(primary->view->draining, is_close);
+        sim_run_for(sim, 50 * MS);
+        assert_int_equal(sim->totals.of[TALLY_HANDOVERS_FAILED], 1);
+    }
+}
+
 static void heir_that_dies_at_the_last_moment_is_replaced(void **state)
 {
     struct sim *sim = story_begin(state, 3, HF_MODE_ASYNC, 1);
@@ -124,6 +146,7 @@ int main(void)
         story(switchover_under_load_loses_nothing_in_either_mode),
         story(handover_to_a_dead_member_is_given_up),
         story(writes_resume_when_the_heir_stalls),
+        story(handover_ends_with_the_operators_patience),
         story(heir_that_dies_at_the_last_moment_is_replaced),
         story(handover_to_itself_or_by_a_secondary_does_nothing),
         story(async_holds_from_its_commit_and_sync_from_its_append),

@@ -65,6 +65,35 @@ def test_a_lone_member_refuses_damage_and_moves_nothing(make_group):
     assert after.keys() == before.keys()
 
 
+@pytest.mark.parametrize("other", ["non-voting", "stopped secondary"])
+def test_the_only_member_with_every_write_keeps_its_files(make_group, other):
+    group, ledger = filled(make_group, 1 if other == "non-voting" else 2)
+    member = group["a"]
+    if other == "non-voting":
+        group.add(non_voting=True)
+    group["b"].stop()
+    ledger.fill(member, 10)
+    flip_text(store_of(member), COLD)
+    group.tool("get", "cold", "--timeout", "500ms")
+    assert member.wait_exit() == 1
+
+    flip(member.data / "identity", 14)
+    member.start(wait=False)
+    assert member.wait_exit() == 1
+    assert member.log().count("no other member is sure to have its newest writes") == 2
+    assert not (member.data / "set-aside").exists()
+
+
+def test_a_pair_that_is_whole_again_refills_the_member_that_went_on_alone(make_group):
+    group, ledger = filled(make_group, 2, **SCRUBBING)
+    group["b"].stop()
+    ledger.fill(group["a"], 10)
+    group.start()
+    flip_text(store_of(group["a"]), COLD)
+    wait_refilled(group, group["a"])
+    ledger.assert_nothing_lost(group["a"])
+
+
 def slot_with(member, text):
     return next(path for path in (member.data / "log").glob("slot-*") if text in path.read_bytes())
 

@@ -62,6 +62,26 @@ def test_a_member_that_was_removed_after_a_force_still_saves_its_lost_writes(mak
     assert " dropped " in run_program("holdfast", "lost", pair["a"].data).stdout
 
 
+@pytest.mark.parametrize("fate", ["removed", "replaced"])
+def test_a_member_that_was_forced_by_mistake_is_harmless_once_it_is_out(group, fate):
+    stray = group["c"]
+    group.kill()
+    stray.start()
+    group.admin("failover", "--force", "--yes")
+    stray.kill()
+    for member in group.others(stray):
+        member.start()
+    group.wait_whole()
+    group.admin("set", "key", "kept")
+    (group.remove if fate == "removed" else group.replace)(stray)
+
+    stray.start(wait=False)
+    stray.wait_exit()
+    assert "was removed from its group" in stray.log()
+    assert not any("gives up its data" in member.log() for member in group)
+    assert group.primary().resp().call("GET", "key") == b"kept"
+
+
 @pytest.mark.parametrize("to", [None, "d"])
 def test_force_picks_the_most_complete_member_unless_one_is_named(make_group, to):
     group = make_group(5)

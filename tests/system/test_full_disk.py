@@ -5,6 +5,7 @@ import errno
 import pytest
 
 from harness import Ledger, RespError, wait_until
+from harness.damage import COLD, filled, flip_text, refills, store_of, wait_refilled
 from harness.disk import FaultyDisk
 from harness.sessions import App
 from harness.volume import Volume
@@ -173,3 +174,18 @@ def test_a_sync_that_found_no_room_still_stops_the_member(make_group):
         member.resp().call("SET", "key", "doomed")
     assert member.wait_exit() == 1
     assert "No space left on device" in member.log()
+
+
+@pytest.mark.parametrize("cramped", ["victim", "primary"])
+def test_a_damaged_member_keeps_its_files_until_a_refill_fits(make_faulty_group, cramped):
+    group, ledger = filled(make_faulty_group, scrub_interval="100ms")
+    primary, (victim, _) = group.primary(), group.secondaries()
+    short = victim if cramped == "victim" else primary
+    with short.disk.fill(room_bytes=12 << 20):
+        group.admin("check")  # Each measures its room for that.
+        flip_text(store_of(victim), COLD)
+        wait_until(lambda: "has no room to" in short.log(), "it says what it lacks")
+        ledger.fill(primary, 100)
+        assert group.tool("check").returncode == 1
+        assert refills(victim) == 0 and "nearly full" not in short.log()
+    wait_refilled(group, victim)

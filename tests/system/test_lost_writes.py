@@ -1,10 +1,11 @@
 """The writes that an async failover loses: the old primary saves them, and the tool lists them."""
 
+import errno
 import json
 import time
 
 from harness import Ledger, RespError, run_program, wait_until
-from harness.damage import flip
+from harness.damage import flip, wait_refilled
 
 
 def listed(member):
@@ -56,6 +57,37 @@ def test_a_primary_that_was_restarted_cannot_know_what_it_acknowledged(make_grou
     rows = wait_until(lambda: listed(old), "the file is written")
     assert {row["key"] for row in rows} >= {write.key for write in lost}
     assert not any(row["certain"] for row in rows)
+
+
+def test_a_member_waits_for_room_to_save_them(make_faulty_group):
+    group = async_group(make_faulty_group)
+
+    def deny_room(old, new):
+        with old.disk.fail("other", "write", errno.ENOSPC):
+            group.heal()
+            wait_until(lambda: "nearly full" in old.log(), "it lacks room")
+            old.stop()
+            old.start()
+            wait_until(lambda: old.log().count("nearly full") > 1, "it still does")
+
+    old, lost = lose_writes(group, Ledger(group), deny_room)
+    rows = wait_until(lambda: listed(old), "the file is written")
+    assert {row["key"] for row in rows} >= {write.key for write in lost}
+
+
+def test_a_member_of_an_older_history_waits_for_room_to_save_them(make_faulty_group):
+    pair = make_faulty_group(2)
+    old = pair["a"]
+    pair["b"].stop()
+    pair.admin("set", "dropped", "value")
+    old.kill()
+    pair["b"].start()
+    pair.admin("failover", "--force", "--yes")
+    with old.disk.fail("other", "write", errno.ENOSPC):
+        old.start(wait=False)
+        wait_until(lambda: "waits for room" in old.log(), "it lacks room")
+    wait_refilled(pair, old)
+    assert [row["key"] for row in listed(old)] == ["dropped"]
 
 
 def test_they_are_saved_before_a_full_copy_replaces_the_log(make_group):

@@ -94,8 +94,6 @@ def test_a_member_that_slept_through_changes_follows_a_primary_that_it_never_kne
 def test_a_removed_member_exits_and_stays_out(make_group):
     group = make_group(4)
     running, down = group["c"], group["d"]
-    down.stop()  # Until its `members` file is saved, it cannot tell that it ever had a seat.
-    group.start()
     down.kill()
     group.remove(down)
     group.remove(running)
@@ -107,6 +105,15 @@ def test_a_removed_member_exits_and_stays_out(make_group):
 
     group.add("c")  # Its id is free.
     assert "no member has that id" in group.tool("member", "remove", "d").stderr
+
+
+@pytest.mark.parametrize("fate", ["removed", "replaced"])
+def test_a_founder_that_had_not_saved_its_members_is_told_that_it_is_out(group, fate):
+    founder = group["c"]
+    founder.kill()
+    (founder.data / "members").unlink(missing_ok=True)
+    (group.remove if fate == "removed" else group.replace)(founder)
+    assert "was removed" in refusal(founder)
 
 
 def test_a_removal_that_would_end_the_majority_is_refused(group):

@@ -77,3 +77,14 @@ def test_neither_a_slow_disk_nor_a_pause_is_a_stall(make_faulty_group):
         # One batch for the writer, in which each value takes a segment and two syncs.
         assert client.pipeline([("SET", "key", "v" * 6000)] * 5) == ["OK"] * 5
     assert "stalled" not in member.log()
+
+
+def test_a_switchover_to_a_member_that_lags_is_refused_within_the_timeout(make_faulty_group):
+    group = make_faulty_group()
+    primary, (heir, _) = group.primary(), group.secondaries()
+    with heir.disk.hang(files="log"):
+        primary.resp().call("SET", "key", "value")
+        result = group.tool("failover", "--to", heir.id, "--timeout", "1s")
+    assert result.returncode == 3 and "so the primary stays" in result.stderr
+    group.wait_whole()
+    assert group.primary() is primary
