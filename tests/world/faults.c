@@ -54,12 +54,14 @@ static void black_out(struct member *member)
         member_cut_power(other, spread(MS, 800 * MS));
 }
 
+/* A pair's primary that holds the tie-break is about to give it to its secondary. */
 static bool can_spare(const struct member *member, const struct hf_group *group)
 {
     size_t voter_count = hf_group_voter_count(group);
     if (member->kind == HF_SEAT_NON_VOTING || voter_count > 2)
         return true;
-    return voter_count == 2 && !group->degraded && !hf_id_is_empty(&group->tie_break) &&
+    return voter_count == 2 && member == primary_of(member->world) && !group->degraded &&
+           !hf_id_is_empty(&group->tie_break) &&
            !hf_id_equal(&group->tie_break, &seat_of(member, group)->member);
 }
 
@@ -282,11 +284,26 @@ static void add_member(struct member *contact)
     member_start(member);
 }
 
+static bool is_loss_known(const struct member *lost)
+{
+    const uint64_t latest_packet_us = 250 * MS;
+    const struct member *primary = primary_of(lost->world);
+    if (primary == NULL || os.now_us < lost->wiped_us + latest_packet_us)
+        return false;
+    struct hf_peer_view peer;
+    return !hf_replica_peer(hf_member_replica(primary->inside),
+                            &(struct hf_id){{lost->machine.name[0]}}, &peer) ||
+           !peer.answering || !peer.admitted;
+}
+
 /* A removal that counts on a disk whose loss the primary cannot know of yet stops the group. */
 static void remove_member(struct member *member)
 {
-    if (belongs(member) && member->seated && can_remove(member) &&
-        os.now_us >= member->world->loss_noticed_us)
+    FOR_EACH_MEMBER (other, member->world) {
+        if (other->wiped_us != 0 && !other->seated && !is_loss_known(other))
+            return;
+    }
+    if (belongs(member) && member->seated && can_remove(member))
         dismiss(member);
 }
 

@@ -128,7 +128,7 @@ void member_wipe(struct member *member, uint64_t down_us)
     disk_wipe(&member->machine.disk);
     member->incarnation = 0;
     member->seated = false;
-    member->world->loss_noticed_us = os.now_us + 4 * HF_HEARTBEAT_US;
+    member->wiped_us = os.now_us;
     member->joins |= member->world->roster_changed;
 }
 

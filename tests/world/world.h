@@ -58,6 +58,7 @@ struct member {
     enum standing standing;
     enum hf_seat_kind kind;
     bool joins;          /* It starts with --join, not --members. */
+    uint64_t wiped_us;   /* 0 if it has never lost a disk. */
     bool is_scrapped;    /* It never starts again. */
     bool may_lack_space; /* Its disk has been full since it started. */
     struct timer restart;
@@ -100,7 +101,6 @@ struct world {
     bool roster_changed;
     uint64_t roster_index; /* The log that far has every change of members that was seen. */
     bool disk_was_filled;
-    uint64_t loss_noticed_us; /* By then a primary has missed the last disk that was lost. */
     bool degraded;
     struct member *to_force; /* NULL unless the operator has set out to force one. */
     uint64_t force_until_us;
