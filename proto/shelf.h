@@ -1,5 +1,5 @@
 /* holdfast's own databases, which follow the ones that clients can select. No command names one,
- * and no flush empties one. The numbers are in files and on the wire. */
+ * and FLUSHALL empties none. The numbers are in files and on the wire. */
 #pragma once
 
 #include "proto/limits.h"
@@ -13,5 +13,7 @@ enum hf_shelf {
     HF_SHELF_EVENTS,
     HF_SHELF_LOCKS,
     HF_SHELF_FIELDS, /* Of large sessions, by handle. */
+    HF_SHELF_SCRIPTS,
+    HF_SHELF_SETTINGS, /* The group's own. */
     HF_SHELF_END
 };

@@ -50,6 +50,32 @@ bool hf_read_integer(struct hf_call *call, struct hf_slice text, int64_t *intege
     return false;
 }
 
+bool hf_read_integer_between(struct hf_call *call, struct hf_slice text, int64_t least,
+                             int64_t most, int64_t *integer)
+{
+    if (!hf_read_integer(call, text, integer))
+        return false;
+    if (*integer >= least && *integer <= most)
+        return true;
+    hf_reply_error(call->reply, HF_INVALID,
+                   "ERR value is out of range, value must between %" PRId64 " and %" PRId64, least,
+                   most);
+    return false;
+}
+
+bool hf_read_database(struct hf_call *call, struct hf_slice text, unsigned *database)
+{
+    int64_t number;
+    if (!hf_read_integer_between(call, text, INT32_MIN, INT32_MAX, &number))
+        return false;
+    if (number < 0 || number >= HF_DATABASE_COUNT) {
+        hf_reply_error(call->reply, HF_INVALID, "ERR DB index is out of range");
+        return false;
+    }
+    *database = (unsigned)number;
+    return true;
+}
+
 bool hf_check_value_size(struct hf_call *call, size_t size)
 {
     if (size <= call->host->value_limit)
@@ -84,6 +110,12 @@ void hf_reply_too_many_changes(struct hf_reply *reply)
 {
     hf_reply_error(reply, HF_TOO_LARGE, "ERR the request would change more than %zu MiB: split it",
                    HF_EFFECTS_LIMIT / HF_MIB);
+}
+
+void hf_reply_wrong_type(struct hf_reply *reply)
+{
+    hf_reply_error(reply, HF_INVALID,
+                   "WRONGTYPE Operation against a key holding the wrong kind of value");
 }
 
 void hf_reply_syntax_error(struct hf_reply *reply)

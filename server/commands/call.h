@@ -39,11 +39,22 @@ static inline bool hf_call_failed(const struct hf_call *call)
     return call->reply->status != HF_OK;
 }
 
-static inline bool hf_call_get(struct hf_call *call, struct hf_slice key, struct hf_item *item)
+void hf_reply_wrong_type(struct hf_reply *reply);
+
+static inline bool hf_check_string(struct hf_call *call, const struct hf_item *item)
 {
-    return hf_txn_get(call->txn, call->database, key, item);
+    if (item->type != HF_TYPE_STRING)
+        hf_reply_wrong_type(call->reply);
+    return item->type == HF_TYPE_STRING;
 }
 
+/* Reads a string. False for a missing key, and for one of another type, which fails the call. */
+static inline bool hf_call_get(struct hf_call *call, struct hf_slice key, struct hf_item *item)
+{
+    return hf_txn_get(call->txn, call->database, key, item) && hf_check_string(call, item);
+}
+
+/* Finds a key of any type. */
 static inline bool hf_call_peek(struct hf_call *call, struct hf_slice key, struct hf_item *item)
 {
     return hf_txn_peek(call->txn, call->database, key, item);
@@ -65,6 +76,9 @@ bool hf_call_goes_on(struct hf_call *call, size_t at);
 bool hf_words_wait(struct hf_words words, uint64_t *wait_ms);
 
 bool hf_read_integer(struct hf_call *call, struct hf_slice text, int64_t *integer);
+bool hf_read_integer_between(struct hf_call *call, struct hf_slice text, int64_t least,
+                             int64_t most, int64_t *integer);
+bool hf_read_database(struct hf_call *call, struct hf_slice text, unsigned *database);
 bool hf_check_value_size(struct hf_call *call, size_t size);
 bool hf_check_key_size(struct hf_reply *reply, struct hf_slice key);
 bool hf_check_pattern_size(struct hf_reply *reply, struct hf_slice pattern);

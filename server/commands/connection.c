@@ -28,19 +28,8 @@ void hf_run_quit(struct hf_call *call)
 
 void hf_run_select(struct hf_call *call)
 {
-    int64_t database;
-    if (!hf_read_integer(call, hf_word(call, 1), &database))
-        return;
-    if (database < INT32_MIN || database > INT32_MAX) {
-        hf_reply_error(call->reply, HF_INVALID,
-                       "ERR value is out of range, value must between %" PRId32 " and %" PRId32,
-                       INT32_MIN, INT32_MAX);
-    } else if (database < 0 || database >= HF_DATABASE_COUNT) {
-        hf_reply_error(call->reply, HF_INVALID, "ERR DB index is out of range");
-    } else {
-        call->login->database = (unsigned)database;
+    if (hf_read_database(call, hf_word(call, 1), &call->login->database))
         hf_reply_simple(call->reply, "OK");
-    }
 }
 
 void hf_run_time(struct hf_call *call)

@@ -13,7 +13,9 @@ static void add(struct hf_call *call, int64_t delta, uint64_t first_deadline_ms)
     int64_t number = 0;
     if (!hf_call_get(call, hf_word(call, 1), &item))
         item.deadline_ms = first_deadline_ms;
-    else if (!hf_read_integer(call, item.value, &number))
+    else
+        hf_read_integer(call, item.value, &number);
+    if (hf_call_failed(call))
         return;
     if (__builtin_add_overflow(number, delta, &number)) {
         hf_reply_error(call->reply, HF_INVALID, "ERR increment or decrement would overflow");

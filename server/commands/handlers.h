@@ -29,8 +29,33 @@ hf_handler hf_run_append, hf_run_get, hf_run_getdel, hf_run_getex, hf_run_getran
 hf_handler hf_run_decr, hf_run_decrby, hf_run_incr, hf_run_incrby, hf_run_hf_incr;
 
 /* keys.c */
-hf_handler hf_run_dbsize, hf_run_del, hf_run_exists, hf_run_flushall, hf_run_flushdb, hf_run_rename,
+hf_handler hf_run_dbsize, hf_run_del, hf_run_exists, hf_run_flushall, hf_run_flushdb;
+
+/* moves.c */
+hf_handler hf_run_copy, hf_run_move, hf_run_rename, hf_run_renamenx;
+
+/* objects.c */
+hf_handler hf_run_memory_help, hf_run_memory_usage, hf_run_object_encoding, hf_run_object_help,
     hf_run_type;
+
+/* hashes.c */
+hf_handler hf_run_hdel, hf_run_hexists, hf_run_hget, hf_run_hgetall, hf_run_hincrby, hf_run_hkeys,
+    hf_run_hlen, hf_run_hmget, hf_run_hmset, hf_run_hset, hf_run_hsetnx, hf_run_hstrlen,
+    hf_run_hvals;
+
+/* sets.c */
+hf_handler hf_run_sadd, hf_run_scard, hf_run_sismember, hf_run_smembers, hf_run_smismember,
+    hf_run_smove, hf_run_srem;
+
+/* set_algebra.c */
+hf_handler hf_run_sdiff, hf_run_sdiffstore, hf_run_sinter, hf_run_sintercard, hf_run_sinterstore,
+    hf_run_sunion, hf_run_sunionstore;
+
+/* samples.c */
+hf_handler hf_run_hrandfield, hf_run_spop, hf_run_srandmember;
+
+/* element_scan.c */
+hf_handler hf_run_hscan, hf_run_sscan;
 
 /* expiry.c */
 hf_handler hf_run_expire, hf_run_expireat, hf_run_persist, hf_run_pexpire, hf_run_pexpireat,

@@ -20,28 +20,6 @@ void hf_run_exists(struct hf_call *call)
     hf_reply_integer(call->reply, count);
 }
 
-void hf_run_type(struct hf_call *call)
-{
-    struct hf_item item;
-    hf_reply_simple(call->reply, hf_call_peek(call, hf_word(call, 1), &item) ? "string" : "none");
-}
-
-void hf_run_rename(struct hf_call *call)
-{
-    struct hf_slice from = hf_word(call, 1);
-    struct hf_slice to = hf_word(call, 2);
-    struct hf_item item;
-    if (!hf_call_get(call, from, &item)) {
-        hf_reply_error(call->reply, HF_NOT_FOUND, "ERR no such key");
-        return;
-    }
-    if (!hf_slice_equal(from, to)) {
-        hf_txn_put(call->txn, call->database, to, item.value, item.deadline_ms);
-        hf_txn_delete(call->txn, call->database, from);
-    }
-    hf_reply_simple(call->reply, "OK");
-}
-
 void hf_run_dbsize(struct hf_call *call)
 {
     hf_reply_integer(call->reply, (int64_t)hf_txn_count(call->txn, call->database));

@@ -1,4 +1,6 @@
 /* Listing keys. These run on the event loop, so each has a limit on its time and its size. */
+#include "server/commands/scan.h"
+
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/parse.h"
@@ -7,14 +9,12 @@
 #include "server/commands/glob.h"
 #include "server/commands/handlers.h"
 
-#define PAGE_SIZE_LIMIT HF_MIB
+#define ALL_TYPES ((1U << HF_TYPE_END) - 1)
 
 enum {
     DEFAULT_PAGE_KEYS = 10,
     PAGE_KEY_LIMIT = 10000,
-    PAGE_LIMIT_MS = 5,
-    KEYS_PER_STEP = 256,      /* The clock is read after this many keys, */
-    MATCH_WORK_LIMIT = 65536, /* or once matching may have taken this many steps. */
+    KEYS_PER_STEP = 256, /* The clock is read after this many. */
 };
 
 /* A walk through the keys, and those that it has gathered. */
@@ -22,6 +22,7 @@ struct walk {
     struct hf_slice pattern;
     struct hf_slice prefix;
     struct hf_slice place;
+    unsigned hidden_types;
     size_t key_limit;  /* Keys to look at. */
     size_t size_limit; /* It stops once `keys` has passed this. */
     uint64_t stop_at_us;
@@ -46,7 +47,7 @@ static bool gather(void *context, struct hf_slice key)
     }
     walk->looked_at++;
     walk->match_work += key.size * walk->pattern.size;
-    return !is_full(walk) && walk->match_work < MATCH_WORK_LIMIT;
+    return !is_full(walk) && walk->match_work < HF_MATCH_WORK_LIMIT;
 }
 
 /* Always makes progress. Returns true if a limit stopped it, at walk->place. */
@@ -56,7 +57,8 @@ static bool run_walk(struct hf_call *call, struct walk *walk)
                            .prefix = walk->prefix,
                            .place = walk->place,
                            .visit = gather,
-                           .context = walk};
+                           .context = walk,
+                           .hidden_types = walk->hidden_types};
     size_t keys_left = walk->key_limit;
     do {
         walk->match_work = walk->looked_at = 0;
@@ -64,7 +66,7 @@ static bool run_walk(struct hf_call *call, struct walk *walk)
         size_t budget = scan.budget;
         if (!hf_txn_scan(call->txn, &scan))
             return false;
-        keys_left -= walk->match_work < MATCH_WORK_LIMIT ? budget : walk->looked_at;
+        keys_left -= walk->match_work < HF_MATCH_WORK_LIMIT ? budget : walk->looked_at;
     } while (keys_left > 0 && !is_full(walk) && hf_clock_us() < walk->stop_at_us);
     walk->place = scan.place;
     return true;
@@ -101,21 +103,29 @@ void hf_run_keys(struct hf_call *call)
 static struct walk begin_page(void)
 {
     return (struct walk){.pattern = HF_LITERAL("*"),
-                         .key_limit = DEFAULT_PAGE_KEYS,
-                         .size_limit = PAGE_SIZE_LIMIT,
-                         .stop_at_us = hf_clock_us() + PAGE_LIMIT_MS * HF_US_PER_MS};
+                         .size_limit = HF_PAGE_SIZE_LIMIT,
+                         .stop_at_us = hf_clock_us() + HF_PAGE_LIMIT_MS * HF_US_PER_MS};
 }
 
-static bool read_scan_option(struct hf_call *call, size_t at, struct walk *page,
-                             bool *wants_strings)
+static unsigned all_types_but(struct hf_slice name)
+{
+    for (enum hf_type type = 0; type < HF_TYPE_END; type++) {
+        if (hf_slice_is_word(name, hf_type_name(type)))
+            return ALL_TYPES & ~(1U << type);
+    }
+    return ALL_TYPES;
+}
+
+static bool read_scan_option(struct hf_call *call, size_t at, bool is_of_keys,
+                             struct hf_scan_options *options)
 {
     bool has_argument = at + 1 < call->words.count;
     if (has_argument && hf_word_is(call, at, "match")) {
-        page->pattern = hf_word(call, at + 1);
-        return hf_check_pattern_size(call->reply, page->pattern);
+        options->pattern = hf_word(call, at + 1);
+        return hf_check_pattern_size(call->reply, options->pattern);
     }
-    if (has_argument && hf_word_is(call, at, "type")) {
-        *wants_strings = hf_word_is(call, at + 1, "string");
+    if (has_argument && is_of_keys && hf_word_is(call, at, "type")) {
+        options->hidden_types = all_types_but(hf_word(call, at + 1));
         return true;
     }
     int64_t count = 0;
@@ -126,31 +136,47 @@ static bool read_scan_option(struct hf_call *call, size_t at, struct walk *page,
         hf_reply_syntax_error(call->reply);
         return false;
     }
-    page->key_limit = hf_min(count, PAGE_KEY_LIMIT);
+    options->count = hf_min(count, PAGE_KEY_LIMIT);
     return true;
+}
+
+bool hf_read_scan_options(struct hf_call *call, size_t at, bool is_of_keys,
+                          struct hf_scan_options *options)
+{
+    *options = (struct hf_scan_options){.pattern = HF_LITERAL("*"), .count = DEFAULT_PAGE_KEYS};
+    for (; at < call->words.count; at += 2) {
+        if (!read_scan_option(call, at, is_of_keys, options))
+            return false;
+    }
+    return true;
+}
+
+bool hf_read_cursor(struct hf_call *call, size_t at, uint64_t *cursor)
+{
+    if (hf_parse_u64(hf_word(call, at), cursor))
+        return true;
+    hf_reply_error(call->reply, HF_INVALID, "ERR invalid cursor");
+    return false;
 }
 
 /* SCAN cursor [MATCH pattern] [COUNT count] [TYPE type] */
 void hf_run_scan(struct hf_call *call)
 {
     uint64_t cursor;
-    if (!hf_parse_u64(hf_word(call, 1), &cursor)) {
-        hf_reply_error(call->reply, HF_INVALID, "ERR invalid cursor");
+    struct hf_scan_options options;
+    if (!hf_read_cursor(call, 1, &cursor) || !hf_read_scan_options(call, 2, true, &options))
         return;
-    }
     struct walk page = begin_page();
-    bool wants_strings = true; /* Every value is one. */
-    for (size_t at = 2; at < call->words.count; at += 2) {
-        if (!read_scan_option(call, at, &page, &wants_strings))
-            return;
-    }
+    page.pattern = options.pattern;
+    page.key_limit = options.count;
+    page.hidden_types = options.hidden_types;
 
     struct hf_cursors *cursors = call->host->cursors;
     char prefix[HF_PATTERN_LIMIT];
     page.prefix = hf_glob_prefix(page.pattern, prefix);
     page.place = hf_cursors_place(cursors, cursor);
     uint64_t next_cursor = 0;
-    if (wants_strings && run_walk(call, &page))
+    if (page.hidden_types != ALL_TYPES && run_walk(call, &page))
         next_cursor = hf_cursors_advance(cursors, cursor, page.place);
     else
         hf_cursors_finish(cursors, cursor);

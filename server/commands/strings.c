@@ -83,6 +83,8 @@ static void set(struct hf_call *call, struct hf_slice value, struct options opti
     else if (options.if_missing || options.if_present || options.keep_ttl)
         found = hf_call_peek(call, key, &old);
 
+    if (hf_call_failed(call))
+        return;
     if (found ? options.if_missing : options.if_present) {
         if (!options.get)
             hf_reply_null(call->reply);
@@ -161,7 +163,11 @@ void hf_run_mget(struct hf_call *call)
     hf_reply_array(call->reply, call->words.count - 1);
     for (size_t at = 1; hf_call_goes_on(call, at); at++) {
         struct hf_item item;
-        reply_value(call, hf_word(call, at), &item);
+        if (hf_txn_get(call->txn, call->database, hf_word(call, at), &item) &&
+            item.type == HF_TYPE_STRING)
+            hf_reply_bulk(call->reply, item.value);
+        else
+            hf_reply_null(call->reply);
     }
 }
 
@@ -215,7 +221,7 @@ void hf_run_append(struct hf_call *call)
     if (!hf_call_get(call, hf_word(call, 1), &old))
         old = (struct hf_item){.deadline_ms = HF_NO_DEADLINE};
     size_t size = old.value.size + hf_word(call, 2).size;
-    if (!hf_check_value_size(call, size))
+    if (hf_call_failed(call) || !hf_check_value_size(call, size))
         return;
 
     struct hf_buffer joined = {0};
@@ -231,7 +237,7 @@ void hf_run_append(struct hf_call *call)
 void hf_run_strlen(struct hf_call *call)
 {
     struct hf_item item;
-    bool found = hf_call_peek(call, hf_word(call, 1), &item);
+    bool found = hf_call_peek(call, hf_word(call, 1), &item) && hf_check_string(call, &item);
     hf_reply_integer(call->reply, found ? (int64_t)item.value_size : 0);
 }
 

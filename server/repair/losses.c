@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "server/sessions/describe.h"
+#include "server/storage/packed.h"
 
 /* The rest of the file is for its header, and for the records that say what is missing. */
 #define RECORDS_LIMIT (HF_LOST_FILE_LIMIT - 4 * HF_KIB)
@@ -52,9 +53,44 @@ static const char *operation_of(const struct hf_effect *effect)
     case HF_EFFECT_DELETE: return "delete";
     case HF_EFFECT_DEADLINE: return effect->deadline_ms == 0 ? "persist" : "expire";
     case HF_EFFECT_COUNT:
-    case HF_EFFECT_DATABASE: break;
+    case HF_EFFECT_DATABASE:
+    case HF_EFFECT_DROP: break;
     }
     return "flush";
+}
+
+static void add_element(struct hf_losses *losses, struct hf_lost_write write, enum hf_type type,
+                        struct hf_element element, bool is_put)
+{
+    hf_buffer_clear(&losses->room);
+    hf_buffer_append(&losses->room, element.name);
+    if (type == HF_TYPE_HASH && is_put) {
+        hf_put_u8(&losses->room, '=');
+        hf_buffer_append(&losses->room, element.value);
+    }
+    write.operation = hf_slice_of_text(type == HF_TYPE_HASH ? (is_put ? "hset" : "hdel")
+                                                            : (is_put ? "sadd" : "srem"));
+    write.value = hf_buffer_view(&losses->room);
+    add(losses, &write);
+}
+
+/* A packed collection is in the entry whole. Of a spread one there are the changes, which come
+ * before its root, or none if it was given this name. */
+static void add_collection(struct hf_losses *losses, const struct hf_effect *effect,
+                           struct hf_lost_write write)
+{
+    enum hf_type type = effect->shape.type;
+    write.value = hf_slice_of_text(hf_type_name(type));
+    write.operation = effect->shape.is_spread ? HF_LITERAL("rename") : HF_LITERAL("replace");
+    if (losses->elements.size == 0)
+        add(losses, &write);
+    struct hf_slice packed = effect->shape.is_spread ? (struct hf_slice){0} : effect->value;
+    for (struct hf_element element; hf_packed_take(&packed, type, &element);)
+        add_element(losses, write, type, element, true);
+    for (struct hf_effect change; hf_effect_take(&losses->elements, &change);)
+        add_element(losses, write, type,
+                    (struct hf_element){hf_element_name(change.key), change.value},
+                    change.kind == HF_EFFECT_PUT);
 }
 
 static void add_effect(struct hf_losses *losses, const struct hf_effect *effect,
@@ -79,7 +115,10 @@ static void add_effect(struct hf_losses *losses, const struct hf_effect *effect,
     write.operation = hf_slice_of_text(operation_of(effect));
     write.key = effect->key;
     write.value = effect->value;
-    add(losses, &write);
+    if (effect->shape.type == HF_TYPE_STRING)
+        add(losses, &write);
+    else
+        add_collection(losses, effect, write);
 }
 
 void hf_losses_add(struct hf_losses *losses, const struct hf_entry *entry, struct hf_slice effects,
@@ -87,8 +126,16 @@ void hf_losses_add(struct hf_losses *losses, const struct hf_entry *entry, struc
 {
     struct hf_lost_write write = {
         .position = entry->position, .time_ms = entry->time_ms, .is_certain = is_certain};
-    for (struct hf_effect effect; effects.size > 0 && hf_effect_take(&effects, &effect);)
-        add_effect(losses, &effect, write);
+    losses->elements = hf_slice_of(effects.data, 0);
+    for (struct hf_effect effect; effects.size > 0 && hf_effect_take(&effects, &effect);) {
+        if (effect.kind != HF_EFFECT_DROP && hf_is_element_generation(effect.generation)) {
+            losses->elements.size = (size_t)(effects.data - losses->elements.data);
+            continue;
+        }
+        if (effect.kind != HF_EFFECT_DROP)
+            add_effect(losses, &effect, write);
+        losses->elements = hf_slice_of(effects.data, 0);
+    }
 }
 
 /* Its text is in `room`. */

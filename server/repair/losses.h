@@ -11,6 +11,7 @@ struct hf_losses {
     uint64_t omitted_count; /* Of changes for which there was no room. */
     struct hf_position first_omitted;
     struct hf_summary summary; /* Tells which database a generation is. */
+    struct hf_slice elements;  /* The effects that wait for their root, which has their key. */
     struct hf_buffer room;
 };
 

@@ -79,16 +79,12 @@ static void load_state(struct auditor *auditor)
     hf_pages_find_trees(&auditor->pages, names, auditor->trees, TREE_COUNT);
 }
 
-static bool take_dropped(void *context, struct hf_slice generation, struct hf_slice nothing)
+static bool take_dropped(void *context, struct hf_slice generation, struct hf_slice note)
 {
     const struct auditor *auditor = context;
-    unsigned database;
-    return expect(auditor, generation.size == HF_GENERATION_SIZE && nothing.size == 0,
-                  "a number has the wrong size") &&
-           expect(auditor,
-                  !hf_summary_find(&auditor->state.summary, hf_stored_key_generation(generation),
-                                   &database),
-                  "a database in use is marked as flushed");
+    return expect(auditor, generation.size == HF_GENERATION_SIZE, "a number has the wrong size") &&
+           hf_disk_check_drop(&auditor->state.summary, hf_stored_key_generation(generation), note,
+                              auditor->fault);
 }
 
 static bool is_whole_checkpoint(const struct hf_disk_state *state)
@@ -104,6 +100,14 @@ static uint64_t count_keys(const struct hf_summary *summary)
     return count;
 }
 
+static uint64_t count_elements(const struct hf_summary *summary)
+{
+    uint64_t count = 0;
+    for (unsigned i = 0; i < HF_SHELF_END; i++)
+        count += summary->databases[i].element_count;
+    return count;
+}
+
 static bool audit_framework(struct auditor *auditor)
 {
     hf_pages_check_free(&auditor->pages);
@@ -111,9 +115,8 @@ static bool audit_framework(struct auditor *auditor)
     auditor->audit->first_txn_id = auditor->pages.txn_id;
     bool has_garbage =
         auditor->trees[DROPPED].entry_count > 0 || !is_whole_checkpoint(&auditor->state);
-    return expect(auditor,
-                  has_garbage ||
-                      count_keys(&auditor->state.summary) == auditor->trees[KEYS].entry_count,
+    uint64_t count = count_keys(&auditor->state.summary) + count_elements(&auditor->state.summary);
+    return expect(auditor, has_garbage || count == auditor->trees[KEYS].entry_count,
                   "it has the wrong number of keys");
 }
 
@@ -135,6 +138,7 @@ static bool take_key(void *context, struct hf_slice stored, struct hf_slice byte
     unsigned database;
     if (hf_summary_find(&auditor->state.summary, hf_stored_key_generation(stored), &database))
         audit->counts[database]++;
+    audit->element_count += hf_is_element_generation(hf_stored_key_generation(stored));
     audit->live_size += size;
     return expect(auditor,
                   record.address >= auditor->state.head &&
@@ -154,6 +158,9 @@ static bool audit_keys(struct auditor *auditor)
     for (unsigned i = 0; i < HF_SHELF_END && is_whole_checkpoint(state); i++)
         expect(auditor, audit->counts[i] == state->summary.databases[i].count,
                "a database has the wrong number of keys");
+    expect(auditor,
+           !is_whole_checkpoint(state) || audit->element_count >= count_elements(&state->summary),
+           "a collection has the wrong number of elements");
     return expect(auditor, audit->live_size == state->live_size,
                   "its keys have the wrong total size");
 }

@@ -23,6 +23,7 @@ struct hf_audit {
     /* These add up only if the store did not change while its keys were counted. */
     uint64_t first_txn_id;
     uint64_t counts[HF_SHELF_END];
+    uint64_t element_count; /* Those yet to be reclaimed included. */
     uint64_t live_size;
 };
 

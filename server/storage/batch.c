@@ -110,12 +110,29 @@ static void write_rows(struct batch *batch)
     hf_merge_free(&merge);
 }
 
+/* These may be many, so they do not wait for the last transaction. If a crash comes between, their
+ * elements may go early: nothing is read short of the target, and the next batch drops them again.
+ */
+static void drop_collections(struct batch *batch)
+{
+    struct hf_reader dropped = {.rest = hf_buffer_view(&batch->layer->dropped)};
+    while (dropped.rest.size > 0 && goes_on(batch)) {
+        uint64_t generation = hf_take_u64(&dropped);
+        if (hf_is_element_generation(generation))
+            hf_writer_drop(&batch->writer, generation);
+        commit_if_due(batch);
+    }
+}
+
 static void finish(struct batch *batch)
 {
     struct hf_writer *writer = &batch->writer;
     struct hf_reader dropped = {.rest = hf_buffer_view(&batch->layer->dropped)};
-    while (dropped.rest.size > 0)
-        hf_writer_drop(writer, hf_take_u64(&dropped));
+    while (dropped.rest.size > 0) {
+        uint64_t generation = hf_take_u64(&dropped);
+        if (!hf_is_element_generation(generation))
+            hf_writer_drop(writer, generation);
+    }
     hf_summary_copy(&writer->state.summary, &batch->layer->summary);
     writer->state.head = writer->clean_below;
     hf_writer_trim(writer);
@@ -135,6 +152,7 @@ void hf_batch_write(struct hf_workshop *shop, const struct hf_layer *layer)
         reclaim_share(&batch);
         plan_cleaning(&batch);
         write_rows(&batch);
+        drop_collections(&batch);
     }
     if (goes_on(&batch))
         finish(&batch);

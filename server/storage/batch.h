@@ -20,7 +20,7 @@ struct hf_workshop {
  * ends at or after its target. */
 void hf_batch_write(struct hf_workshop *shop, const struct hf_layer *layer);
 
-/* Spends one transaction on deleting flushed keys and cleaned blocks or, if there are none and room
+/* Spends one transaction on deleting dropped keys and cleaned blocks or, if there are none and room
  * is running out, a small batch on cleaning. False if there was nothing to do. */
 bool hf_batch_tidy(struct hf_workshop *shop);
 

@@ -1,4 +1,5 @@
-/* Every live key of one checkpoint, verified, for copies and digests. Threads: the view's. */
+/* Every live key and element of one checkpoint, verified, for copies and digests. Threads: the
+ * view's. */
 #pragma once
 
 #include "server/storage/table.h"

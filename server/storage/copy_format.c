@@ -2,12 +2,10 @@
 
 #include <xxhash.h>
 
-#include "server/storage/record.h"
-
 #define MAGIC HF_LITERAL("HFCOPY\r\n")
 
 enum {
-    COPY_VERSION = 2
+    COPY_VERSION = 3
 };
 
 void hf_copy_put_header(struct hf_buffer *out)
@@ -38,7 +36,7 @@ uint64_t hf_copy_checksum(struct hf_slice frame, uint64_t previous)
 
 void hf_copy_put_item(struct hf_buffer *out, const struct hf_row *row)
 {
-    hf_put_u8(out, HF_TYPE_STRING);
+    hf_put_u8(out, hf_shape_code(row->shape));
     hf_put_u64(out, hf_stored_key_generation(row->stored));
     hf_put_u64(out, row->deadline_ms);
     hf_put_u64(out, row->version.epoch);
@@ -49,15 +47,15 @@ void hf_copy_put_item(struct hf_buffer *out, const struct hf_row *row)
 
 bool hf_copy_take_item(struct hf_reader *reader, struct hf_stored_key *room, struct hf_row *row)
 {
-    uint8_t type = hf_take_u8(reader);
+    uint8_t shape_code = hf_take_u8(reader);
     uint64_t generation = hf_take_u64(reader);
     *row = (struct hf_row){.kind = HF_ROW_VALUE, .deadline_ms = hf_take_u64(reader)};
     row->version.epoch = hf_take_u64(reader);
     row->version.index = hf_take_u64(reader);
     row->key = hf_take_sized(reader);
     row->value = hf_take_sized(reader);
-    if (reader->overrun || type != HF_TYPE_STRING || row->key.size > HF_KEY_LIMIT ||
-        row->value.size > HF_VALUE_LIMIT)
+    if (reader->overrun || !hf_shape_decode(shape_code, &row->shape) ||
+        !hf_record_is_allowed(generation, row->shape, row->key, row->value))
         return false;
     row->stored = hf_stored_key_make(room, generation, row->key);
     return true;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "server/storage/census.h"
 #include "server/storage/copy_format.h"
 #include "server/storage/writer.h"
 
@@ -31,7 +32,7 @@ struct hf_copy_loader {
     struct hf_buffer input;
     uint64_t taken;
     uint64_t checksum; /* Of the last frame. */
-    uint64_t counts[HF_SHELF_END];
+    struct hf_census census;
     struct hf_disk *disk;
     struct hf_fault fault;
 };
@@ -117,30 +118,28 @@ static void load_summary(struct hf_copy_loader *loader, struct hf_disk_state *st
 static void load_items(struct hf_copy_loader *loader, struct hf_writer *writer,
                        struct hf_slice frame)
 {
+    const struct hf_summary *summary = &writer->state.summary;
     struct hf_reader reader = {.rest = frame};
     while (reader.rest.size > 0 && !hf_faulted(&loader->fault)) {
         struct hf_stored_key room;
         struct hf_row row;
-        unsigned database;
         if (!hf_copy_take_item(&reader, &room, &row))
             damaged(loader, "an item is malformed");
-        else if (!hf_summary_find(&writer->state.summary, hf_stored_key_generation(row.stored),
-                                  &database))
+        else if (!hf_census_wants(&loader->census, summary, hf_stored_key_generation(row.stored)))
             damaged(loader, "a key belongs to no database");
         else if (!hf_writer_append(writer, &row))
             damaged(loader, "its keys are out of order");
         else
-            loader->counts[database]++;
+            hf_census_add(&loader->census, summary, &row);
     }
 }
 
 /* Once installed, a wrong count would pass for damage to this member's own disk. */
 static void check_counts(struct hf_copy_loader *loader, const struct hf_summary *summary)
 {
-    for (unsigned i = 0; i < HF_SHELF_END; i++) {
-        if (loader->counts[i] != summary->databases[i].count)
-            damaged(loader, "a database has the wrong number of keys");
-    }
+    const char *symptom = hf_census_end(&loader->census, summary);
+    if (symptom != NULL)
+        damaged(loader, symptom);
 }
 
 static void load(struct hf_copy_loader *loader)

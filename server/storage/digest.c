@@ -32,9 +32,11 @@ static void add_row(void *context, const struct hf_row *row)
         htole64(row->version.index),
         htole64(XXH3_64bits(row->key.data, row->key.size)),
         htole64(XXH3_64bits(row->value.data, row->value.size)),
+        htole64(hf_shape_code(row->shape)),
     };
-    digester->digest.sum = XXH3_64bits_withSeed(numbers, sizeof(numbers), digester->digest.sum);
-    digester->digest.key_count++;
+    size_t size = sizeof(numbers) - (row->shape.type == HF_TYPE_STRING ? sizeof(numbers[0]) : 0);
+    digester->digest.sum = XXH3_64bits_withSeed(numbers, size, digester->digest.sum);
+    digester->digest.key_count += !hf_is_element_generation(hf_stored_key_generation(row->stored));
     if (atomic_load(&digester->stop))
         hf_fault_set(&digester->fault, HF_UNAVAILABLE, "the digest was abandoned");
 }

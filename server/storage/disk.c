@@ -20,7 +20,7 @@
 #define LARGEST_MAP_SIZE (4096 * HF_GIB)
 
 enum {
-    FORMAT_VERSION = 2,
+    FORMAT_VERSION = 3,
     NAMED_DATABASE_COUNT = 4
 };
 
@@ -101,7 +101,7 @@ static uint32_t decode_format(struct hf_slice bytes, struct hf_fault *fault)
 void hf_disk_save_state(const struct hf_disk *disk, MDB_txn *txn, const struct hf_disk_state *state,
                         struct hf_fault *fault)
 {
-    /* The formats differ only in the state, so saving that is all there is to an upgrade. */
+    /* Older records read as they are, so saving the state is all there is to an upgrade. */
     struct hf_buffer out = {0};
     hf_put_u32(&out, FORMAT_VERSION);
     hf_put_u64(&out, XXH3_64bits(hf_buffer_data(&out), hf_buffer_size(&out)));
@@ -146,6 +146,25 @@ void hf_disk_decode_state(struct hf_slice format, struct hf_slice bytes,
     hf_summary_take(&reader, version, &state->summary);
     if (reader.overrun || reader.rest.size > 0)
         hf_disk_damaged(fault, "its state is malformed");
+}
+
+struct hf_slice hf_disk_drop_note(char room[HF_DROP_NOTE_SIZE], uint64_t generation)
+{
+    hf_store_u64(room, generation);
+    hf_store_u64(room, XXH3_64bits(room, HF_DROP_NOTE_SIZE));
+    return hf_slice_of(room, hf_is_element_generation(generation) ? HF_DROP_NOTE_SIZE : 0);
+}
+
+bool hf_disk_check_drop(const struct hf_summary *summary, uint64_t generation, struct hf_slice note,
+                        struct hf_fault *fault)
+{
+    char room[HF_DROP_NOTE_SIZE];
+    unsigned database;
+    if (hf_summary_find(summary, generation, &database))
+        hf_disk_damaged(fault, "a database in use is marked as flushed");
+    else if (!hf_slice_equal(note, hf_disk_drop_note(room, generation)))
+        hf_disk_damaged(fault, "the note of a deleted collection fails its checksum");
+    return !hf_faulted(fault);
 }
 
 static void write_first_records(const struct hf_disk *disk, MDB_txn *txn, struct hf_fault *fault)

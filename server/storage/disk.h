@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "server/storage/fault.h"
+#include "server/storage/shape.h"
 #include "server/storage/summary.h"
 
 #define HF_DATA_FILE "data.mdb"
@@ -76,6 +77,15 @@ void hf_disk_load_state(const struct hf_disk *disk, MDB_txn *txn, struct hf_disk
 void hf_disk_decode_state(struct hf_slice format, struct hf_slice bytes,
                           struct hf_disk_state *state, struct hf_fault *fault);
 void hf_disk_save_state(const struct hf_disk *disk, MDB_txn *txn, const struct hf_disk_state *state,
+                        struct hf_fault *fault);
+
+/* What `dropped` holds for a generation. Nothing else says which collections are in use, so a
+ * collection's has a checksum. */
+enum {
+    HF_DROP_NOTE_SIZE = 8
+};
+struct hf_slice hf_disk_drop_note(char room[HF_DROP_NOTE_SIZE], uint64_t generation);
+bool hf_disk_check_drop(const struct hf_summary *summary, uint64_t generation, struct hf_slice note,
                         struct hf_fault *fault);
 
 /* Whether an LMDB call succeeded. If not, records that we could not `action` the data: as

@@ -1,92 +1,104 @@
 #include "server/storage/effects.h"
 
-#include "base/bytes.h"
 #include "proto/shelf.h"
+#include "server/storage/numbers.h"
 
+/* The longer spellings of two kinds. */
 enum {
-    DIGIT_BITS = 7,
-    MORE_DIGITS = 1 << DIGIT_BITS,
-    NUMBER_SIZE_LIMIT = 10
+    SHAPED_PUT = 6,
+    DATABASE_WITH_ELEMENTS = 7
 };
 
-/* Unsigned LEB128. */
-static void put_number(struct hf_buffer *out, uint64_t number)
+static uint8_t code_of(const struct hf_effect *effect)
 {
-    char *digits = hf_buffer_reserve(out, NUMBER_SIZE_LIMIT);
-    size_t size = 0;
-    for (; number >= MORE_DIGITS; number >>= DIGIT_BITS)
-        digits[size++] = (char)(number | MORE_DIGITS);
-    digits[size++] = (char)number;
-    hf_buffer_commit(out, size);
+    if (effect->kind == HF_EFFECT_PUT && effect->shape.type != HF_TYPE_STRING)
+        return SHAPED_PUT;
+    if (effect->kind == HF_EFFECT_DATABASE && effect->element_count > 0)
+        return DATABASE_WITH_ELEMENTS;
+    return (uint8_t)effect->kind;
 }
 
-static uint64_t take_number(struct hf_reader *reader)
+static void put_totals(struct hf_buffer *out, uint8_t code, const struct hf_effect *effect)
 {
-    uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
-        uint8_t digit = hf_take_u8(reader);
-        number |= (uint64_t)(digit % MORE_DIGITS) << shift;
-        if (digit < MORE_DIGITS)
-            return number;
+    hf_put_u8(out, (uint8_t)effect->database);
+    hf_put_number(out, effect->count);
+    if (code != HF_EFFECT_COUNT)
+        hf_put_number(out, effect->size);
+    if (code == DATABASE_WITH_ELEMENTS)
+        hf_put_number(out, effect->element_count);
+}
+
+static bool take_totals(struct hf_reader *reader, uint8_t code, struct hf_effect *effect)
+{
+    effect->database = hf_take_u8(reader);
+    effect->count = hf_take_number(reader);
+    if (code != HF_EFFECT_COUNT)
+        effect->size = hf_take_number(reader);
+    if (code == DATABASE_WITH_ELEMENTS) {
+        effect->kind = HF_EFFECT_DATABASE;
+        effect->element_count = hf_take_number(reader);
     }
-    *reader = (struct hf_reader){.overrun = true};
-    return 0;
+    return effect->database < HF_SHELF_END && !hf_is_element_generation(effect->generation);
 }
 
-static void put_bytes(struct hf_buffer *out, struct hf_slice bytes)
+static void put_change(struct hf_buffer *out, uint8_t code, const struct hf_effect *effect)
 {
-    put_number(out, bytes.size);
-    hf_buffer_append(out, bytes);
+    if (code == SHAPED_PUT)
+        hf_put_u8(out, hf_shape_code(effect->shape));
+    hf_put_counted(out, effect->key);
+    if (effect->kind != HF_EFFECT_DELETE)
+        hf_put_number(out, effect->deadline_ms);
+    if (effect->kind == HF_EFFECT_PUT)
+        hf_put_counted(out, effect->value);
 }
 
-static struct hf_slice take_bytes(struct hf_reader *reader)
+static bool take_change(struct hf_reader *reader, uint8_t code, struct hf_effect *effect)
 {
-    return hf_take(reader, take_number(reader));
+    if (code == SHAPED_PUT) {
+        effect->kind = HF_EFFECT_PUT;
+        if (!hf_shape_decode(hf_take_u8(reader), &effect->shape))
+            return false;
+    }
+    effect->key = hf_take_counted(reader);
+    if (effect->kind != HF_EFFECT_DELETE)
+        effect->deadline_ms = hf_take_number(reader);
+    if (effect->kind == HF_EFFECT_PUT)
+        effect->value = hf_take_counted(reader);
+    return hf_record_is_allowed(effect->generation, effect->shape, effect->key, effect->value);
 }
 
 void hf_effect_put(struct hf_buffer *out, const struct hf_effect *effect)
 {
-    hf_put_u8(out, (uint8_t)effect->kind);
-    put_number(out, effect->generation);
-    if (effect->kind == HF_EFFECT_DATABASE || effect->kind == HF_EFFECT_COUNT) {
-        hf_put_u8(out, (uint8_t)effect->database);
-        put_number(out, effect->count);
-        if (effect->kind == HF_EFFECT_DATABASE)
-            put_number(out, effect->size);
-        return;
+    uint8_t code = code_of(effect);
+    hf_put_u8(out, code);
+    hf_put_number(out, effect->generation);
+    switch (effect->kind) {
+    case HF_EFFECT_PUT:
+    case HF_EFFECT_DELETE:
+    case HF_EFFECT_DEADLINE: put_change(out, code, effect); break;
+    case HF_EFFECT_COUNT:
+    case HF_EFFECT_DATABASE: put_totals(out, code, effect); break;
+    case HF_EFFECT_DROP: break;
     }
-    put_bytes(out, effect->key);
-    if (effect->kind != HF_EFFECT_DELETE)
-        put_number(out, effect->deadline_ms);
-    if (effect->kind == HF_EFFECT_PUT)
-        put_bytes(out, effect->value);
 }
 
 bool hf_effect_take(struct hf_slice *effects, struct hf_effect *effect)
 {
     struct hf_reader reader = {.rest = *effects};
-    uint8_t kind = hf_take_u8(&reader);
-    *effect = (struct hf_effect){.kind = kind, .generation = take_number(&reader)};
-    switch (kind) {
+    uint8_t code = hf_take_u8(&reader);
+    *effect = (struct hf_effect){.kind = code, .generation = hf_take_number(&reader)};
+    bool is_sound = false;
+    switch (code) {
     case HF_EFFECT_PUT:
-        effect->key = take_bytes(&reader);
-        effect->deadline_ms = take_number(&reader);
-        effect->value = take_bytes(&reader);
-        break;
-    case HF_EFFECT_DELETE: effect->key = take_bytes(&reader); break;
-    case HF_EFFECT_DEADLINE:
-        effect->key = take_bytes(&reader);
-        effect->deadline_ms = take_number(&reader);
-        break;
+    case SHAPED_PUT:
+    case HF_EFFECT_DELETE:
+    case HF_EFFECT_DEADLINE: is_sound = take_change(&reader, code, effect); break;
     case HF_EFFECT_COUNT:
     case HF_EFFECT_DATABASE:
-        effect->database = hf_take_u8(&reader);
-        effect->count = take_number(&reader);
-        effect->size = kind == HF_EFFECT_DATABASE ? take_number(&reader) : 0;
-        break;
-    default: return false;
+    case DATABASE_WITH_ELEMENTS: is_sound = take_totals(&reader, code, effect); break;
+    case HF_EFFECT_DROP: is_sound = hf_is_element_generation(effect->generation); break;
+    default: break;
     }
     *effects = reader.rest;
-    return !reader.overrun && effect->generation < UINT64_MAX && effect->key.size <= HF_KEY_LIMIT &&
-           effect->value.size <= HF_VALUE_LIMIT && effect->database < HF_SHELF_END;
+    return is_sound && !reader.overrun;
 }

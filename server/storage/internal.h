@@ -31,7 +31,7 @@ struct hf_txn {
     struct hf_table changes;
     uint32_t changed_databases; /* A bit for each of `databases` that is in use. */
     struct hf_database databases[HF_SHELF_END];
-    uint64_t flush_count;
+    uint64_t new_generation_count;
     bool has_put; /* In a database that is charged. */
     bool is_marked;
     struct hf_buffer old_rows; /* Since the first mark: each row of `changes` before it changed. */
@@ -41,6 +41,7 @@ struct hf_txn {
     bool last_found;
     struct hf_key_record last_record;
 
+    struct hf_buffer element_key;
     struct hf_table gathered; /* Values that span blocks. */
     struct hf_merge merge;
     struct hf_arena places;
@@ -138,14 +139,36 @@ void hf_store_end_copies(struct hf_store *store);
 void hf_txn_forget_changes(struct hf_txn *txn);
 void hf_txn_keep_row(struct hf_txn *txn, struct hf_row *row); /* Once marked, before it changes. */
 
+/* lookup.c */
+
+/* A key that exists, though perhaps past its deadline. */
+struct hf_found {
+    struct hf_item item;
+    bool on_disk; /* Then `record` says where the value is. */
+    struct hf_key_record record;
+};
+
+struct hf_found hf_found_on_disk(const struct hf_key_record *record);
+bool hf_txn_find(struct hf_txn *txn, const struct hf_name *name, struct hf_found *found);
+bool hf_txn_load(struct hf_txn *txn, const struct hf_name *name,
+                 struct hf_found *found); /* Sets its item's value. */
+
 /* txn.c */
 
 void hf_txn_init(struct hf_txn *txn, struct hf_store *store);
 void hf_txn_free(struct hf_txn *txn);
 const struct hf_database *hf_txn_database(const struct hf_txn *txn, unsigned database);
 
-/* Whether the key exists, even past its deadline; if so, sets *deadline_ms. */
-bool hf_txn_holds(struct hf_txn *txn, const struct hf_name *name, uint64_t *deadline_ms);
+uint64_t hf_txn_new_generation(struct hf_txn *txn);
+
+/* Adds a PUT, DELETE or DEADLINE of this key, and leaves the totals to the caller. */
+bool hf_txn_change(struct hf_txn *txn, unsigned database, const struct hf_name *name,
+                   struct hf_effect effect);
+
+/* Stores a value of any shape. A root must be the only one with its generation when the transaction
+ * ends. The elements of the key's old root are dropped, unless the new one has them. */
+void hf_txn_put_item(struct hf_txn *txn, unsigned database, struct hf_slice key,
+                     const struct hf_item *item);
 
 /* Deletes a key that exists. */
 void hf_txn_remove(struct hf_txn *txn, unsigned database, const struct hf_name *name);
@@ -158,6 +181,11 @@ static inline bool hf_txn_failed(const struct hf_txn *txn)
 static inline bool hf_txn_has_passed(const struct hf_txn *txn, uint64_t deadline_ms)
 {
     return deadline_ms != HF_NO_DEADLINE && deadline_ms < txn->now_ms;
+}
+
+static inline void hf_txn_observe(struct hf_txn *txn, uint64_t index)
+{
+    txn->observed_index = hf_max(txn->observed_index, index);
 }
 
 static inline void hf_txn_observe_all(struct hf_txn *txn)

@@ -33,7 +33,7 @@ static bool set_database(struct hf_layer *layer, const struct hf_effect *effect,
     struct hf_database *database = &layer->summary.databases[effect->database];
     if (effect->generation != database->generation) {
         if (effect->generation < layer->summary.next_generation ||
-            effect->database >= HF_DATABASE_COUNT)
+            !hf_may_be_flushed(effect->database))
             return false;
         hf_put_u64(&layer->dropped, database->generation);
         database->generation = effect->generation;
@@ -42,6 +42,7 @@ static bool set_database(struct hf_layer *layer, const struct hf_effect *effect,
     }
     database->count = effect->count;
     database->size = effect->size;
+    database->element_count = effect->element_count;
     return true;
 }
 
@@ -58,17 +59,36 @@ static void change_key(struct hf_layer *layer, const struct hf_effect *effect,
     hf_table_apply(&layer->table, row, effect, position);
 }
 
+/* Databases and collections draw on one counter. */
+static void note_generation(struct hf_summary *summary, uint64_t generation)
+{
+    if (hf_is_element_generation(generation))
+        summary->next_generation =
+            hf_max(summary->next_generation, generation - HF_FIRST_ELEMENT_GENERATION + 1);
+}
+
+static bool apply_effect(struct hf_layer *layer, const struct hf_effect *effect,
+                         struct hf_position position)
+{
+    note_generation(&layer->summary, effect->generation);
+    switch (effect->kind) {
+    case HF_EFFECT_PUT:
+    case HF_EFFECT_DELETE:
+    case HF_EFFECT_DEADLINE: change_key(layer, effect, position); break;
+    case HF_EFFECT_COUNT:
+    case HF_EFFECT_DATABASE: return set_database(layer, effect, position.index);
+    case HF_EFFECT_DROP: hf_put_u64(&layer->dropped, effect->generation); break;
+    }
+    return true;
+}
+
 static bool apply_effects(struct hf_layer *layer, const struct hf_change *change)
 {
     bool resizes = false;
     bool has_sizes = false;
     for (struct hf_slice rest = change->effects; rest.size > 0;) {
         struct hf_effect effect;
-        if (!hf_effect_take(&rest, &effect))
-            return false;
-        if (effect.kind != HF_EFFECT_DATABASE && effect.kind != HF_EFFECT_COUNT)
-            change_key(layer, &effect, change->position);
-        else if (!set_database(layer, &effect, change->position.index))
+        if (!hf_effect_take(&rest, &effect) || !apply_effect(layer, &effect, change->position))
             return false;
         resizes |= effect.kind == HF_EFFECT_PUT || effect.kind == HF_EFFECT_DELETE ||
                    effect.kind == HF_EFFECT_COUNT;

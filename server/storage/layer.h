@@ -9,7 +9,7 @@ struct hf_layer {
     uint64_t base_index;       /* Of the entry before its first. */
     struct hf_summary summary; /* As of its last entry. */
     struct hf_table table;
-    struct hf_buffer dropped; /* The generations that its entries flushed, a u64 each. */
+    struct hf_buffer dropped; /* The generations that its entries ended, a u64 each. */
     size_t log_size;          /* About what its entries take in the log. */
     bool hears_sizes;         /* Its newest entry that put or deleted said what the sizes became. */
     struct hf_savepoints savepoints;

@@ -55,13 +55,26 @@ static void replace_top(struct hf_merge *merge, struct hf_merge_head head)
     merge->heap[at] = head;
 }
 
+static void add_run(struct hf_merge *merge, const struct hf_run *run, struct hf_slice from)
+{
+    size_t rank = hf_run_rank(run, from);
+    if (rank < run->sorted_count)
+        push(merge, head_at(run, rank));
+}
+
 void hf_merge_add(struct hf_merge *merge, const struct hf_table *table, struct hf_slice from)
 {
+    for (size_t i = 0; i < table->run_count; i++)
+        add_run(merge, table->runs[i], from);
+}
+
+void hf_merge_add_generation(struct hf_merge *merge, const struct hf_table *table,
+                             struct hf_slice from)
+{
+    uint64_t generation = hf_stored_key_generation(from);
     for (size_t i = 0; i < table->run_count; i++) {
-        const struct hf_run *run = table->runs[i];
-        size_t rank = hf_run_rank(run, from);
-        if (rank < run->sorted_count)
-            push(merge, head_at(run, rank));
+        if (hf_run_may_hold(table->runs[i], generation))
+            add_run(merge, table->runs[i], from);
     }
 }
 

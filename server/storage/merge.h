@@ -14,6 +14,10 @@ struct hf_merge {
 /* Adds the table's sorted rows, from the first that is not before `from`. */
 void hf_merge_add(struct hf_merge *merge, const struct hf_table *table, struct hf_slice from);
 
+/* The same for a walk that ends with the generation of `from`. Later rows may be left out. */
+void hf_merge_add_generation(struct hf_merge *merge, const struct hf_table *table,
+                             struct hf_slice from);
+
 /* The first row, or NULL. Of rows with the same key, one that is not blank comes first. */
 const struct hf_row *hf_merge_peek(const struct hf_merge *merge);
 

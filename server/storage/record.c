@@ -8,7 +8,7 @@
 enum {
     CHECKSUM_SIZE = 4,
 
-    KEY_TYPE_AT = 4, /* And a byte of flags, all zero. */
+    KEY_SHAPE_AT = 4, /* And a byte of flags, all zero. */
     KEY_KEY_SIZE_AT = 6,
     KEY_VALUE_SIZE_AT = 8,
     KEY_DEADLINE_AT = 12,
@@ -44,7 +44,7 @@ static uint32_t checksum(const char *record, size_t size, struct hf_slice key, u
 void hf_key_record_encode(char bytes[HF_KEY_RECORD_SIZE], struct hf_slice stored,
                           const struct hf_key_record *record)
 {
-    store_u16(bytes + KEY_TYPE_AT, HF_TYPE_STRING);
+    store_u16(bytes + KEY_SHAPE_AT, hf_shape_code(record->shape));
     store_u16(bytes + KEY_KEY_SIZE_AT, record->key_size);
     hf_store_u32(bytes + KEY_VALUE_SIZE_AT, (uint32_t)record->value_size);
     hf_store_u64(bytes + KEY_DEADLINE_AT, record->deadline_ms);
@@ -68,7 +68,7 @@ bool hf_key_record_decode(struct hf_slice bytes, struct hf_slice stored,
         .version.index = hf_load_u64(bytes.data + KEY_INDEX_AT),
         .address = hf_load_u64(bytes.data + KEY_ADDRESS_AT),
     };
-    return load_u16(bytes.data + KEY_TYPE_AT) == HF_TYPE_STRING;
+    return hf_shape_decode((unsigned)load_u16(bytes.data + KEY_SHAPE_AT), &record->shape);
 }
 
 uint64_t hf_key_record_deadline_hint(struct hf_slice bytes)

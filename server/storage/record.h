@@ -4,17 +4,18 @@
 
 #include "base/bytes.h"
 #include "proto/entry.h"
+#include "server/storage/shape.h"
 
 /* With LMDB's page header, a block fills sixteen 4 KiB pages. */
 #define HF_BLOCK_SIZE (64 * HF_KIB - 16)
 
 enum {
     HF_KEY_RECORD_SIZE = 44,
-    HF_RECORD_HEAD_SIZE = 22,
-    HF_TYPE_STRING = 1
+    HF_RECORD_HEAD_SIZE = 22
 };
 
 struct hf_key_record {
+    struct hf_shape shape;
     uint64_t deadline_ms;
     struct hf_position version;
     uint64_t address; /* Of its block record. */

@@ -67,12 +67,20 @@ void hf_store_measure(struct hf_store *store)
     struct hf_summary *summary = &store->active->summary;
     if (summary->is_sized || summary->position.index < store->checkpoint.target_index)
         return;
-    for (unsigned i = 0; i < HF_SHELF_END; i++)
+    uint64_t stated_sizes[HF_SHELF_END];
+    for (unsigned i = 0; i < HF_SHELF_END; i++) {
+        stated_sizes[i] = summary->databases[i].size;
         summary->databases[i].size = 0;
+    }
     hf_view_resume(&store->view);
     add_disk(summary, &store->view);
     add_layer(store, store->frozen);
     add_layer(store, store->sealed);
     add_layer(store, store->active);
+    /* Elements are not measured: the entry that made them stated their database's size. */
+    for (unsigned i = 0; i < HF_SHELF_END; i++) {
+        if (summary->databases[i].element_count > 0)
+            summary->databases[i].size = stated_sizes[i];
+    }
     summary->is_sized = true;
 }

@@ -10,6 +10,7 @@ struct hf_database {
     uint64_t generation;
     uint64_t count;
     uint64_t size;          /* Bytes of its keys and values, if the summary `is_sized`. */
+    uint64_t element_count; /* Of its spread collections, whose bytes `size` includes. */
     uint64_t flushed_index; /* Of the entry that last emptied it. Not saved. */
 };
 
@@ -32,12 +33,18 @@ void hf_summary_take(struct hf_reader *reader, uint32_t format, struct hf_summar
 
 void hf_summary_put(struct hf_buffer *out, const struct hf_summary *summary);
 
-/* Finds the database that has this generation. False if none has: its keys are garbage. */
+/* Finds the database that has this generation. If none has, its keys are elements or garbage. */
 bool hf_summary_find(const struct hf_summary *summary, uint64_t generation, unsigned *database);
 
 /* What counts towards the quota. The rest is bookkeeping that removals need, and has own bounds. */
 static inline bool hf_is_charged(unsigned database)
 {
     return database != HF_SHELF_ANSWERS && database != HF_SHELF_COUNTERS &&
-           database != HF_SHELF_EVENTS;
+           database != HF_SHELF_EVENTS && database != HF_SHELF_SCRIPTS &&
+           database != HF_SHELF_SETTINGS;
+}
+
+static inline bool hf_may_be_flushed(unsigned database)
+{
+    return database < HF_DATABASE_COUNT || database == HF_SHELF_SCRIPTS;
 }

@@ -41,8 +41,8 @@ static void expire_if_due(struct sweeper *sweeper, unsigned database, struct hf_
 {
     struct hf_txn *txn = sweeper->txn;
     struct hf_name name = hf_name_of(&txn->store->secret, stored, key);
-    uint64_t deadline_ms;
-    if (!hf_txn_holds(txn, &name, &deadline_ms) || !hf_txn_has_passed(txn, deadline_ms))
+    struct hf_found found;
+    if (!hf_txn_find(txn, &name, &found) || !hf_txn_has_passed(txn, found.item.deadline_ms))
         return;
     sweeper->result.expired++;
     if (database != HF_SHELF_SESSIONS) {
@@ -99,6 +99,12 @@ static bool is_passed_over(const struct sweeper *sweeper, unsigned database)
             database == HF_SHELF_FIELDS);
 }
 
+/* Elements come after all else, and have no deadlines. */
+static bool is_among_keys(const struct hf_walk *walk)
+{
+    return walk->valid && !hf_is_element_generation(hf_stored_key_generation(walk->stored));
+}
+
 /* Returns true if it reached the end. */
 static bool sweep_disk(struct sweeper *sweeper)
 {
@@ -109,7 +115,7 @@ static bool sweep_disk(struct sweeper *sweeper)
     hf_walk_open(&walk, view, hf_stored_key_view(next));
     uint64_t generation = UINT64_MAX;
     unsigned database = 0;
-    while (walk.valid && goes_on(sweeper)) {
+    while (is_among_keys(&walk) && goes_on(sweeper)) {
         count_key(sweeper);
         if (hf_stored_key_generation(walk.stored) != generation) {
             generation = hf_stored_key_generation(walk.stored);
@@ -123,10 +129,11 @@ static bool sweep_disk(struct sweeper *sweeper)
             expire_on_disk(sweeper, database, &walk);
         hf_walk_next(&walk);
     }
-    if (walk.valid)
+    bool has_more = is_among_keys(&walk);
+    if (has_more)
         hf_stored_key_copy(next, walk.stored);
     hf_walk_close(&walk);
-    return !walk.valid;
+    return !has_more;
 }
 
 static uint64_t count_round(const struct sweeper *sweeper)

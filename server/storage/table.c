@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/random.h"
 
 enum {
     LASTING_SHARD_COUNT = 128,
@@ -129,6 +130,32 @@ static void grow_shard(struct hf_shard *shard)
     shard->capacity = capacity;
 }
 
+/* Three bits of one word, so that asking costs one cache miss. */
+static uint64_t filter_bits(uint64_t generation, size_t *word)
+{
+    uint64_t hash = hf_prng_next(&generation);
+    *word = (hash >> 18) % HF_RUN_FILTER_WORDS;
+    return UINT64_C(1) << hash % 64 | UINT64_C(1) << (hash >> 6) % 64 |
+           UINT64_C(1) << (hash >> 12) % 64;
+}
+
+bool hf_run_may_hold(const struct hf_run *run, uint64_t generation)
+{
+    size_t word;
+    uint64_t bits = filter_bits(generation, &word);
+    return !hf_is_element_generation(generation) || (run->filter[word] & bits) == bits;
+}
+
+/* Only elements are noted. A brief table's filter is never cleared: it has few runs to search. */
+static void note_generation(struct hf_run *run, uint64_t generation)
+{
+    if (!hf_is_element_generation(generation))
+        return;
+    size_t word;
+    uint64_t bits = filter_bits(generation, &word);
+    run->filter[word] |= bits;
+}
+
 size_t hf_run_rank(const struct hf_run *run, struct hf_slice stored)
 {
     size_t low = 0;
@@ -157,7 +184,9 @@ static void sort_run(struct hf_run *run)
 
 void hf_table_sort(struct hf_table *table)
 {
-    for (size_t i = 0; i < table->run_count; i++)
+    /* A lasting table sorts each run as it fills. */
+    bool is_last_only = table->use == HF_TABLE_LASTING && table->run_count > 0;
+    for (size_t i = is_last_only ? table->run_count - 1 : 0; i < table->run_count; i++)
         sort_run(table->runs[i]);
 }
 
@@ -166,6 +195,7 @@ static struct hf_run *run_with_room(struct hf_table *table)
     if (table->count == table->run_count * HF_RUN_CAPACITY) {
         struct hf_run *run = hf_resize(NULL, sizeof(*run));
         run->count = run->sorted_count = 0;
+        memset(run->filter, 0, sizeof(run->filter));
         table->runs = hf_resize(table->runs, (table->run_count + 1) * sizeof(struct hf_run *));
         table->runs[table->run_count++] = run;
     }
@@ -181,6 +211,7 @@ static void append_row(struct hf_table *table, const struct hf_name *name)
         .key = hf_stored_key_is_cut(stored) ? hf_arena_copy(&table->values, name->key)
                                             : hf_slice_skip(stored, HF_GENERATION_SIZE),
     };
+    note_generation(run, hf_stored_key_generation(stored));
     table->count++;
     if (run->count == HF_RUN_CAPACITY && table->use == HF_TABLE_LASTING)
         sort_run(run);
@@ -207,6 +238,7 @@ void hf_table_apply(struct hf_table *table, struct hf_row *row, const struct hf_
     row->deadline_ms = effect->deadline_ms;
     if (effect->kind == HF_EFFECT_PUT) {
         row->kind = HF_ROW_VALUE;
+        row->shape = effect->shape;
         row->value = hf_arena_copy(&table->values, effect->value);
         row->version = position;
     } else if (effect->kind == HF_EFFECT_DELETE) {

@@ -22,6 +22,7 @@ struct hf_row {
     struct hf_slice stored;
     uint64_t deadline_ms;
     enum hf_row_kind kind;
+    struct hf_shape shape;
     struct hf_slice key;
     struct hf_slice value;
     struct hf_position version;
@@ -29,12 +30,15 @@ struct hf_row {
 };
 
 enum {
-    HF_RUN_CAPACITY = 4096
+    HF_RUN_CAPACITY = 4096,
+    HF_RUN_FILTER_WORDS = 512
 };
 
 struct hf_run {
     size_t count;
     size_t sorted_count; /* How many of the rows `order` lists. */
+    /* A Bloom filter of its rows' generations, so that a walk searches few of the runs. */
+    uint64_t filter[HF_RUN_FILTER_WORDS];
     uint16_t order[HF_RUN_CAPACITY];
     struct hf_row rows[HF_RUN_CAPACITY];
 };
@@ -83,6 +87,9 @@ static inline struct hf_row *hf_table_row(const struct hf_table *table, size_t n
 {
     return &table->runs[number / HF_RUN_CAPACITY]->rows[number % HF_RUN_CAPACITY];
 }
+
+/* False only if the run has no row of this generation. */
+bool hf_run_may_hold(const struct hf_run *run, uint64_t generation);
 
 /* How many of the run's sorted rows come before `stored`. */
 size_t hf_run_rank(const struct hf_run *run, struct hf_slice stored);

@@ -7,20 +7,11 @@
 #define EFFECTS_ROOM (HF_EFFECTS_LIMIT - (size_t)HF_SHELF_END * HF_EFFECT_OVERHEAD_LIMIT)
 /* And for a tagged write's answer, which is added once the write has had its share. */
 #define ANSWER_ROOM (2 * HF_KEPT_REPLY_LIMIT)
-/* Of values that are copied because they span blocks. */
-#define GATHERED_LIMIT (256 * HF_MIB)
 /* Of expired keys whose deletion an undo repeats, which must be quick. The sweep has the rest. */
 #define EXPIRED_LIMIT (32 * HF_KIB)
 #define KEPT_EFFECTS_CAPACITY HF_MIB
 
 _Static_assert(HF_SHELF_END < 32, "changed_databases has a bit for each");
-
-/* A key that exists, though perhaps past its deadline. */
-struct found {
-    struct hf_item item;
-    bool on_disk; /* Then `record` says where the value is. */
-    struct hf_key_record record;
-};
 
 void hf_txn_init(struct hf_txn *txn, struct hf_store *store)
 {
@@ -34,6 +25,7 @@ void hf_txn_free(struct hf_txn *txn)
     hf_buffer_free(&txn->effects);
     hf_buffer_free(&txn->expired);
     hf_buffer_free(&txn->old_rows);
+    hf_buffer_free(&txn->element_key);
     hf_table_free(&txn->changes);
     hf_table_free(&txn->gathered);
     hf_merge_free(&txn->merge);
@@ -102,88 +94,13 @@ static struct hf_database *change_database(struct hf_txn *txn, unsigned database
     return &txn->databases[database];
 }
 
-static void observe(struct hf_txn *txn, uint64_t index)
-{
-    txn->observed_index = hf_max(txn->observed_index, index);
-}
-
 static struct hf_name name_in(struct hf_txn *txn, unsigned database, struct hf_slice key,
                               struct hf_stored_key *room)
 {
     HF_ASSERT(key.size <= HF_KEY_LIMIT);
     const struct hf_database *current = hf_txn_database(txn, database);
-    observe(txn, current->flushed_index);
+    hf_txn_observe(txn, current->flushed_index);
     return hf_name_of(&txn->store->secret, hf_stored_key_make(room, current->generation, key), key);
-}
-
-static bool find_on_disk(struct hf_txn *txn, const struct hf_name *name, struct found *found)
-{
-    if (!hf_slice_equal(hf_stored_key_view(&txn->last_sought), name->stored)) {
-        hf_view_resume(&txn->store->view);
-        txn->last_found = hf_view_find(&txn->store->view, name->stored, &txn->last_record);
-        hf_stored_key_copy(&txn->last_sought, name->stored);
-    }
-    const struct hf_key_record *record = &txn->last_record;
-    *found = (struct found){
-        .item = {.value_size = record->value_size,
-                 .deadline_ms = record->deadline_ms,
-                 .version = record->version},
-        .on_disk = true,
-        .record = *record,
-    };
-    return txn->last_found;
-}
-
-/* Returns the newest row that sets or deletes the key, or NULL. *renewal gets the newest row above
- * that one which only sets a deadline. */
-static const struct hf_row *find_in_memory(struct hf_txn *txn, const struct hf_name *name,
-                                           const struct hf_row **renewal)
-{
-    const struct hf_store *store = txn->store;
-    const struct hf_table *tables[] = {&txn->changes, &store->active->table,
-                                       store->sealed == NULL ? NULL : &store->sealed->table,
-                                       store->frozen == NULL ? NULL : &store->frozen->table};
-    if (store->frozen != NULL)
-        hf_table_prefetch(&store->frozen->table, name);
-    for (size_t i = 0; i < HF_COUNT_OF(tables); i++) {
-        const struct hf_row *row = tables[i] == NULL ? NULL : hf_table_find(tables[i], name);
-        if (row == NULL || row->kind == HF_ROW_BLANK)
-            continue;
-        if (tables[i] != &txn->changes)
-            observe(txn, row->changed_index);
-        if (row->kind != HF_ROW_DEADLINE)
-            return row;
-        if (*renewal == NULL)
-            *renewal = row;
-    }
-    return NULL;
-}
-
-static bool find(struct hf_txn *txn, const struct hf_name *name, struct found *found)
-{
-    if (hf_txn_failed(txn))
-        return false;
-    const struct hf_row *renewal = NULL;
-    const struct hf_row *row = find_in_memory(txn, name, &renewal);
-    if (row == NULL ? !find_on_disk(txn, name, found) : row->kind == HF_ROW_DELETED)
-        return false;
-    if (row != NULL)
-        *found = (struct found){.item = {.value = row->value,
-                                         .value_size = row->value.size,
-                                         .deadline_ms = row->deadline_ms,
-                                         .version = row->version}};
-    if (renewal != NULL)
-        found->item.deadline_ms = renewal->deadline_ms;
-    return true;
-}
-
-bool hf_txn_holds(struct hf_txn *txn, const struct hf_name *name, uint64_t *deadline_ms)
-{
-    struct found found;
-    if (!find(txn, name, &found))
-        return false;
-    *deadline_ms = found.item.deadline_ms;
-    return true;
 }
 
 static bool add_effect(struct hf_txn *txn, unsigned database, const struct hf_effect *effect)
@@ -199,8 +116,8 @@ static bool add_effect(struct hf_txn *txn, unsigned database, const struct hf_ef
     return true;
 }
 
-static bool change_key(struct hf_txn *txn, unsigned database, const struct hf_name *name,
-                       struct hf_effect effect)
+bool hf_txn_change(struct hf_txn *txn, unsigned database, const struct hf_name *name,
+                   struct hf_effect effect)
 {
     effect.generation = hf_stored_key_generation(name->stored);
     effect.key = name->key;
@@ -210,31 +127,52 @@ static bool change_key(struct hf_txn *txn, unsigned database, const struct hf_na
     if (txn->is_marked)
         hf_txn_keep_row(txn, row);
     hf_table_apply(&txn->changes, row, &effect, txn->position);
-    announce(txn, database, &name->key);
+    if (!hf_is_element_generation(effect.generation))
+        announce(txn, database, &name->key);
     return true;
 }
 
-static void remove_found(struct hf_txn *txn, unsigned database, const struct hf_name *name,
-                         const struct found *found)
+/* All zeros unless the key holds a spread collection. */
+static struct hf_root root_of(struct hf_txn *txn, const struct hf_name *name,
+                              struct hf_found *found)
 {
-    if (!change_key(txn, database, name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
-        return;
+    if (!found->item.is_spread || !hf_txn_load(txn, name, found))
+        return (struct hf_root){0};
+    return hf_root_decode(found->item.value);
+}
+
+/* Takes a key's old value out of the totals. Its elements go too, unless they are `kept`. */
+static void release(struct hf_txn *txn, unsigned database, const struct hf_name *name,
+                    struct hf_found *old, const struct hf_root *kept)
+{
+    struct hf_root root = root_of(txn, name, old);
     struct hf_database *totals = change_database(txn, database);
     totals->count--;
-    totals->size -= name->key.size + found->item.value_size;
+    totals->size -= name->key.size + old->item.value_size + root.size;
+    totals->element_count -= root.count;
+    if (root.generation != 0 && root.generation != kept->generation)
+        add_effect(txn, database,
+                   &(struct hf_effect){.kind = HF_EFFECT_DROP, .generation = root.generation});
+}
+
+static void remove_found(struct hf_txn *txn, unsigned database, const struct hf_name *name,
+                         struct hf_found *found)
+{
+    if (hf_txn_change(txn, database, name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
+        release(txn, database, name, found, &(struct hf_root){0});
 }
 
 void hf_txn_remove(struct hf_txn *txn, unsigned database, const struct hf_name *name)
 {
-    struct found found;
-    if (find(txn, name, &found))
+    struct hf_found found;
+    if (hf_txn_find(txn, name, &found))
         remove_found(txn, database, name, &found);
 }
 
 static bool find_live(struct hf_txn *txn, unsigned database, const struct hf_name *name,
-                      struct found *found)
+                      struct hf_found *found)
 {
-    if (!find(txn, name, found))
+    if (!hf_txn_find(txn, name, found))
         return false;
     if (!hf_txn_has_passed(txn, found->item.deadline_ms) || database == HF_SHELF_SESSIONS)
         return true;
@@ -246,37 +184,12 @@ static bool find_live(struct hf_txn *txn, unsigned database, const struct hf_nam
     return false;
 }
 
-static bool read_value(struct hf_txn *txn, const struct hf_name *name,
-                       const struct hf_key_record *record, struct hf_slice *value)
-{
-    struct hf_view *view = &txn->store->view;
-    struct hf_arena *arena = &txn->gathered.values;
-    struct hf_slice key;
-    size_t size = hf_record_size(record->key_size, record->value_size);
-    if (!hf_spans_blocks(record->address, size))
-        return hf_view_read(view, record, arena, &key, value);
-
-    /* However often a request reads a large value, it is gathered once. */
-    struct hf_row *row = hf_table_add(&txn->gathered, name);
-    if (row->kind == HF_ROW_BLANK) {
-        if (arena->used + size > GATHERED_LIMIT)
-            hf_fault_set(&txn->refusal, HF_TOO_LARGE, "the request reads more than %zu MiB",
-                         GATHERED_LIMIT / HF_MIB);
-        if (hf_txn_failed(txn) || !hf_view_read(view, record, arena, &key, &row->value))
-            return false;
-        row->kind = HF_ROW_VALUE;
-    }
-    *value = row->value;
-    return true;
-}
-
 bool hf_txn_get(struct hf_txn *txn, unsigned database, struct hf_slice key, struct hf_item *item)
 {
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
-    struct found found;
-    if (!find_live(txn, database, &name, &found) ||
-        (found.on_disk && !read_value(txn, &name, &found.record, &found.item.value)))
+    struct hf_found found;
+    if (!find_live(txn, database, &name, &found) || !hf_txn_load(txn, &name, &found))
         return false;
     *item = found.item;
     return true;
@@ -286,7 +199,7 @@ bool hf_txn_peek(struct hf_txn *txn, unsigned database, struct hf_slice key, str
 {
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
-    struct found found;
+    struct hf_found found;
     if (!find_live(txn, database, &name, &found))
         return false;
     *item = found.item;
@@ -294,22 +207,60 @@ bool hf_txn_peek(struct hf_txn *txn, unsigned database, struct hf_slice key, str
     return true;
 }
 
+static struct hf_root root_in(const struct hf_item *item)
+{
+    return item->is_spread ? hf_root_decode(item->value) : (struct hf_root){0};
+}
+
+void hf_txn_put_item(struct hf_txn *txn, unsigned database, struct hf_slice key,
+                     const struct hf_item *item)
+{
+    HF_ASSERT(item->value.size <= HF_VALUE_LIMIT);
+    struct hf_stored_key room;
+    struct hf_name name = name_in(txn, database, key, &room);
+    struct hf_found old;
+    bool replaces = hf_txn_find(txn, &name, &old);
+    struct hf_effect effect = {
+        .kind = HF_EFFECT_PUT,
+        .shape = {(uint8_t)item->type, item->is_spread},
+        .value = item->value,
+        .deadline_ms = item->deadline_ms,
+    };
+    if (!hf_txn_change(txn, database, &name, effect))
+        return;
+    struct hf_root root = root_in(item);
+    if (replaces)
+        release(txn, database, &name, &old, &root);
+    struct hf_database *totals = change_database(txn, database);
+    totals->count++;
+    totals->size += key.size + item->value.size + root.size;
+    totals->element_count += root.count;
+    txn->has_put |= hf_is_charged(database);
+}
+
 struct hf_position hf_txn_put(struct hf_txn *txn, unsigned database, struct hf_slice key,
                               struct hf_slice value, uint64_t deadline_ms)
 {
-    HF_ASSERT(value.size <= HF_VALUE_LIMIT);
+    hf_txn_put_item(txn, database, key,
+                    &(struct hf_item){.value = value, .deadline_ms = deadline_ms});
+    return txn->position;
+}
+
+bool hf_txn_move(struct hf_txn *txn, unsigned database, struct hf_slice key, unsigned to_database,
+                 struct hf_slice to_key)
+{
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
-    struct found found;
-    bool counted = find(txn, &name, &found);
-    struct hf_effect effect = {.kind = HF_EFFECT_PUT, .value = value, .deadline_ms = deadline_ms};
-    if (change_key(txn, database, &name, effect)) {
-        struct hf_database *totals = change_database(txn, database);
-        totals->count += !counted;
-        totals->size += counted ? value.size - found.item.value_size : key.size + value.size;
-        txn->has_put |= hf_is_charged(database);
-    }
-    return txn->position;
+    struct hf_found found;
+    if (!find_live(txn, database, &name, &found) || !hf_txn_load(txn, &name, &found))
+        return false;
+    if (database == to_database && hf_slice_equal(key, to_key))
+        return true;
+    struct hf_root root = root_in(&found.item);
+    hf_txn_put_item(txn, to_database, to_key, &found.item);
+    if (hf_txn_change(txn, database, &name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
+        release(txn, database, &name, &found, &root);
+    return true;
 }
 
 bool hf_txn_set_deadline(struct hf_txn *txn, unsigned database, struct hf_slice key,
@@ -317,12 +268,12 @@ bool hf_txn_set_deadline(struct hf_txn *txn, unsigned database, struct hf_slice 
 {
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
-    struct found found;
+    struct hf_found found;
     if (!find_live(txn, database, &name, &found))
         return false;
     struct hf_effect effect = {.kind = HF_EFFECT_DEADLINE, .deadline_ms = deadline_ms};
     if (deadline_ms != found.item.deadline_ms)
-        change_key(txn, database, &name, effect);
+        hf_txn_change(txn, database, &name, effect);
     else if (database < HF_DATABASE_COUNT)
         announce(txn, database, &key); /* To WATCH it is a change, however the clock fell. */
     return true;
@@ -332,7 +283,7 @@ bool hf_txn_delete(struct hf_txn *txn, unsigned database, struct hf_slice key)
 {
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
-    struct found found;
+    struct hf_found found;
     if (!find_live(txn, database, &name, &found))
         return false;
     remove_found(txn, database, &name, &found);
@@ -345,19 +296,23 @@ uint64_t hf_txn_count(struct hf_txn *txn, unsigned database)
     return hf_txn_failed(txn) ? 0 : hf_txn_database(txn, database)->count;
 }
 
+uint64_t hf_txn_new_generation(struct hf_txn *txn)
+{
+    return txn->store->active->summary.next_generation + txn->new_generation_count++;
+}
+
 void hf_txn_flush(struct hf_txn *txn, unsigned database)
 {
-    HF_ASSERT(database < HF_DATABASE_COUNT);
+    HF_ASSERT(hf_may_be_flushed(database));
     if (hf_txn_count(txn, database) == 0)
         return;
     struct hf_effect effect = {
         .kind = HF_EFFECT_DATABASE,
         .database = database,
-        .generation = txn->store->active->summary.next_generation + txn->flush_count,
+        .generation = hf_txn_new_generation(txn),
     };
     if (!add_effect(txn, database, &effect))
         return;
-    txn->flush_count++;
     *change_database(txn, database) = (struct hf_database){.generation = effect.generation};
     announce(txn, database, NULL);
 }
@@ -401,6 +356,7 @@ struct hf_slice hf_txn_effects(struct hf_txn *txn)
             .generation = txn->databases[i].generation,
             .count = txn->databases[i].count,
             .size = txn->databases[i].size,
+            .element_count = txn->databases[i].element_count,
         };
         hf_effect_put(&txn->effects, &effect);
     }

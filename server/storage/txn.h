@@ -11,13 +11,17 @@
 #pragma once
 
 #include "proto/shelf.h"
+#include "server/storage/shape.h"
 #include "server/storage/store.h"
 
 #define HF_NO_DEADLINE UINT64_C(0)
 
 struct hf_txn;
 
+/* The value of a hash or a set is for collection.h to read. */
 struct hf_item {
+    enum hf_type type;
+    bool is_spread;
     struct hf_slice value;      /* Borrowed until the transaction ends; may be unaligned. */
     size_t value_size;          /* Set even where the value is not. */
     uint64_t deadline_ms;       /* In group time. The key is gone once that time has passed. */
@@ -32,7 +36,8 @@ struct hf_position hf_txn_position(const struct hf_txn *txn);
 uint64_t hf_txn_now_ms(const struct hf_txn *txn);
 
 /* Until the transaction ends, hears of each key that it puts, deletes or gives a deadline, even if
- * that is undone later. `key` is NULL when a database is flushed. */
+ * that is undone later, and of each collection whose elements it changes. `key` is NULL when a
+ * database is flushed. */
 struct hf_txn_listener {
     void (*on_change)(void *context, unsigned database, const struct hf_slice *key);
     void *context;
@@ -45,17 +50,22 @@ void hf_txn_listen(struct hf_txn *txn, struct hf_txn_listener listener);
 bool hf_txn_get(struct hf_txn *txn, unsigned database, struct hf_slice key, struct hf_item *item);
 bool hf_txn_peek(struct hf_txn *txn, unsigned database, struct hf_slice key, struct hf_item *item);
 
-/* Returns the value's version. */
+/* Stores a string in place of whatever the key holds. Returns the value's version. */
 struct hf_position hf_txn_put(struct hf_txn *txn, unsigned database, struct hf_slice key,
                               struct hf_slice value, uint64_t deadline_ms);
+
+/* Gives a key of any type, with its deadline, another name, at a cost that does not grow with a
+ * spread collection. It replaces what had that name. Returns false for a missing key. */
+bool hf_txn_move(struct hf_txn *txn, unsigned database, struct hf_slice key, unsigned to_database,
+                 struct hf_slice to_key);
 
 /* Both return false for a missing key. A new deadline rewrites no value. */
 bool hf_txn_set_deadline(struct hf_txn *txn, unsigned database, struct hf_slice key,
                          uint64_t deadline_ms);
 bool hf_txn_delete(struct hf_txn *txn, unsigned database, struct hf_slice key);
 
-/* Empties a database with one small effect, or none if it is empty. Its space is reclaimed in the
- * background. */
+/* Empties a database, or HF_SHELF_SCRIPTS, with one small effect, or none if it is empty. Its space
+ * is reclaimed in the background. */
 void hf_txn_flush(struct hf_txn *txn, unsigned database);
 
 /* Includes keys whose expiry is yet to be logged. */
@@ -74,6 +84,7 @@ struct hf_scan {
     /* Gets each live key, borrowed for the call. Returns false to stop after this one. */
     bool (*visit)(void *context, struct hf_slice key);
     void *context;
+    unsigned hidden_types; /* A bit for each type whose keys are not to be visited. */
 };
 
 enum {
@@ -114,7 +125,7 @@ struct hf_txn_mark {
     size_t expired_size;
     size_t old_rows_size;
     uint32_t changed_databases;
-    uint64_t flush_count;
+    uint64_t new_generation_count;
     bool has_put;
     struct hf_database databases[HF_SHELF_END];
 };

@@ -14,7 +14,7 @@ void hf_txn_forget_changes(struct hf_txn *txn)
     hf_buffer_clear(&txn->old_rows);
     txn->is_marked = false;
     txn->changed_databases = 0;
-    txn->flush_count = 0;
+    txn->new_generation_count = 0;
     txn->has_put = false;
     txn->refusal.status = HF_OK;
 }
@@ -46,7 +46,7 @@ void hf_txn_mark(struct hf_txn *txn, struct hf_txn_mark *mark)
     mark->expired_size = hf_buffer_size(&txn->expired);
     mark->old_rows_size = hf_buffer_size(&txn->old_rows);
     mark->changed_databases = txn->changed_databases;
-    mark->flush_count = txn->flush_count;
+    mark->new_generation_count = txn->new_generation_count;
     mark->has_put = txn->has_put;
     memcpy(mark->databases, txn->databases, sizeof(mark->databases));
 }
@@ -75,7 +75,7 @@ void hf_txn_undo_to(struct hf_txn *txn, const struct hf_txn_mark *mark)
     restore_rows(txn, mark->old_rows_size);
     hf_buffer_truncate(&txn->effects, mark->effects_size);
     txn->changed_databases = mark->changed_databases;
-    txn->flush_count = mark->flush_count;
+    txn->new_generation_count = mark->new_generation_count;
     txn->has_put = mark->has_put;
     memcpy(txn->databases, mark->databases, sizeof(txn->databases));
     txn->refusal.status = HF_OK;

@@ -92,6 +92,7 @@ static void append_bytes(struct hf_writer *writer, struct hf_slice bytes)
 static struct hf_key_record append_record(struct hf_writer *writer, const struct hf_row *row)
 {
     struct hf_key_record record = {
+        .shape = row->shape,
         .deadline_ms = row->deadline_ms,
         .version = row->version,
         .address = writer->state.tail,
@@ -146,8 +147,10 @@ static void delete_key(struct hf_writer *writer, const struct hf_key_record *rec
 static void move_to_tail(struct hf_writer *writer, struct hf_slice stored,
                          struct hf_key_record *record)
 {
-    struct hf_row row = {
-        .stored = stored, .deadline_ms = record->deadline_ms, .version = record->version};
+    struct hf_row row = {.stored = stored,
+                         .shape = record->shape,
+                         .deadline_ms = record->deadline_ms,
+                         .version = record->version};
     if (hf_view_read(&writer->view, record, &writer->scratch, &row.key, &row.value)) {
         /* Saving a block ends what was borrowed from LMDB. */
         row.key = hf_arena_copy(&writer->scratch, row.key);
@@ -220,20 +223,22 @@ void hf_writer_drop(struct hf_writer *writer, uint64_t generation)
 {
     uint64_t number = htobe64(generation);
     MDB_val key = {.mv_size = sizeof(number), .mv_data = &number};
-    MDB_val nothing = hf_lmdb_value(HF_LITERAL(""));
+    char room[HF_DROP_NOTE_SIZE];
+    MDB_val note = hf_lmdb_value(hf_disk_drop_note(room, generation));
+    writer->key_count++;
     if (!failed(writer))
-        wrote(writer, mdb_put(writer->view.txn, writer->view.disk->dropped, &key, &nothing, 0));
+        wrote(writer, mdb_put(writer->view.txn, writer->view.disk->dropped, &key, &note, 0));
 }
 
 /* For `blocks` and `dropped`, whose keys are big-endian numbers. False if there is none. */
-static bool first_number(struct hf_writer *writer, MDB_dbi database, uint64_t *number)
+static bool first_number(struct hf_writer *writer, MDB_dbi database, uint64_t *number,
+                         MDB_val *value)
 {
     MDB_cursor *cursor;
     if (failed(writer) || !wrote(writer, mdb_cursor_open(writer->view.txn, database, &cursor)))
         return false;
     MDB_val key;
-    MDB_val value;
-    bool found = hf_lmdb_found(mdb_cursor_get(cursor, &key, &value, MDB_FIRST), writer->view.fault);
+    bool found = hf_lmdb_found(mdb_cursor_get(cursor, &key, value, MDB_FIRST), writer->view.fault);
     mdb_cursor_close(cursor);
     if (!found)
         return false;
@@ -254,18 +259,32 @@ static void delete_number(struct hf_writer *writer, MDB_dbi database, uint64_t n
         wrote(writer, mdb_del(writer->view.txn, database, &key, NULL));
 }
 
+/* In the transaction that deletes the root, so no crash can leave its elements without a note. */
+static void drop_elements(struct hf_writer *writer, const struct hf_key_record *record)
+{
+    struct hf_slice key;
+    struct hf_slice value;
+    if (hf_view_read(&writer->view, record, &writer->scratch, &key, &value))
+        hf_writer_drop(writer, hf_root_decode(value).generation);
+    hf_arena_reset(&writer->scratch);
+}
+
 /* Returns false if the generation has no key. */
 static bool delete_first_key(struct hf_writer *writer, uint64_t generation)
 {
     struct hf_stored_key room;
     struct hf_slice start = hf_stored_key_join(&room, generation, (struct hf_slice){0});
     struct hf_walk walk;
+    struct hf_key_record record;
     hf_walk_open(&walk, &writer->view, start);
-    bool found = walk.valid && hf_slice_starts_with(walk.stored, start);
+    bool found =
+        walk.valid && hf_slice_starts_with(walk.stored, start) && hf_walk_decode(&walk, &record);
     struct hf_row row = {.kind = HF_ROW_DELETED};
     if (found)
         row.stored = hf_stored_key_copy(&room, walk.stored);
     hf_walk_close(&walk);
+    if (found && record.shape.is_spread)
+        drop_elements(writer, &record);
     if (found)
         hf_writer_apply(writer, &row);
     return found;
@@ -274,13 +293,11 @@ static bool delete_first_key(struct hf_writer *writer, uint64_t generation)
 bool hf_writer_reclaim(struct hf_writer *writer)
 {
     uint64_t generation;
-    unsigned database;
-    if (!first_number(writer, writer->view.disk->dropped, &generation))
+    MDB_val note;
+    if (!first_number(writer, writer->view.disk->dropped, &generation, &note) ||
+        !hf_disk_check_drop(&writer->state.summary, generation, hf_lmdb_slice(note),
+                            writer->view.fault))
         return false;
-    if (hf_summary_find(&writer->state.summary, generation, &database)) {
-        hf_disk_damaged(writer->view.fault, "a database in use is marked as flushed");
-        return false;
-    }
     if (!delete_first_key(writer, generation)) {
         delete_number(writer, writer->view.disk->dropped, generation);
         writer->key_count++;
@@ -292,7 +309,8 @@ bool hf_writer_trim(struct hf_writer *writer)
 {
     MDB_dbi blocks = writer->view.disk->blocks;
     uint64_t first;
-    if (!first_number(writer, blocks, &first))
+    MDB_val block;
+    if (!first_number(writer, blocks, &first, &block))
         return false;
     uint64_t end = hf_min(writer->state.head / HF_BLOCK_SIZE, first + TRIM_BLOCK_LIMIT);
     for (uint64_t number = first; number < end; number++)

@@ -30,10 +30,11 @@ void hf_writer_apply(struct hf_writer *writer, const struct hf_row *row);
 /* Adds a value whose stored key comes after all others. Returns false if it does not. */
 bool hf_writer_append(struct hf_writer *writer, const struct hf_row *row);
 
-/* Notes that no database has this generation any more. */
+/* Notes that no database or root has this generation any more. */
 void hf_writer_drop(struct hf_writer *writer, uint64_t generation);
 
-/* Deletes one key of a dropped generation, or its note. Returns false if none was left. */
+/* Deletes one key of a dropped generation, or its note. A root's own generation is dropped with
+ * it. Returns false if none was left. */
 bool hf_writer_reclaim(struct hf_writer *writer);
 
 /* Deletes some of the blocks before the head. Returns false if none was left. */

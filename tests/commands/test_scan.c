@@ -66,7 +66,7 @@ static void a_literal_prefix_skips_other_keys(void **state)
     fill(f, "z", KEY_COUNT);
     expect(f, "SCAN 0 MATCH m\\**[02] TYPE STRING", "*2 '0' *2 'm*00000' 'm*00002'");
     expect(f, "KEYS m?00001", "*1 'm*00001'");
-    expect(f, "SCAN 0 TYPE hash", "*2 '0' *0");
+    expect(f, "SCAN 0 TYPE zset", "*2 '0' *0");
 }
 
 static void a_page_can_be_asked_for_again_and_an_unknown_cursor_restarts(void **state)

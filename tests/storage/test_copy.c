@@ -188,8 +188,8 @@ static void a_newer_format_is_refused(void **state)
 {
     struct pair *pair = *state;
     struct hf_slice copy = make_copy(pair);
-    hf_store_u32(hf_buffer_data(&pair->copy) + VERSION_AT, 3);
-    expect_refused(pair->target, copy, "has format 3");
+    hf_store_u32(hf_buffer_data(&pair->copy) + VERSION_AT, 4);
+    expect_refused(pair->target, copy, "has format 4");
 }
 
 static void a_copy_that_the_store_overtakes_is_refused(void **state)

@@ -8,9 +8,24 @@
 #include "server/storage/effects.h"
 
 enum {
-    STATE_HEAD_SIZE = 4 * sizeof(uint64_t),
-    SIZES_SIZE = 1 + HF_SHELF_END * sizeof(uint64_t)
+    STATE_HEAD_SIZE = 4 * sizeof(uint64_t)
 };
+
+static void put_summary_of_format_1(struct hf_buffer *out, struct hf_slice current)
+{
+    struct hf_summary summary = {0};
+    hf_summary_take(&(struct hf_reader){.rest = current}, 3, &summary);
+    hf_put_u64(out, summary.position.epoch);
+    hf_put_u64(out, summary.position.index);
+    hf_put_u64(out, summary.time_ms);
+    hf_put_u64(out, summary.next_generation);
+    for (unsigned i = 0; i < HF_DATABASE_COUNT; i++) {
+        hf_put_u64(out, summary.databases[i].generation);
+        hf_put_u64(out, summary.databases[i].count);
+    }
+    hf_put_sized(out, hf_buffer_view(&summary.group));
+    hf_summary_free(&summary);
+}
 
 static void put_meta(MDB_txn *txn, MDB_dbi meta, const char *name, struct hf_slice bytes)
 {
@@ -39,7 +54,7 @@ static void make_file_old(const struct rig *rig)
     struct hf_slice body = hf_slice_of(state.mv_data, state.mv_size - sizeof(uint64_t));
     struct hf_buffer old = {0};
     hf_buffer_append(&old, hf_slice_of(body.data, STATE_HEAD_SIZE));
-    hf_buffer_append(&old, hf_slice_skip(body, STATE_HEAD_SIZE + SIZES_SIZE));
+    put_summary_of_format_1(&old, hf_slice_skip(body, STATE_HEAD_SIZE));
     hf_put_u64(&old, XXH3_64bits(hf_buffer_data(&old), hf_buffer_size(&old)));
     put_meta(txn, meta, "state", hf_buffer_view(&old));
     put_meta(txn, meta, "format", HF_LITERAL("\1\0\0\0"));

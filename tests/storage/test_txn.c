@@ -205,7 +205,8 @@ static void no_place_leads_a_scan_out_of_its_range(void **state)
         fill_bytes(&place, 1 + seed % 600, seed);
         hf_buffer_data(&place)[0] = (char)(seed % 3);
         size_t count = 0;
-        struct hf_scan scan = {0, TEXT("m"), hf_buffer_view(&place), 10, count_key, &count};
+        struct hf_scan scan = {0,  TEXT("m"), hf_buffer_view(&place),
+                               10, count_key, .context = &count};
         assert_false(hf_txn_scan(rig_begin(rig), &scan));
         assert_in_range(count, seed % 3 == 1 ? 0 : 1, 1);
     }
