@@ -1,6 +1,5 @@
 #include "client/feed.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <uv.h>
 
@@ -8,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/signals.h"
 #include "client/async.h"
 #include "client/op/op.h"
 #include "proto/topic.h"
@@ -119,12 +119,9 @@ static void *run(void *context)
 /* The program's signals are for the program's threads. */
 static int start_thread(struct hf_feed *feed)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = hf_signals_block();
     int failure = pthread_create(&feed->thread, NULL, run, feed);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    hf_signals_restore(&before);
     return uv_translate_sys_error(failure);
 }
 

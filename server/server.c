@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/signals.h"
 #include "server/front/front.h"
 #include "server/repair/crash.h"
 #include "server/watchdog.h"
@@ -223,11 +224,7 @@ static void shut_down(struct server *server)
 {
     uv_close((uv_handle_t *)&server->wake, NULL);
     /* Closing a handle restores the signal's default, and a second one would cut the exit short. */
-    sigset_t blocked;
-    (void)sigemptyset(&blocked);
-    for (size_t i = 0; i < HF_COUNT_OF(stop_signals); i++)
-        (void)sigaddset(&blocked, stop_signals[i]);
-    (void)pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    (void)hf_signals_block();
     for (size_t i = 0; i < HF_COUNT_OF(stop_signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);

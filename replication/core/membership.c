@@ -62,7 +62,7 @@ static bool leaves_live_majority(const struct hf_replica *replica, const struct 
 static enum hf_ruling judge_removal(const struct hf_replica *replica, const struct hf_seat *seat)
 {
     if (seat->tenure == HF_TENURE_VOTELESS ||
-        leaves_live_majority(replica, &seat->member, 2 * HF_HEARTBEAT_US))
+        leaves_live_majority(replica, &seat->member, HF_ANSWERING_US))
         return HF_RULING_ALLOWED;
     bool is_new = replica->peer_count > 0 &&
                   hf_is_recent(replica, replica->primary.elected_us, HF_SILENCE_MIN_US);

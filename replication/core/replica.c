@@ -345,7 +345,7 @@ bool hf_replica_peer(const struct hf_replica *replica, const struct hf_id *peer,
                   hf_is_recent(replica, found->marks[HF_MARK_POLLED_US], HF_POLL_LIFE_US);
     *view = (struct hf_peer_view){
         .up = is_primary(replica) ? hf_primary_hears(replica, found) : polled,
-        .answering = hf_is_recent(replica, found->marks[HF_MARK_HEARD_US], 2 * HF_HEARTBEAT_US),
+        .answering = hf_is_recent(replica, found->marks[HF_MARK_HEARD_US], HF_ANSWERING_US),
         .admitted = seat != NULL && seat->tenure == HF_TENURE_STAYING,
         .stopping = found->stopping,
         .health = found->health,

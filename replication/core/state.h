@@ -6,6 +6,7 @@
 #include "replication/core/replica.h"
 
 #define HF_POLL_LIFE_US UINT64_C(1000000) /* More than the longest wait between two soundings. */
+#define HF_ANSWERING_US (2 * HF_HEARTBEAT_US) /* One that is silent for longer has missed one. */
 
 /* What is known of each member, as numbers of which a quorum can be taken. 0 is "nothing". */
 enum hf_mark {

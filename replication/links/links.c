@@ -281,6 +281,13 @@ bool hf_links_find(const struct hf_links *links, const struct hf_id *id, size_t 
     return false;
 }
 
+bool hf_links_reach(const struct hf_links *links, const struct hf_id *id)
+{
+    size_t peer;
+    return hf_links_find(links, id, &peer) &&
+           links->remotes[peer].links[HF_LANE_CONTROL][HF_DIALLED].up;
+}
+
 const struct hf_address *hf_links_address(const struct hf_links *links, size_t peer)
 {
     return &links->remotes[peer].told;

@@ -78,6 +78,8 @@ void hf_links_remove_peer(struct hf_links *links, size_t peer);
 /* Every peer's number is below this. One that is vacant has an empty id, and its links are down. */
 size_t hf_links_peer_count(const struct hf_links *links);
 bool hf_links_find(const struct hf_links *links, const struct hf_id *id, size_t *peer);
+/* Whether that is a peer, and the control link that we dial to it is up. */
+bool hf_links_reach(const struct hf_links *links, const struct hf_id *id);
 /* What clients are told: the address that it advertises, or else the one that we dial. */
 const struct hf_address *hf_links_address(const struct hf_links *links, size_t peer);
 struct hf_link *hf_links_get(struct hf_links *links, size_t peer, enum hf_lane lane,

@@ -2,11 +2,11 @@
 
 #include <netdb.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/signals.h"
 
 struct hf_lookup {
     struct hf_address address;
@@ -55,10 +55,7 @@ struct hf_lookup *hf_lookup_begin(const struct hf_address *address, size_t turn)
     atomic_init(&lookup->holders, 2);
 
     /* The thread may outlive the handlers of the stop signals, so it must receive none. */
-    sigset_t all;
-    sigset_t before;
-    (void)sigfillset(&all);
-    (void)pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = hf_signals_block();
     pthread_t thread;
     if (pthread_create(&thread, NULL, look_up, lookup) == 0) {
         (void)pthread_detach(thread);
@@ -66,7 +63,7 @@ struct hf_lookup *hf_lookup_begin(const struct hf_address *address, size_t turn)
         lookup->failure = EAI_MEMORY;
         atomic_store(&lookup->holders, 1);
     }
-    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    hf_signals_restore(&before);
     return lookup;
 }
 

@@ -26,8 +26,7 @@ bool hf_outlook_is_up(const struct hf_member *member, const struct hf_id *id)
     size_t peer;
     if (ask_primary(member, id, &view))
         return view.up;
-    return !hf_links_find(links, id, &peer) ||
-           hf_link_is_up(hf_links_get(links, peer, HF_LANE_CONTROL, HF_DIALLED));
+    return !hf_links_find(links, id, &peer) || hf_links_reach(links, id);
 }
 
 bool hf_outlook_has_vote(const struct hf_member *member, const struct hf_seat *seat)

@@ -34,10 +34,8 @@ enum hf_status hf_member_join(struct hf_member *member, struct hf_error *err)
 static bool is_up(struct hf_member *member, const struct hf_id *id)
 {
     struct hf_peer_view view;
-    size_t peer;
     return hf_replica_peer(member->replica, id, &view) && view.up &&
-           hf_links_find(member->links, id, &peer) &&
-           hf_link_is_up(hf_links_get(member->links, peer, HF_LANE_CONTROL, HF_DIALLED));
+           hf_links_reach(member->links, id);
 }
 
 static enum hf_status refer_to_primary(const struct hf_member *member, Hf__Welcome *welcome,

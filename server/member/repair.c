@@ -113,12 +113,9 @@ void hf_repair_on_spared(struct hf_member *member)
 static bool is_dependable(const struct hf_member *member, const struct hf_id *id)
 {
     struct hf_peer_view peer;
-    size_t place;
     return hf_id_equal(id, &member->config->id) ||
            (hf_replica_peer(member->replica, id, &peer) && peer.answering && peer.admitted &&
-            !peer.stopping && peer.health == HF_HEALTH_GOOD &&
-            hf_links_find(member->links, id, &place) &&
-            hf_link_is_up(hf_links_get(member->links, place, HF_LANE_CONTROL, HF_DIALLED)));
+            !peer.stopping && peer.health == HF_HEALTH_GOOD && hf_links_reach(member->links, id));
 }
 
 static bool is_known_damaged(const struct hf_member *member, const struct hf_id *id)
