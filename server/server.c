@@ -12,8 +12,9 @@
 #define LONGEST_SLEEP_US UINT64_C(250000)
 #define ROOM_RETRY_MS UINT64_C(500)
 
-/* How long closing may wait for the disk. */
+/* How long stopping may wait for the disk. */
 enum {
+    UNHEARD_STOP_LIMIT_S = 5, /* For the loop to hear of it, as it does only after start-up. */
     CLOSING_LIMIT_S = 10,
     STALLED_CLOSING_LIMIT_S = 2
 };
@@ -99,6 +100,7 @@ static void on_signal(uv_signal_t *handle, int number)
         hf_member_view(server->member)->stopping)
         return; /* It is stopping already. */
     hf_log_info("stopping on SIG%s", sigabbrev_np(number));
+    hf_watchdog_set(CLOSING_LIMIT_S);
     hf_member_take_leave(server->member);
 }
 
@@ -162,7 +164,7 @@ static enum hf_status close_member(struct server *server, enum hf_status opening
         status = report_removal(server, err);
     hf_front_free(server->front);
     hf_member_free(server->member);
-    hf_watchdog_set(0);
+    hf_watchdog_set(server->told_to_stop ? CLOSING_LIMIT_S : 0); /* It may yet set files aside. */
     return status;
 }
 
@@ -225,6 +227,7 @@ static void shut_down(struct server *server)
     uv_close((uv_handle_t *)&server->wake, NULL);
     /* Closing a handle restores the signal's default, and a second one would cut the exit short. */
     (void)hf_signals_block();
+    hf_watchdog_set(0);
     for (size_t i = 0; i < HF_COUNT_OF(stop_signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);
@@ -247,6 +250,7 @@ enum hf_status hf_serve(const struct hf_config *config, struct hf_data_dir *dir,
     for (size_t i = 0; i < HF_COUNT_OF(stop_signals); i++) {
         (void)uv_signal_init(&server.loop, &server.signals[i]);
         (void)uv_signal_start(&server.signals[i], on_signal, stop_signals[i]);
+        hf_watchdog_follow(stop_signals[i], UNHEARD_STOP_LIMIT_S);
         uv_unref((uv_handle_t *)&server.signals[i]);
     }
 

@@ -4,6 +4,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/check.h"
+
+/* A signal handler is given no context. This is written before it is installed. */
+static struct {
+    void (*handler)(int number); /* libuv has one for all signals. */
+    unsigned limit_s;
+} followed; // NOLINT(*-avoid-non-const-global-variables)
+
 static void on_overdue(int number)
 {
     static const char message[] = "holdfast-server: the disk does not answer, so this member ends "
@@ -17,4 +25,24 @@ void hf_watchdog_set(unsigned limit_s)
 {
     (void)signal(SIGALRM, on_overdue);
     (void)alarm(limit_s);
+}
+
+static void on_followed(int number)
+{
+    unsigned left_s = alarm(followed.limit_s);
+    if (left_s > 0)
+        (void)alarm(left_s);
+    followed.handler(number);
+}
+
+void hf_watchdog_follow(int number, unsigned limit_s)
+{
+    struct sigaction action;
+    (void)sigaction(number, NULL, &action);
+    HF_ASSERT((action.sa_flags & SA_SIGINFO) == 0 && action.sa_handler != SIG_DFL);
+    followed.handler = action.sa_handler;
+    followed.limit_s = limit_s;
+    action.sa_handler = on_followed;
+    (void)signal(SIGALRM, on_overdue);
+    (void)sigaction(number, &action, NULL);
 }

@@ -64,6 +64,21 @@ def test_a_primary_whose_checkpoint_hangs_hands_over_and_can_be_stopped(make_fau
     ledger.assert_nothing_lost(old)
 
 
+def test_a_member_whose_start_hangs_can_be_stopped(make_faulty_group):
+    group = make_faulty_group(1)
+    member = group["a"]
+    member.resp().call("SET", "key", "value")
+    member.stop()
+    with member.disk.hang(files="log"):
+        member.start(wait=False)
+        wait_until(member.disk.struck, "its recovery hangs")
+        member.process.send_signal(signal.SIGTERM)
+        assert member.wait_exit() == 1
+    assert "ends without closing its files" in member.log()
+    group.start()
+    assert member.resp().call("GET", "key") == b"value"
+
+
 def test_neither_a_slow_disk_nor_a_pause_is_a_stall(make_faulty_group):
     member = make_faulty_group(1, checkpoint_size="64KiB", request_timeout="20s")["a"]
     client = member.resp()

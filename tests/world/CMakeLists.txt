@@ -11,6 +11,7 @@ set_target_properties(holdfast-world PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJE
 target_include_directories(holdfast-world PRIVATE .)
 target_link_libraries(holdfast-world PRIVATE world_server_main)
 foreach(name malloc calloc realloc free hf_member_end_pass hf_member_free hf_watchdog_set
+             hf_watchdog_follow
              hf_audit_before_opening hf_crash_watch)
   target_link_options(holdfast-world PRIVATE LINKER:--wrap=${name})
 endforeach()

@@ -14,11 +14,17 @@
 WRAP(hf_member_end_pass);
 WRAP(hf_member_free);
 WRAP(hf_watchdog_set);
+WRAP(hf_watchdog_follow);
 
 /* It would run on the real clock, and end the simulator. */
 void wrapped_hf_watchdog_set(unsigned limit_s)
 {
     (void)limit_s;
+}
+
+void wrapped_hf_watchdog_follow(int number, unsigned limit_s)
+{
+    (void)number, (void)limit_s;
 }
 
 struct epoch *epoch_numbered(struct world *world, uint64_t number)
