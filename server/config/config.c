@@ -78,7 +78,7 @@ static enum hf_status find_own_seat(const struct hf_given *given, struct hf_conf
 
 /* Returns whether the directory is a member's. One with peers must not move to the default address
  * because a flag was left out. Whatever is wrong with it is reported when it is opened. */
-static bool recall(const struct hf_given *given, struct hf_config *config)
+static bool recall(struct hf_config *config)
 {
     int dir_fd = open(config->data_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir_fd < 0)
@@ -86,8 +86,10 @@ static bool recall(const struct hf_given *given, struct hf_config *config)
     struct hf_contacts contacts;
     enum hf_status status = hf_contacts_load(dir_fd, &contacts, NULL);
     close(dir_fd);
-    if (contacts.peer_count > 0 && !is_given(given, HF_SETTING_LISTEN))
+    if (contacts.peer_count > 0 && config->listen_is_default) {
         config->listen = contacts.listen;
+        config->listen_is_default = false;
+    }
     return status != HF_NOT_FOUND;
 }
 
@@ -119,6 +121,12 @@ static enum hf_status settle_joining(const struct hf_given *given, struct hf_con
         return hf_fail(err, HF_INVALID,
                        "the others cannot dial %s: add --advertise with this member's address",
                        config->listen.text);
+    if (config->listen_is_default && !is_given(given, HF_SETTING_ADVERTISE) &&
+        !hf_address_names_loopback(&config->join))
+        return hf_fail(err, HF_INVALID,
+                       "a member on another machine cannot dial the default address, %s: add "
+                       "--listen with this member's address",
+                       config->listen.text);
     if (hf_address_equal(&config->join, &config->founding.seats[0].address))
         return hf_fail(err, HF_INVALID, "--join %s is this member's own address: give another's",
                        config->join.text);
@@ -135,7 +143,8 @@ static enum hf_status settle_members(const struct hf_given *given, struct hf_con
         enum hf_status status = settle_joining(given, config, false, err);
         return status == HF_OK ? find_own_seat(given, config, err) : status;
     }
-    bool is_member = recall(given, config);
+    config->listen_is_default = !is_given(given, HF_SETTING_LISTEN);
+    bool is_member = recall(config);
     config->stated = config->advertise;
     config->founding.seats[0] = (struct hf_seat){
         .member = config->id,

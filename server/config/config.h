@@ -22,6 +22,7 @@ struct hf_config {
     char data_path[PATH_MAX];
     struct hf_address listen;
     struct sockaddr_storage listen_resolved;
+    bool listen_is_default; /* Neither a flag nor the data directory gave it. */
     /* These are all zeros if they are not given. */
     struct hf_address advertise;
     struct hf_address stated; /* Where peers reach it: its place in --members, or --advertise. */

@@ -129,6 +129,12 @@ enum hf_status hf_contacts_apply_flags(struct hf_contacts *contacts, const struc
                        "%.200s holds a group of its own, whose data --join would drop: give an "
                        "empty --data, or leave --join out",
                        config->data_path);
+    if (config->listen_is_default && contacts->peer_count > 0 && !is_known(&contacts->listen) &&
+        !hf_address_equal(&contacts->own.address, &config->listen))
+        return hf_fail(err, HF_INVALID,
+                       "%.200s has lost its '" HF_CONTACTS_FILE "' file, which says where to "
+                       "listen: add --listen; the others know this member at %.200s",
+                       config->data_path, contacts->own.address.text);
     if (config->members_given) {
         if (contacts->group_id != 0 && !is_our_list(contacts, &config->founding))
             return refuse_list(contacts, config, err);

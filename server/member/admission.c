@@ -95,6 +95,10 @@ enum hf_status hf_member_judge_join(struct hf_member *member, const struct hf_id
         return refer_to_primary(member, welcome, err);
     if (check_newcomer(member, id, welcome, err) != HF_OK)
         return HF_DENIED;
+    /* A forgotten flag must not give a remote site a vote. */
+    const struct hf_seat *seat = hf_group_find(member->view->group, id);
+    if (seat != NULL && amendment.seat_kind == HF_SEAT_VOTER)
+        amendment.seat_kind = seat->kind;
 
     enum hf_ruling ruling = hf_member_amend(member, &amendment, err);
     if (ruling == HF_RULING_NEEDLESS && !member->membership.must_settle) {

@@ -57,6 +57,23 @@ static void only_a_change_of_its_own_address_is_a_move(void **state)
     assert_string_equal(contacts.own.address.port, "3");
 }
 
+static void a_member_with_peers_never_falls_back_on_the_default_address(void **state)
+{
+    (void)state;
+    struct hf_contacts contacts = {.own.id = {"a"}}; /* Its file is lost. */
+    struct hf_config config = accepted(FLAGS("--id=a"));
+    struct hf_error err;
+    commit(&contacts, TRIO);
+    assert_int_equal(hf_contacts_apply_flags(&contacts, &config, &err), HF_INVALID);
+    assert_non_null(strstr(err.message, "add --listen"));
+    start_with(&contacts, FLAGS("--id=a", "--listen=127.0.0.1:7001"));
+
+    char *joining[] = {"holdfast-server", "--id=d", "--join=db-a:7379"};
+    assert_int_equal(hf_config_parse(HF_COUNT_OF(joining), joining, &config, &err), HF_INVALID);
+    assert_non_null(strstr(err.message, "add --listen"));
+    assert_true(accepted(FLAGS("--id=d", "--join=localhost:7001")).join_given);
+}
+
 static void any_damage_is_noticed_and_told_from_a_newer_format(void **state)
 {
     (void)state;
@@ -85,6 +102,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         test_in_scratch(the_source_that_changed_last_gives_a_peers_address),
         test_in_scratch(only_a_change_of_its_own_address_is_a_move),
+        test_in_scratch(a_member_with_peers_never_falls_back_on_the_default_address),
         test_in_scratch(any_damage_is_noticed_and_told_from_a_newer_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -139,6 +139,13 @@ def test_joining_under_the_id_of_a_dead_member_replaces_it(make_group):
     assert group.primary().resp().call("SET", "key", "value") == "OK"
 
 
+@pytest.mark.parametrize("kind", ["witness", "non_voting"])
+def test_a_replacement_that_gives_no_kind_keeps_the_old_one(make_group, kind):
+    group = make_group(2)
+    group.replace(group.add(**{kind: True}))
+    assert group.status()["members"][2]["role"] == kind.replace("_", "-")
+
+
 def test_a_join_that_cannot_work_is_refused_and_changes_nothing(make_group, tmp_path):
     group = make_group(secret="the group's own secret", no_client_auth=True)
     before = group.status()["members"]

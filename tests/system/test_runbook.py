@@ -141,13 +141,14 @@ def test_a_pairs_secondary_is_gone(follow):
 
 def test_a_majority_is_gone(follow):
     group, operator = follow("A majority is gone")
-    group["b"].kill()
-    group["c"].kill()
-    wait_until(lambda: group["a"].status().primary == "", "the primary steps down")
+    group["a"].stop()
+    group.admin("set", "missed-by-a", "value")
+    group.kill()
+    group["a"].start()
     assert "failover --force" in operator.type_next()
     assert "the primary is a" in operator.type_next()
     operator.type_next()
-    operator.type_next()
+    assert " missed-by-a " in operator.type_next()
 
 
 def test_the_primary_is_down_and_failover_is_manual(follow):
