@@ -1,25 +1,41 @@
 /* Changing the primary without loss: a switchover or, under manual failover, an election. */
 #include "server/front/admin_steps.h"
+#include "server/member/condition.h"
 
 static bool is_manual(const struct hf_member *member)
 {
     return hf_member_view(member)->group->failover == HF_FAILOVER_MANUAL;
 }
 
-/* The named member or, with none named, the one furthest along; NULL if nobody can take over. */
+/* An heir that is less fit than another would hand over again at once. */
+static unsigned unfitness(const struct hf_member *member, const struct hf_id *id,
+                          const struct hf_peer_view *peer)
+{
+    struct hf_condition condition;
+    bool is_damaged = hf_member_condition(member, id, &condition) && condition.is_damaged;
+    return 2 * (peer->stopping ? HF_HEALTH_STALLED : peer->health) + is_damaged;
+}
+
+/* The named member or, with none named, the fittest and then the furthest along; NULL if nobody can
+ * take over. */
 static const struct hf_id *choose_heir(const struct hf_member *member, const struct hf_id *named)
 {
     const struct hf_group *group = hf_member_group(member);
     const struct hf_id *best = NULL;
+    unsigned best_rank = UINT_MAX;
     uint64_t best_index = 0;
     for (size_t i = 0; i < group->seat_count; i++) {
         const struct hf_id *id = &group->seats[i].member;
         bool is_wanted =
             hf_id_is_empty(named) ? group->seats[i].kind == HF_SEAT_VOTER : hf_id_equal(named, id);
         struct hf_peer_view peer;
-        if (is_wanted && hf_replica_peer(hf_member_replica(member), id, &peer) && peer.up &&
-            peer.admitted && peer.synced_index > best_index) {
+        if (!is_wanted || !hf_replica_peer(hf_member_replica(member), id, &peer) || !peer.up ||
+            !peer.admitted || peer.synced_index == 0)
+            continue;
+        unsigned rank = unfitness(member, id, &peer);
+        if (rank < best_rank || (rank == best_rank && peer.synced_index > best_index)) {
             best = id;
+            best_rank = rank;
             best_index = peer.synced_index;
         }
     }

@@ -189,3 +189,10 @@ def test_a_damaged_member_keeps_its_files_until_a_refill_fits(make_faulty_group,
         assert group.tool("check").returncode == 1
         assert refills(victim) == 0 and "nearly full" not in short.log()
     wait_refilled(group, victim)
+
+
+def test_a_switchover_that_names_nobody_passes_over_a_full_member(make_faulty_group):
+    group = make_faulty_group()
+    with group["b"].disk.fill():
+        wait_until(lambda: group.status()["members"][1]["disk"] == "full", "the primary knows")
+        assert group.admin("failover").startswith("the primary is c")

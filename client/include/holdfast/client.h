@@ -295,7 +295,7 @@ void hf_group_report_free(struct hf_group_report *report);
 /* The calls below are writes, but have no tag: one whose answer is lost is not sent again.
  * `report`, which may be NULL, receives the state that they leave. */
 
-/* Makes the member `to` the primary, or with NULL the secondary that is furthest along, and loses
+/* Makes the member `to` the primary, or with NULL the fittest secondary, and loses
  * nothing. Returns once the new primary serves. Under manual failover it needs no old primary. */
 enum hf_status hf_failover(struct hf_client *client, const char *to,
                            const struct hf_call_options *options, struct hf_group_report **report,
