@@ -198,6 +198,18 @@ def test_a_pair_mends_what_the_scrub_finds(make_group, role):
     ledger.assert_nothing_lost(victim)
 
 
+def test_a_pairs_secondary_keeps_its_files_while_it_holds_the_tie_break(make_faulty_group):
+    group, ledger = filled(make_faulty_group, 2, **SCRUBBING)
+    primary, (victim,) = group.primary(), group.secondaries()
+    with primary.disk.hang(files="log"):  # So the tie-break cannot move.
+        flip_text(store_of(victim), COLD)
+        assert victim.wait_exit() == 1
+    assert "could not hand back" in victim.log() and not (victim.data / "set-aside").exists()
+    victim.start()
+    wait_refilled(group, victim)
+    ledger.assert_nothing_lost(group.primary())
+
+
 def test_after_a_crash_in_lmdb_the_next_start_refills(make_group):
     group, ledger = filled(make_group)
     victim = group.secondaries()[0]

@@ -1,9 +1,16 @@
 """Members that join, leave and are replaced while the group serves."""
 
+import contextlib
+import struct
+import time
+
 import pytest
 
 from harness import Ledger, Load, Port, exact_clients, run_program, wait_until
+from harness.clock import FakeClock
 from harness.library import Status, puppets, url_of
+from harness.peer import introduce
+from harness.wire import Connection
 
 SHORT_LOG = {"checkpoint_size": "256KiB", "log_retention": "256KiB"}
 COUNTERS = 4
@@ -181,6 +188,39 @@ def test_a_newcomer_that_reaches_nobody_founds_nothing_and_can_be_stopped(make_g
     member.stop()
     nobody.close()
     assert "founding" not in member.log()
+
+
+def test_a_newcomer_that_reaches_nobody_gives_up_after_ten_seconds(make_group):
+    with contextlib.closing(Port()) as nobody:
+        member = make_group(1, start=False, members=None, join=nobody.address)["a"]
+        clock = FakeClock(member)
+        clock.set_rate(10)
+        began = time.monotonic()
+        member.start(wait=False)
+        assert member.wait_exit() == 1
+    assert (time.monotonic() - began) * clock.rate >= 10
+    assert "check that a member runs there" in member.log()
+
+
+def test_a_member_takes_fifteen_peers_that_its_log_does_not_list(member):
+    wait_until((member.data / "members").exists, "it has saved its group's id")
+    (group_id,) = struct.unpack_from("<Q", (member.data / "members").read_bytes(), 12)
+    with contextlib.ExitStack() as stack:
+        nobody = stack.enter_context(contextlib.closing(Port()))
+
+        def visit(name):
+            connection = stack.enter_context(Connection(member.port))
+            hello = {"group_name": "holdfast", "group_id": group_id, "from": name, "to": member.id,
+                     "address": nobody.address}
+            return connection, introduce(connection, "", hello).refusal
+
+        guests = [visit(f"guest{number}") for number in range(15)]
+        assert [refused for _, refused in guests] == [""] * 15
+        assert "already has links to 15 peers" in visit("another")[1]
+        assert visit("guest1")[1] == ""
+        guests[0][0].close()
+        wait_until(lambda: visit("another")[1] == "", "the place is free")
+        assert member.resp().call("SET", "key", "value") == "OK"
 
 
 def test_a_non_voting_member_serves_but_neither_slows_a_commit_nor_leads(make_group):

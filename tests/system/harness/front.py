@@ -6,18 +6,13 @@ members that join later.
 
 import collections
 import contextlib
-import functools
 import socket
 import struct
 import threading
 
-from .native import compile_messages, preamble
+from .native import preamble
+from .peer import peer_messages
 from .relay import Relay
-
-
-@functools.cache
-def _peer_messages():
-    return compile_messages("peer")
 
 
 class Way:
@@ -45,7 +40,7 @@ class Front(Relay):
 
     def __init__(self, target_port):
         self.ways = collections.defaultdict(Way)
-        self._introduction = _peer_messages().Introduction
+        self._introduction = peer_messages().Introduction
         super().__init__(target_port)
 
     def _serve(self, near):
@@ -66,7 +61,7 @@ class Front(Relay):
         far.sendall(near.recv(len(start)))
         near.sendall(far.recv(len(_peek_frame(far))))
         hello = self._introduction.FromString(_peek_frame(near)[4:]).hello
-        return self.ways[getattr(_peer_messages().Hello.FromString(hello), "from")]
+        return self.ways[getattr(peer_messages().Hello.FromString(hello), "from")]
 
 
 def _peek(source, size):

@@ -42,8 +42,8 @@ def frame(contents):
     return struct.pack("<I", len(contents)) + contents
 
 
-def prove(secret, challenge):
-    text = frame(b"holdfast admin") + frame(challenge) + frame(b"")
+def prove(secret, challenge, purpose=b"holdfast admin", claim=b""):
+    text = frame(purpose) + frame(challenge) + frame(claim)
     return hmac.digest(to_bytes(secret), text, "sha256")
 
 
