@@ -39,19 +39,24 @@ static void introduce(void *context, Hf__Hello *hello)
     hello->join = &join->wire;
 }
 
+bool hf_join_read_welcome(const Hf__Welcome *welcome, struct hf_address *referral,
+                          struct hf_admission *admission)
+{
+    struct hf_address primary;
+    if (hf_address_parse(hf_slice_of_text(welcome->primary_address), &primary, NULL) == HF_OK)
+        *referral = primary;
+    admission->as_of = (struct hf_position){welcome->as_of_epoch, welcome->as_of_index};
+    return hf_group_decode(hf_slice_of_field(welcome->group), &admission->group);
+}
+
 static void heed(void *context, const Hf__Welcome *welcome)
 {
     struct join *join = context;
     join->patience_ms = welcome->patience_ms;
     /* Going back to the seed would make the answers alternate, and none would ever stand. */
-    if (welcome->primary_address[0] == '\0')
-        join->referral = join->target;
-    else
-        (void)hf_address_parse(hf_slice_of_text(welcome->primary_address), &join->referral, NULL);
-    if (!hf_group_decode(hf_slice_of_field(welcome->group), &join->admission->group))
-        return;
-    join->admission->as_of = (struct hf_position){welcome->as_of_epoch, welcome->as_of_index};
-    join->status = HF_OK;
+    join->referral = join->target;
+    if (hf_join_read_welcome(welcome, &join->referral, join->admission))
+        join->status = HF_OK;
 }
 
 static void hang_up(struct join *join)

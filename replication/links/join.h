@@ -27,3 +27,7 @@ struct hf_admission {
  */
 enum hf_status hf_join(const struct hf_join_request *request, struct hf_admission *admission,
                        struct hf_error *err);
+
+/* One answer. Returns whether it admits the newcomer. *referral changes if it names the primary. */
+bool hf_join_read_welcome(const Hf__Welcome *welcome, struct hf_address *referral,
+                          struct hf_admission *admission);

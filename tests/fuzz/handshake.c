@@ -114,6 +114,14 @@ static void sow(void *state, struct hf_buffer *seeds)
     hf_message_put(&seed, &hello.base);
     fuzz_sow(seeds, &seed);
 
+    Hf__Join join = HF__JOIN__INIT;
+    hello.join = &join;
+    hello.to = "";
+    hello.advertised = "db-b:7379";
+    seed = begin_seed(PART_MEMBER_WHO_DIALS);
+    hf_message_put(&seed, &hello.base);
+    fuzz_sow(seeds, &seed);
+
     seed = begin_seed(PART_STRANGER_WHO_DIALS);
     put_introduction(&seed, &(struct hf_handshake){0}, HF_LITERAL("hello"));
     fuzz_sow(seeds, &seed);
