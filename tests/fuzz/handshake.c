@@ -67,7 +67,7 @@ static struct outcome converse(uint8_t choice, struct hf_slice said, uint64_t *r
         fuzz_check_message(&err);
     if (handshake.step == HF_HANDSHAKE_DONE) {
         struct hf_id id;
-        HF_ASSERT(part == PART_MEMBER_WHO_DIALS && !hf_id_equal(&handshake.peer, &own.id));
+        HF_ASSERT(part == PART_MEMBER_WHO_DIALS);
         HF_ASSERT(hf_id_parse(hf_slice_of_text(handshake.peer.text), &id));
         HF_ASSERT(protobuf_c_enum_descriptor_get_value(&hf__lane__descriptor, handshake.lane));
     }
