@@ -48,7 +48,7 @@ void hf_contacts_encode(const struct hf_contacts *contacts, struct hf_buffer *ou
     hf_put_u64(out, contacts->as_of.position.index);
     hf_put_u64(out, contacts->first_list);
     hf_put_u64(out, contacts->last_list);
-    hf_put_u8(out, seating_of(contacts));
+    hf_put_u8(out, (uint8_t)seating_of(contacts));
     hf_put_u8(out, contacts->has_joined);
     hf_put_u8(out, contacts->is_removed);
     put_address(out, &contacts->listen);

@@ -83,6 +83,7 @@ static void damage(const struct specimen *specimen, struct hf_slice input)
 {
     struct hf_slice sound = hf_buffer_view(&specimen->sound);
     size_t page_count = sound.size / specimen->page_size;
+    HF_ASSERT(page_count > 0);
     char *bytes = fuzz_copy(sound);
     size_t cut_count = input.size > 0 ? (unsigned char)input.data[0] % page_count : 0;
     for (size_t at = 1; at + EDIT_SIZE <= input.size; at += EDIT_SIZE) {
