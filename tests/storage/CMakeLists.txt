@@ -1,6 +1,6 @@
-add_library(storage_rig STATIC files.c model.c rig.c)
+add_library(storage_rig STATIC elements.c files.c model.c rig.c)
 target_link_libraries(storage_rig PUBLIC holdfast_storage test_support)
 
-foreach(name audit checkpoint copy crash damage model room sizes table txn)
+foreach(name audit checkpoint collections copy crash damage model room sizes table txn)
   holdfast_test(test_storage_${name} SOURCES test_${name}.c USES storage_rig)
 endforeach()

@@ -5,8 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "server/storage/view.h"
+
+#define PATIENCE_US (60 * 1000 * HF_US_PER_MS)
 
 static struct hf_disk *open_disk(const struct rig *rig)
 {
@@ -58,16 +61,60 @@ struct audit files_audit(const struct rig *rig)
     return audit;
 }
 
+void files_await_key_count(struct rig *rig, size_t count)
+{
+    rig_checkpoint(rig);
+    uint64_t deadline_us = hf_clock_us() + PATIENCE_US;
+    for (useconds_t pause_us = 1000;; pause_us *= 2) {
+        rig_close(rig);
+        size_t found = files_audit(rig).key_count;
+        rig_reopen(rig);
+        if (found == count)
+            return;
+        assert_true(found > count && hf_clock_us() < deadline_us);
+        usleep(pause_us);
+    }
+}
+
+/* Releases the disk. */
+static void put_record(struct hf_disk *disk, MDB_dbi database, struct hf_slice name,
+                       struct hf_slice bytes)
+{
+    MDB_val key = hf_lmdb_value(name);
+    MDB_val value = hf_lmdb_value(bytes);
+    MDB_txn *txn;
+    assert_int_equal(mdb_txn_begin(disk->env, NULL, 0, &txn), 0);
+    assert_int_equal(mdb_put(txn, database, &key, &value, 0), 0);
+    assert_int_equal(mdb_txn_commit(txn), 0);
+    hf_disk_release(disk);
+}
+
 void files_set_format(const struct rig *rig, uint32_t version)
 {
     struct hf_disk *disk = open_disk(rig);
     char bytes[sizeof(version)];
     hf_store_u32(bytes, version);
-    MDB_val key = hf_lmdb_value(HF_LITERAL("format"));
-    MDB_val value = {.mv_size = sizeof(bytes), .mv_data = bytes};
+    put_record(disk, disk->meta, HF_FORMAT_KEY, hf_slice_of(bytes, sizeof(bytes)));
+}
+
+void files_put_note(const struct rig *rig, uint64_t generation, struct hf_slice note)
+{
+    struct hf_disk *disk = open_disk(rig);
+    generation = htobe64(generation);
+    put_record(disk, disk->dropped, hf_slice_of(&generation, sizeof(generation)), note);
+}
+
+void files_delete_last_key(const struct rig *rig)
+{
+    struct hf_disk *disk = open_disk(rig);
     MDB_txn *txn;
+    MDB_cursor *cursor;
+    MDB_val key;
+    MDB_val value;
     assert_int_equal(mdb_txn_begin(disk->env, NULL, 0, &txn), 0);
-    assert_int_equal(mdb_put(txn, disk->meta, &key, &value, 0), 0);
+    assert_int_equal(mdb_cursor_open(txn, disk->keys, &cursor), 0);
+    assert_int_equal(mdb_cursor_get(cursor, &key, &value, MDB_LAST), 0);
+    assert_int_equal(mdb_cursor_del(cursor, 0), 0);
     assert_int_equal(mdb_txn_commit(txn), 0);
     hf_disk_release(disk);
 }

@@ -13,7 +13,14 @@ struct audit {
 /* Reads every record, and checks the saved accounts against them. */
 struct audit files_audit(const struct rig *rig);
 
+/* For an open store: makes a checkpoint, and waits until the file has just so many keys and
+ * elements. Each look restarts the store, so reclaiming must also resume. */
+void files_await_key_count(struct rig *rig, size_t count);
+
 void files_set_format(const struct rig *rig, uint32_t version);
+void files_delete_last_key(const struct rig *rig);
+void files_put_note(const struct rig *rig, uint64_t generation,
+                    struct hf_slice note); /* In `dropped`. */
 
 /* Flips a bit `offset` bytes after each place where the data file has `text`. */
 void files_flip_bit(const struct rig *rig, const char *text, size_t offset);

@@ -5,7 +5,10 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "elements.h"
+#include "files.h"
 #include "proto/limits.h"
+#include "server/storage/audit.h"
 
 enum {
     ORDERED_PREFIX_SIZE = 400, /* Keys that share this much may be scanned in any order. */
@@ -18,11 +21,16 @@ enum call {
     DELETE,
     GET,
     PEEK,
+    EDIT,
+    MOVE,
     WIDE
 };
 
 struct model_value {
     bool present;
+    enum hf_type type;
+    bool is_spread;
+    const struct model_elements *elements; /* Of a collection; a string has the next two. */
     uint64_t seed;
     size_t size;
     uint64_t deadline_ms;
@@ -86,6 +94,7 @@ void model_free(struct model *model)
     hf_buffer_free(&model->found_expired);
     hf_buffer_free(&model->value_room);
     hf_arena_free(&model->key_bytes);
+    hf_arena_free(&model->elements);
 }
 
 static struct model_value *value_at(const struct model *model, unsigned database, size_t number)
@@ -160,11 +169,17 @@ static void compare_key(const struct pair *pair, unsigned database, size_t numbe
     assert_int_equal(found, ask(pair, value));
     if (!found)
         return;
-    assert_int_equal(item.value_size, value->size);
+    assert_int_equal(item.type, value->type);
     assert_int_equal(item.deadline_ms, value->deadline_ms);
     assert_true(hf_position_equal(item.version, value->version));
-    if (with_value)
-        assert_true(hf_slice_equal(item.value, bytes_of(pair->model, value)));
+    struct hf_collection collection;
+    if (value->type == HF_TYPE_STRING) {
+        assert_int_equal(item.value_size, value->size);
+        assert_true(!with_value || hf_slice_equal(item.value, bytes_of(pair->model, value)));
+    } else if (with_value) {
+        assert_true(hf_collection_open(&collection, pair->txn, database, key, value->type));
+        elements_compare(value->elements, &collection, &pair->model->random);
+    }
 }
 
 static void compare_count(const struct pair *pair, unsigned database)
@@ -245,6 +260,50 @@ static void put(const struct pair *pair, unsigned database, size_t number)
                value->deadline_ms);
 }
 
+static void edit(const struct pair *pair, unsigned database, size_t number)
+{
+    struct model *model = pair->model;
+    struct model_value *value = value_at(model, database, number);
+    enum hf_type type = number % 3 == 0 ? HF_TYPE_SET : HF_TYPE_HASH;
+    struct hf_collection collection;
+    bool opened = hf_collection_open(&collection, pair->txn, database, model->keys[number], type);
+    assert_int_equal(opened, !ask(pair, value) || value->type == type);
+    if (!opened)
+        return;
+    struct model_elements *elements = hf_arena_alloc(&model->elements, sizeof(*elements));
+    *elements = value->present ? *value->elements : (struct model_elements){0};
+    bool wrote = elements_edit(elements, &collection, &model->random);
+    hf_collection_close(&collection);
+    if (!wrote)
+        return;
+    struct model_value edited = {
+        .present = elements->count > 0,
+        .type = type,
+        .is_spread = collection.is_spread,
+        .elements = elements,
+        .deadline_ms = value->present ? value->deadline_ms : HF_NO_DEADLINE,
+        .version = hf_txn_position(pair->txn),
+    };
+    *change(pair, value) = edited;
+}
+
+static void move(const struct pair *pair, unsigned database, size_t number)
+{
+    struct model *model = pair->model;
+    unsigned to_database = (unsigned)pick(model, MODEL_DATABASE_COUNT);
+    size_t to_number = pick(model, model->key_count);
+    struct model_value *from = value_at(model, database, number);
+    struct model_value *to = value_at(model, to_database, to_number);
+    bool found =
+        hf_txn_move(pair->txn, database, model->keys[number], to_database, model->keys[to_number]);
+    assert_int_equal(found, ask(pair, from));
+    if (!found || from == to)
+        return;
+    *change(pair, to) = *from;
+    to->version = hf_txn_position(pair->txn);
+    change(pair, from)->present = false;
+}
+
 static void set_deadline(const struct pair *pair, unsigned database, size_t number)
 {
     struct model_value *value = value_at(pair->model, database, number);
@@ -293,11 +352,14 @@ static void make_call(const struct pair *pair)
     struct model *model = pair->model;
     unsigned database = (unsigned)pick(model, MODEL_DATABASE_COUNT);
     size_t number = pick(model, model->key_count);
-    static const enum call calls[] = {PUT, PUT, PUT, PUT, PUT, RENEW, RENEW, DELETE, GET, PEEK};
+    static const enum call calls[] = {PUT,   PUT,    PUT, PUT, PUT,  RENEW,
+                                      RENEW, DELETE, GET, GET, PEEK, MOVE};
     enum call call = calls[pick(model, HF_COUNT_OF(calls))];
+    if (call == PUT && number % 4 >= 2 && pick(model, 10) != 0)
+        call = EDIT;
     bool spared = is_lasting(database, number) && value_at(model, database, number)->present &&
                   pick(model, 50) != 0;
-    if (spared && (call == PUT || call == DELETE))
+    if (spared && (call == PUT || call == DELETE || call == MOVE))
         call = RENEW;
     if (pick(model, model->key_count) == 0)
         call = WIDE;
@@ -307,6 +369,8 @@ static void make_call(const struct pair *pair)
     case DELETE: delete_key(pair, database, number); break;
     case GET:
     case PEEK: compare_key(pair, database, number, call == GET); break;
+    case EDIT: edit(pair, database, number); break;
+    case MOVE: move(pair, database, number); break;
     case WIDE: make_wide_call(pair, database, model->keys[number]); break;
     }
 }
@@ -334,8 +398,37 @@ void model_sweep(struct model *model, struct rig *rig)
     rig_commit(rig, pair.txn);
 }
 
+static uint64_t data_size(const struct model *model)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < MODEL_DATABASE_COUNT * model->key_count; i++) {
+        const struct model_value *value = &model->values[i];
+        if (!value->present)
+            continue;
+        size += model->keys[i % model->key_count].size + value->size;
+        if (value->type != HF_TYPE_STRING)
+            size += elements_size(value->elements, value->type, value->is_spread);
+    }
+    return size;
+}
+
+void model_check_file(const struct model *model, struct rig *rig)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < MODEL_DATABASE_COUNT * model->key_count; i++) {
+        const struct model_value *value = &model->values[i];
+        count += value->present ? 1 + (value->is_spread ? value->elements->count : 0) : 0;
+    }
+    files_await_key_count(rig, count);
+    rig_close(rig);
+    struct hf_audit_findings findings;
+    assert_ok(hf_audit_whole(rig->path, &findings, &rig->err));
+    rig_reopen(rig);
+}
+
 void model_check(struct model *model, struct rig *rig)
 {
+    assert_int_equal(hf_store_data_size(rig->store), data_size(model));
     for (unsigned database = 0; database < MODEL_DATABASE_COUNT; database++) {
         struct pair pair = {model, rig, rig_begin(rig)};
         compare_count(&pair, database);

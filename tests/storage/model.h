@@ -1,5 +1,6 @@
 /* A plain reference for the store, and random transactions that are run on both and compared.
- * Its keys are a fixed set: empty, short, and on either side of LMDB's limit. */
+ * Its keys are a fixed set: empty, short, and on either side of LMDB's limit. Each holds a string,
+ * a hash or a set. */
 #pragma once
 
 #include "rig.h"
@@ -18,6 +19,7 @@ struct model {
     struct hf_buffer found_expired; /* Places in `values`, in the current transaction. */
     struct hf_buffer value_room;
     struct hf_arena key_bytes;
+    struct hf_arena elements; /* Every state that a collection has had. */
 };
 
 void model_init(struct model *model, uint64_t seed, size_t key_count);
@@ -32,5 +34,8 @@ void model_sweep(struct model *model, struct rig *rig);
 /* Takes back the entries after `index`. */
 void model_rewind(struct model *model, uint64_t index);
 
-/* Compares every key, every count and a scan of each database. Changes nothing. */
+/* Compares every key, every count, the size and a scan of each database. Changes nothing. */
 void model_check(struct model *model, struct rig *rig);
+
+/* Waits until the file has the model's keys and elements and no others, and has it audited. */
+void model_check_file(const struct model *model, struct rig *rig);

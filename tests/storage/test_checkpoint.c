@@ -191,14 +191,7 @@ static void a_flush_is_one_small_effect_and_its_keys_are_reclaimed_when_idle(voi
     rig_commit(rig, txn);
     assert_true(rig->log[1].effects.size < 8);
     rig_put(rig, "survivor", "yes", HF_NO_DEADLINE);
-    rig_checkpoint(rig);
-
-    /* Each audit restarts the store, so reclaiming must also resume. */
-    uint64_t deadline_us = hf_clock_us() + 60 * SECOND_US;
-    for (useconds_t pause_us = 1000; audit(rig).key_count > 1; pause_us *= 2) {
-        assert_true(hf_clock_us() < deadline_us);
-        usleep(pause_us);
-    }
+    files_await_key_count(rig, 1);
     rig_expect(rig, "survivor", "yes");
     rig_expect(rig, "key:0000000", NULL);
 }

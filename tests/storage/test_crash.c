@@ -101,10 +101,7 @@ static void recovers_from_kills_during_checkpoints(void **state)
         else
             span_us = span_us * 3 / 2;
     }
-    rig_checkpoint(rig);
-    rig_close(rig);
-    assert_true(files_audit(rig).key_count > 0);
-    rig_reopen(rig);
+    model_check_file(&model, rig);
     model_check(&model, rig);
     model_free(&model);
 }

@@ -88,6 +88,7 @@ static bool run_history(uint64_t seed, size_t key_count, size_t step_count, size
     }
     rig_checkpoint(world.rig);
     restart(&world);
+    model_check_file(&world.model, world.rig);
     model_check(&world.model, world.rig);
     model_free(&world.model);
     rig_destroy(world.rig);
