@@ -1,7 +1,12 @@
 /* The payload of a DATA entry, which is the input: its receipt, and its effects on a store. */
 #include "server/storage/effects.h"
 #include "server/member/payload.h"
+#include "server/storage/collection.h"
 #include "tests/fuzz/store.h"
+
+enum {
+    WIDE_SIZE = 2048 /* Of a value that does not stay packed. */
+};
 
 /* Returns false unless all of them decode. Numbers have more than one spelling, but not in `out`.
  */
@@ -81,6 +86,15 @@ static bool check_payload(void *fixture, struct hf_slice input)
     return accepted;
 }
 
+static void put_hash(struct hf_txn *txn, struct hf_slice key, size_t value_size)
+{
+    static const char zeros[WIDE_SIZE];
+    struct hf_collection hash;
+    (void)hf_collection_open(&hash, txn, 0, key, HF_TYPE_HASH);
+    hf_collection_put(&hash, (struct hf_element){key, {zeros, value_size}});
+    hf_collection_close(&hash);
+}
+
 static void sow(void *fixture, struct hf_buffer *seeds)
 {
     fuzz_store_reset(fixture);
@@ -91,6 +105,10 @@ static void sow(void *fixture, struct hf_buffer *seeds)
     hf_txn_set_deadline(txn, 0, HF_LITERAL("a"), 7000);
     hf_txn_delete(txn, 0, HF_LITERAL("b"));
     hf_txn_flush(txn, 1);
+    put_hash(txn, HF_LITERAL("packed"), 1);
+    put_hash(txn, HF_LITERAL("spread"), WIDE_SIZE);
+    put_hash(txn, HF_LITERAL("b"), WIDE_SIZE);
+    hf_txn_delete(txn, 0, HF_LITERAL("b"));
     struct hf_payload payload = {.reply = HF_LITERAL("+OK\r\n"), .effects = hf_txn_effects(txn)};
     for (; payload.tag.boot_id < 2; payload.tag.boot_id++) {
         struct hf_buffer seed = {0};

@@ -5,6 +5,10 @@
 #define A FUZZ_A
 #define B FUZZ_B
 
+/* A word that is too long for its collection to stay packed. */
+#define TIMES_8(text) text text text text text text text text
+#define WIDE TIMES_8(TIMES_8("0123456789abcdef0123456789abcdef0"))
+
 const char *fuzz_script_at(size_t index)
 {
     static const char *const scripts[] = {
@@ -15,6 +19,13 @@ const char *fuzz_script_at(size_t index)
         "set k v\nexpire k 5 nx\npexpire k 9000 gt\nexpireat k 1900000000 xx\nttl k\npttl k\n"
         "pexpireat k 9223372036854775807 lt\npersist k\nset k w keepttl\n",
         "mset ab 1 ac 2\nkeys a[^b-c]*\nscan 0 match a? count 1 type string\nhf.scan a '' 1\n",
+        "hset h a 1 b 2\nhmset h c 3\nhsetnx h d 4\nhincrby h a 5\nhget h a\nhmget h a z\nhlen h\n"
+        "hset h e " WIDE "\nhgetall h\nhkeys h\nhvals h\nhstrlen h a\nhexists h a\nhdel h a\n"
+        "hrandfield h -2 withvalues\nhscan h 0 match * count 2\ncopy h i db 1 replace\n"
+        "renamenx h j\nobject encoding j\nmemory usage j samples 1\nmove j 2\n",
+        "sadd s 1 2 a\nsadd t a " WIDE "\nscard s\nsismember s 1\nsmismember t a b\nsmove s t 1\n"
+        "sunionstore u s t\nsinter s t\nsdiff t s\nsintercard 2 s u limit 1\nsrandmember u 2\n"
+        "smembers u\nsscan t 0\nsrem t a\nspop u\nspop s 9\npexpire u 1\n\n",
         "hello 3 setname n\nclient getname\nclient setinfo lib-name x\nclient id\nclient help\n"
         "client setname m\nconfig get max*\nconfig set save ''\nconfig help\nselect 1\necho e\n"
         "ping\ninfo all\nrole\ntime\nauth u p\nquit\n",

@@ -1,5 +1,5 @@
-add_library(storage_rig STATIC elements.c files.c model.c rig.c)
-target_link_libraries(storage_rig PUBLIC holdfast_storage test_support)
+holdfast_layer(storage_rig SOURCES elements.c files.c model.c rig.c
+  USES holdfast_storage test_support)
 
 foreach(name audit checkpoint collections copy crash damage model room sizes table txn)
   holdfast_test(test_storage_${name} SOURCES test_${name}.c USES storage_rig)
