@@ -43,6 +43,7 @@ pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
 include(cmake/layer.cmake)
 add_subdirectory(base)

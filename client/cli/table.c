@@ -3,6 +3,7 @@
 #include "client/cli/check.h"
 #include "client/cli/data.h"
 #include "client/cli/group.h"
+#include "client/cli/import.h"
 #include "client/cli/lost.h"
 
 const struct tool_option tool_options[OPTION_COUNT] = {
@@ -37,9 +38,11 @@ const struct tool_option tool_options[OPTION_COUNT] = {
     [OPTION_FENCE] = {"--fence", "TOKEN", "only while this token holds the session's lock"},
     [OPTION_EXCEPT] = {"--except", "ID", "spare this session"},
     [OPTION_FROM] = {"--from", "POSITION", "start after this event, or `now`"},
-    [OPTION_FOLLOW] = {"--follow", NULL, "go on printing events as they happen"},
+    [OPTION_FOLLOW] = {"--follow", NULL, "go on with what happens next, until Ctrl-C"},
     [OPTION_LEASE] = {"--lease", "DURATION", "the lock lapses after this long (default 30s)"},
-    [OPTION_WAIT] = {"--wait", "DURATION", "wait this long for a lock (default 0) or a check (5m)"},
+    [OPTION_WAIT] = {"--wait", "DURATION", "for a lock (default 0), check (5m) or outage (30s)"},
+    [OPTION_STATE] = {"--state", "FILE", "remember what was copied, for the next import"},
+    [OPTION_SOURCE_PASSWORD_FILE] = {"--source-password-file", "FILE", "the source's password"},
 };
 
 static const struct command member_commands[] = {
@@ -218,6 +221,22 @@ const struct command commands[] = {
                    "and asks no member. A line for each change, oldest first: time, position,\n"
                    "`lost` or `maybe`, database, operation, key, and then the rest.",
         .run = run_lost,
+    },
+    {
+        .name = "import",
+        .operands = "URL",
+        .fewest_operands = 1,
+        .most_operands = 1,
+        .options = TAKES(OPTION_FOLLOW) | TAKES(OPTION_STATE) | TAKES(OPTION_WAIT) |
+                   TAKES(OPTION_SOURCE_PASSWORD_FILE),
+        .summary = "Copy the keys of a running Redis or Valkey",
+        .details =
+            "URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]. Copies strings, hashes\n"
+            "and sets with their deadlines, from every database unless one is named, and\n"
+            "lists what it skips. With --follow it keeps up with changes; Ctrl-C or SIGTERM\n"
+            "then makes it catch up and exit 0.",
+        .prepare = prepare_import,
+        .run = run_import,
     },
     {0},
 };

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "client/import/import.h"
 
 enum exit_status {
     EXIT_DONE = 0,
@@ -49,6 +50,8 @@ enum option_id {
     OPTION_FOLLOW,
     OPTION_LEASE,
     OPTION_WAIT,
+    OPTION_STATE,
+    OPTION_SOURCE_PASSWORD_FILE,
     OPTION_COUNT
 };
 
@@ -88,6 +91,8 @@ struct job {
     struct hf_wait_options wait;
     uint64_t lease_ms;
     uint64_t token;
+
+    struct import_plan import;
 };
 
 struct command {

@@ -22,8 +22,8 @@ static bool take_words(struct hf_call *call, size_t *at, struct hf_words *words)
 static bool check_allowed(struct hf_reply *reply, const struct hf_command *command,
                           struct hf_words words)
 {
-    if (command->access == HF_ACCESS_CONNECTION || command->run == hf_run_hf_batch ||
-        command->id_word != 0 || command->issues_id)
+    if ((command->access == HF_ACCESS_CONNECTION && command->run != hf_run_select) ||
+        command->run == hf_run_hf_batch || command->id_word != 0 || command->issues_id)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' is not allowed in a batch", command->name);
     else if (hf_command_wait_ms(command, words) > 0)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' cannot wait in a batch", command->name);
@@ -47,10 +47,13 @@ static size_t admit_commands(struct hf_call *call)
 
 static void run_commands(struct hf_call *call, uint64_t stop_at_us)
 {
+    struct hf_login login = {.database = call->database}; /* For SELECT, within this batch. */
     struct hf_call step = *call;
+    step.login = &login;
     call->reply->batch_step = 0;
     for (size_t at = 1; at < call->words.count && !hf_call_failed(call);) {
         call->reply->batch_step++;
+        step.database = login.database;
         if (hf_clock_us() >= stop_at_us)
             hf_reply_out_of_time(call, "HF.BATCH", "send smaller batches");
         else if (take_words(call, &at, &step.words))

@@ -73,6 +73,9 @@ hf_handler hf_run_hf_changes;
 /* batch.c */
 hf_handler hf_run_hf_batch;
 
+/* import.c */
+hf_handler hf_run_hf_import, hf_run_hf_importfrom, hf_run_hf_now;
+
 /* session_life.c */
 hf_handler hf_run_session_create, hf_run_session_end, hf_run_session_endall, hf_run_session_revoke,
     hf_run_session_rotate;

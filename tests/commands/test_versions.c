@@ -75,6 +75,9 @@ static void a_batch_sees_its_own_writes_and_is_one_entry(void **state)
            "*6 +OK '3.1' :2 +OK *2 nil '2' :1");
     assert_int_equal(f->last.index, 1);
     expect(f, "HF.BATCH 2 KEYS * 1 FLUSHDB 3 SET c 1 2 GET b", "*4 *1 'b' +OK +OK nil");
+    expect(f, "HF.BATCH 2 SELECT 1 3 SET c 2 2 SELECT 0 2 GET c 2 SELECT 1 2 GET c",
+           "*6 +OK +OK +OK '1' +OK '2'");
+    expect(f, "GET c", "'1'");
     expect(f, "KEYS *", "*1 'c'");
 }
 
@@ -99,7 +102,7 @@ static void a_batch_holds_only_whole_data_commands(void **state)
         {"GET a", "number of a command's words"},
         {"1 GET", "wrong number of arguments for 'get'"},
         {"1 NOPE", "unknown command 'NOPE'"},
-        {"2 SELECT 1", "'select' is not allowed in a batch"},
+        {"1 QUIT", "'quit' is not allowed in a batch"},
         {"3 HF.BATCH 1 DBSIZE", "'hf.batch' is not allowed in a batch"},
     };
     for (size_t i = 0; i < HF_COUNT_OF(refusals); i++) {

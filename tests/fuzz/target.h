@@ -50,6 +50,7 @@ extern const struct fuzz_target fuzz_files;
 extern const struct fuzz_target fuzz_frames;
 extern const struct fuzz_target fuzz_handshake;
 extern const struct fuzz_target fuzz_join;
+extern const struct fuzz_target fuzz_import;
 extern const struct fuzz_target fuzz_log;
 extern const struct fuzz_target fuzz_lost;
 extern const struct fuzz_target fuzz_pages;

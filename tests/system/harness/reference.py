@@ -16,9 +16,10 @@ def _is_listening(port):
 
 
 @contextlib.contextmanager
-def redis_server(directory, *flags):
-    """Runs an empty Redis on loopback, and gives its port."""
-    port = Port()
+def redis_server(directory, *flags, port=None):
+    """Runs an empty Redis on loopback, and gives its port. A Port that is given stays open."""
+    own = contextlib.ExitStack()
+    port = port or own.enter_context(contextlib.closing(Port()))
     # Debian's redis-server is a link to this program, which goes by the name that it is given.
     process = subprocess.Popen(
         ["redis-server", "--bind", "127.0.0.1", "--port", str(port.number), "--save", "", *flags],
@@ -29,4 +30,4 @@ def redis_server(directory, *flags):
     finally:
         process.kill()
         process.wait()
-        port.close()
+        own.close()

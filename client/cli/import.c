@@ -1,0 +1,260 @@
+/* `holdfast import`: its options, its signals and what it prints. client/import does the work. */
+#include "client/cli/import.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "client/cli/encoding.h"
+#include "client/cli/readers.h"
+
+#define DAY_MS UINT64_C(86400000)
+
+static const struct {
+    const char *name;
+    const char *why;
+} reasons[SKIP_REASON_COUNT] = {
+    [SKIP_LIST] = {"list", "holdfast has no lists"},
+    [SKIP_SORTED_SET] = {"zset", "holdfast has no sorted sets (zset)"},
+    [SKIP_STREAM] = {"stream", "holdfast has no streams"},
+    [SKIP_OTHER_TYPE] = {"other_type", "the type is a module's"},
+    [SKIP_LONG_KEY] = {"long_key", "the key is longer than 16 KiB"},
+    [SKIP_LONG_FIELD] = {"long_field", "a field or member is longer than 16 KiB"},
+    [SKIP_LARGE_VALUE] = {"large_value", "a value is larger than the group's --max-value"},
+    [SKIP_FIELD_DEADLINES] = {"field_deadlines", "fields have deadlines of their own"},
+    [SKIP_FAR_DATABASE] = {"far_database", "holdfast has only databases 0 to 15"},
+    [SKIP_NEWER_HERE] = {"newer_on_holdfast", "holdfast has the key, with a later deadline"},
+    [SKIP_DELETED_HERE] = {"deleted_on_holdfast", "the copy was deleted on holdfast"},
+};
+
+struct display {
+    bool json;
+    bool has_terminal;
+    bool shows_progress; /* On a line that is not ended. */
+    int stop_fd;
+    uint64_t began_us;
+    struct tally tally;
+};
+
+/* ---- Options ---- */
+
+/* Other users of the machine can read a process's arguments. */
+static void blot_out_login(char *url)
+{
+    char *start = strstr(url, "://");
+    char *end = strrchr(url, '@');
+    if (start != NULL && end != NULL && end > start)
+        memset(start + 3, '*', (size_t)(end - start - 3));
+}
+
+static enum hf_status read_password(struct job *job, struct hf_error *err)
+{
+    const char *path = job->invocation->options[OPTION_SOURCE_PASSWORD_FILE];
+    struct hf_secret *password = &job->import.url.password;
+    if (path == NULL)
+        return HF_OK;
+    if (password->size > 0)
+        return hf_fail(err, HF_INVALID,
+                       "the URL has a password, and so has --source-password-file: give only one");
+    if (hf_secret_load(path, password, err) == HF_OK)
+        return HF_OK;
+    hf_error_wrap(err, "check --source-password-file");
+    return HF_INVALID;
+}
+
+enum hf_status prepare_import(struct job *job, struct hf_error *err)
+{
+    struct import_plan *plan = &job->import;
+    *plan = (struct import_plan){.state_path = job->invocation->options[OPTION_STATE],
+                                 .timeout_ms = 5000,
+                                 .wait_ms = 30000,
+                                 .follows = has(job, OPTION_FOLLOW)};
+    char *url = job->invocation->operands[0];
+    struct hf_slice path;
+    if (source_url_parse(hf_text(url), &plan->url, err) != HF_OK ||
+        read_password(job, err) != HF_OK || read_text(job, OPTION_STATE, &path, err) != HF_OK ||
+        read_duration(job, OPTION_TIMEOUT, 1, DAY_MS, &plan->timeout_ms, err) != HF_OK ||
+        read_duration(job, OPTION_WAIT, 0, DAY_MS, &plan->wait_ms, err) != HF_OK)
+        return HF_INVALID;
+    blot_out_login(url);
+    return HF_OK;
+}
+
+/* ---- Output ---- */
+
+static json_t *json_of_skipped(const struct tally *tally)
+{
+    json_t *array = json_array();
+    for (size_t reason = 0; reason < SKIP_REASON_COUNT; reason++) {
+        const struct skipped *skipped = &tally->skipped[reason];
+        if (skipped->count == 0)
+            continue;
+        json_t *examples = json_array();
+        for (size_t i = 0; i < skipped->example_count; i++) {
+            const struct example *example = &skipped->examples[i];
+            json_t *object = json_pack("{s:i}", "database", (int)example->database);
+            set_bytes(object, "key", hf_slice_of(example->bytes, example->size));
+            json_array_append_new(examples, object);
+        }
+        json_array_append_new(array,
+                              json_pack("{s:s, s:I, s:o}", "reason", reasons[reason].name, "count",
+                                        (json_int_t)skipped->count, "examples", examples));
+    }
+    return array;
+}
+
+static void print_skipped(const struct tally *tally)
+{
+    for (size_t reason = 0; reason < SKIP_REASON_COUNT; reason++) {
+        const struct skipped *skipped = &tally->skipped[reason];
+        if (skipped->count > 0)
+            printf("skipped %" PRIu64 ", since %s\n", skipped->count, reasons[reason].why);
+        for (size_t i = 0; i < skipped->example_count; i++) {
+            printf("  db %u  ", skipped->examples[i].database);
+            print_key_line(hf_slice_of(skipped->examples[i].bytes, skipped->examples[i].size));
+        }
+        if (skipped->example_count > 0 && skipped->count > skipped->example_count)
+            printf("  and %" PRIu64 " more\n", skipped->count - skipped->example_count);
+    }
+}
+
+static void print_counts(FILE *stream, const struct tally *tally)
+{
+    fprintf(stream, "%" PRIu64 " copied", tally->copied);
+    if (tally->renewed > 0)
+        fprintf(stream, ", %" PRIu64 " renewed", tally->renewed);
+    if (tally->deleted > 0)
+        fprintf(stream, ", %" PRIu64 " deleted", tally->deleted);
+    if (tally->unchanged > 0)
+        fprintf(stream, ", %" PRIu64 " unchanged", tally->unchanged);
+    fprintf(stream, ", %" PRIu64 " skipped", tally_skipped(tally));
+}
+
+static void print_report(const struct display *display, const char *event, const char *title)
+{
+    const struct tally *tally = &display->tally;
+    uint64_t elapsed_ms = (hf_clock_us() - display->began_us) / HF_US_PER_MS;
+    if (display->json) {
+        print_json(json_pack("{s:s, s:I, s:I, s:I, s:I, s:o, s:I, s:I}", "event", event, "copied",
+                             (json_int_t)tally->copied, "renewed", (json_int_t)tally->renewed,
+                             "deleted", (json_int_t)tally->deleted, "unchanged",
+                             (json_int_t)tally->unchanged, "skipped", json_of_skipped(tally),
+                             "keys_before", (json_int_t)tally->keys_before, "elapsed_ms",
+                             (json_int_t)elapsed_ms),
+                   "\n");
+        return;
+    }
+    print_skipped(tally);
+    if (tally->keys_before > 0)
+        printf("holdfast had %" PRIu64
+               " keys before; those that the source lacks are still there\n",
+               tally->keys_before);
+    printf("%s after ", title);
+    print_duration(elapsed_ms);
+    fputs(": ", stdout);
+    print_counts(stdout, tally);
+    putchar('\n');
+}
+
+static void print_behind(const struct display *display, const char *cause)
+{
+    struct hf_error line;
+    hf_error_set(&line, "%s", cause);
+    hf_make_printable(line.message);
+    if (display->json) {
+        json_t *object = json_pack("{s:s}", "event", "behind");
+        set_bytes(object, "cause", hf_text(line.message));
+        print_json(object, "\n");
+    } else {
+        printf("behind, until every key has been read again: %s\n", line.message);
+    }
+}
+
+static void clear_progress(struct display *display)
+{
+    if (display->shows_progress)
+        fputs("\r\033[K", stderr);
+    display->shows_progress = false;
+}
+
+static void show_progress(struct display *display)
+{
+    const struct tally *tally = &display->tally;
+    if (!display->has_terminal)
+        return;
+    if (tally->is_in_pass)
+        fprintf(stderr, "%" PRIu64 "%% of %" PRIu64 " keys: ",
+                hf_min(tally->pass_done * 100 / hf_max(tally->pass_size, 1), 100),
+                tally->pass_size);
+    else
+        fputs("following (Ctrl-C ends it): ", stderr);
+    print_counts(stderr, tally);
+    display->shows_progress = true;
+}
+
+/* ---- Running ---- */
+
+static sigset_t stop_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
+/* The first signal is taken, and the next ends the process. */
+static void heed_stop(const struct display *display)
+{
+    struct signalfd_siginfo taken;
+    sigset_t signals = stop_signals();
+    if (read(display->stop_fd, &taken, sizeof(taken)) > 0)
+        pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    if (display->has_terminal)
+        fputs("catching up before it ends; Ctrl-C again ends it at once\n", stderr);
+}
+
+static void on_event(void *context, enum import_event event, const char *cause)
+{
+    struct display *display = context;
+    clear_progress(display);
+    switch (event) {
+    case IMPORT_PROGRESS: show_progress(display); break;
+    case IMPORT_CAUGHT_UP: print_report(display, "caught_up", "caught up"); break;
+    case IMPORT_BEHIND: print_behind(display, cause); break;
+    case IMPORT_STOPPING: heed_stop(display); break;
+    }
+    (void)fflush(stdout); /* A reader that has left is no reason to stop following. */
+}
+
+enum hf_status run_import(struct hf_client *client, const struct job *job, struct hf_error *err)
+{
+    struct display display = {.json = job->json,
+                              .has_terminal = isatty(STDERR_FILENO),
+                              .stop_fd = -1,
+                              .began_us = hf_clock_us()};
+    struct import_plan plan = job->import;
+    if (plan.follows) { /* Before there are threads, which inherit the mask. */
+        sigset_t signals = stop_signals();
+        pthread_sigmask(SIG_BLOCK, &signals, NULL);
+        display.stop_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+        if (display.stop_fd < 0)
+            return hf_fail_errno(err, HF_IO, "listen for signals");
+    }
+    plan.stop_fd = display.stop_fd;
+    plan.on_event = on_event;
+    plan.context = &display;
+
+    enum hf_status status = import_run(client, &plan, &display.tally, err);
+    clear_progress(&display);
+    if (status == HF_OK)
+        print_report(&display, "done", "done");
+    else if (display.tally.copied > 0)
+        hf_error_wrap(err, "stopped with %" PRIu64 " keys copied", display.tally.copied);
+    if (display.stop_fd >= 0)
+        close(display.stop_fd);
+    return status;
+}
