@@ -64,6 +64,10 @@ static void scan(struct hf_call *call, enum hf_type type)
         (collection.count > 0 && !hf_read_scan_options(call, 3, false, &page.options)))
         return;
     fill_page(&page, &collection, cursor);
+    if (page.tour.rank == cursor && cursor != HF_RANK_END)
+        hf_reply_error(
+            call->reply, HF_TOO_LARGE,
+            "ERR the scan cannot go on: too many names at this cursor have the same hash");
     hf_reply_array(call->reply, 2);
     hf_reply_decimal(call->reply, page.tour.rank % HF_RANK_END);
     hf_reply_array(call->reply, page.elements.count * (type == HF_TYPE_HASH ? 2 : 1));

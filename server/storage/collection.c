@@ -6,9 +6,14 @@
 #include "server/storage/elements.h"
 #include "server/storage/packed.h"
 
+/* Only names that were made to collide keep a walk so long within one rank. */
+#define OVERTIME_LIMIT_US (50 * HF_US_PER_MS)
+
 enum {
     RANK_SIZE = 6,
-    STEPS_PER_CLOCK_READING = 256
+    STEPS_PER_CLOCK_READING = 256,
+    /* A walk that steps over this many deleted elements asks for the checkpoint that ends them. */
+    DELETED_STEP_LIMIT = 32768
 };
 
 _Static_assert(HF_RANK_END == UINT64_C(1) << 8 * RANK_SIZE, "a key has room for every rank");
@@ -211,10 +216,11 @@ static void walk_packed(const struct hf_collection *collection, struct hf_tour *
 static uint64_t walk_range(struct hf_range *range, uint64_t count, struct hf_tour *tour)
 {
     uint64_t visited = 0;
+    uint64_t overtime_us = 0;
     for (bool goes_on = true; visited < count && hf_range_peek(range);) {
         uint64_t last_rank = tour->rank;
         tour->rank = rank_of_stored(range->stored);
-        if (!goes_on && tour->rank != last_rank)
+        if (!goes_on && (tour->rank != last_rank || overtime_us > OVERTIME_LIMIT_US))
             return visited;
         struct hf_element element = {.value = HF_LITERAL("")};
         if (hf_elements_read(range, &element.name, tour->wants_values ? &element.value : NULL)) {
@@ -222,8 +228,11 @@ static uint64_t walk_range(struct hf_range *range, uint64_t count, struct hf_tou
             goes_on &= tour->visit(tour->context, element);
             visited++;
         }
-        if (++tour->step_count % STEPS_PER_CLOCK_READING == 0)
-            goes_on &= hf_clock_us() < tour->stop_at_us;
+        if (++tour->step_count % STEPS_PER_CLOCK_READING == 0) {
+            uint64_t now_us = hf_clock_us();
+            overtime_us = now_us - hf_min(now_us, tour->stop_at_us);
+            goes_on &= overtime_us == 0;
+        }
         hf_range_pass(range, range->stored);
     }
     tour->rank = HF_RANK_END;
@@ -241,8 +250,11 @@ static void walk_spread(const struct hf_collection *collection, struct hf_tour *
         hf_stored_key_join(&room, collection->root.generation, hf_slice_of(rank, sizeof(rank)));
     struct hf_range range;
     hf_range_open(&range, txn, hf_slice_of(from.data, HF_GENERATION_SIZE), from);
+    size_t first_step = tour->step_count;
     uint64_t visited = walk_range(&range, collection->count, tour);
     hf_range_close(&range);
+    if (tour->step_count - first_step - visited >= DELETED_STEP_LIMIT)
+        hf_store_hurry(txn->store);
     if (is_whole && tour->rank == HF_RANK_END && visited < collection->count && !hf_txn_failed(txn))
         hf_disk_damaged(&txn->store->fault, "a collection has the wrong number of elements");
 }

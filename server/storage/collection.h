@@ -68,7 +68,8 @@ uint64_t hf_collection_size(const struct hf_collection *collection);
  * names were added, wherever it is asked to start or stop. */
 struct hf_tour {
     uint64_t rank;       /* Where to start. Afterwards, where to go on, or HF_RANK_END. */
-    uint64_t stop_at_us; /* By hf_clock_us(). It always makes progress. */
+    uint64_t stop_at_us; /* By hf_clock_us(). It gets past one rank at least, unless a great many
+                            names share that. */
     bool wants_values;
     /* Returns false to stop, which the walk does once it has finished with the present rank. It may
      * use the transaction, but not walk, scan or change this collection. */

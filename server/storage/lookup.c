@@ -17,8 +17,17 @@ struct hf_found hf_found_on_disk(const struct hf_key_record *record)
     };
 }
 
+/* The overlay has all of a collection that was spread after the checkpoint. */
+static bool is_newer_than_disk(const struct hf_store *store, const struct hf_name *name)
+{
+    return hf_stored_key_generation(name->stored) >=
+           HF_FIRST_ELEMENT_GENERATION + store->durable.next_generation;
+}
+
 static bool find_on_disk(struct hf_txn *txn, const struct hf_name *name, struct hf_found *found)
 {
+    if (is_newer_than_disk(txn->store, name))
+        return false;
     if (!hf_slice_equal(hf_stored_key_view(&txn->last_sought), name->stored)) {
         hf_view_resume(&txn->store->view);
         txn->last_found = hf_view_find(&txn->store->view, name->stored, &txn->last_record);

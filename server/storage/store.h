@@ -96,7 +96,7 @@ struct hf_store_room hf_store_room(const struct hf_store *store);
 uint64_t hf_store_room_to_send(const struct hf_store *store);
 uint64_t hf_store_room_to_refill(const struct hf_store *store);
 
-/* The log needs room, so the next poll starts a checkpoint if it can. */
+/* The next poll starts a checkpoint if it can, as when the log needs room. */
 void hf_store_hurry(struct hf_store *store);
 
 /* A reading of the checkpointer's pulse (base/pulse.h). */

@@ -140,6 +140,49 @@ static enum hf_status read_whole(struct rig *rig)
     return hf_txn_status(txn, &rig->err);
 }
 
+static void a_walk_over_many_deleted_elements_brings_a_checkpoint(void **state)
+{
+    struct rig *rig = *state;
+    const size_t count = 34000;
+    struct hf_txn *txn = rig_begin(rig);
+    struct hf_collection hash;
+    assert_true(hf_collection_open(&hash, txn, 0, TEXT("hash"), HF_TYPE_HASH));
+    for (size_t i = 0; i < count; i++) {
+        size_t old = i - 200;
+        hf_collection_put(&hash, (struct hf_element){.name = hf_slice_of(&i, sizeof(i))});
+        hf_collection_remove(&hash, hf_slice_of(&old, sizeof(old)));
+    }
+    hf_collection_close(&hash);
+    rig_commit(rig, txn);
+    rig->settled_index = rig->last_index;
+    rig_poll(rig);
+
+    assert_ok(read_whole(rig));
+    for (rig_poll(rig); hf_store_checkpoint(rig->store)->position.index == 0; rig_poll(rig))
+        rig_await_wake(rig);
+}
+
+static void names_of_one_rank_stay_apart_and_cannot_hold_a_walk(void **state)
+{
+    struct rig *rig = *state;
+    /* After the start of XXH3's own secret, the next eight bytes do not reach the hash. */
+    char name[32] = "\xb8\xfe\x6c\x39\x23\xa4\x4b\xbe";
+    struct hf_collection set;
+    assert_true(hf_collection_open(&set, rig_begin(rig), 0, TEXT("set"), HF_TYPE_SET));
+    for (uint64_t i = 0; i < LARGE_COUNT; i++) {
+        hf_store_u64(name + 8, i);
+        assert_true(hf_collection_put(&set, (struct hf_element){.name = {name, sizeof(name)}}));
+    }
+    hf_collection_close(&set);
+
+    struct hf_tour late = {.visit = go_on};
+    hf_collection_walk(&set, &late);
+    assert_true(late.step_count < LARGE_COUNT);
+    struct hf_tour patient = {.rank = late.rank, .stop_at_us = UINT64_MAX, .visit = go_on};
+    hf_collection_walk(&set, &patient);
+    assert_int_equal(patient.step_count, LARGE_COUNT);
+}
+
 static void a_damaged_element_is_found(void **state)
 {
     struct rig *rig = *state;
@@ -182,6 +225,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(every_end_is_one_small_entry_and_frees_the_elements),
         RIG_TEST(a_digest_covers_elements_but_not_those_that_were_dropped),
+        RIG_TEST(a_walk_over_many_deleted_elements_brings_a_checkpoint),
+        RIG_TEST(names_of_one_rank_stay_apart_and_cannot_hold_a_walk),
         RIG_TEST(a_damaged_element_is_found),
         RIG_TEST(a_missing_element_is_found),
         RIG_TEST(a_damaged_note_reclaims_no_live_collection),
