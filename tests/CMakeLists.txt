@@ -17,7 +17,7 @@ function(holdfast_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-foreach(folder support base proto wal storage commands sessions resp config repair front resilience
+foreach(folder support base proto wal storage scripts commands sessions resp config repair front resilience
                client client_sessions fuzz member sim world)
   add_subdirectory(${folder})
 endforeach()

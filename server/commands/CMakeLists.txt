@@ -4,4 +4,5 @@ holdfast_layer(holdfast_commands
           moves.c objects.c reply.c samples.c scan.c session_call.c session_edit.c
           session_events.c session_life.c session_read.c set_algebra.c sets.c settings.c steps.c
           strings.c table.c version_text.c versions.c
-  USES holdfast_base holdfast_proto holdfast_sessions holdfast_storage)
+          script_host.c script_shelf.c scripts.c
+  USES holdfast_base holdfast_proto holdfast_scripts holdfast_sessions holdfast_storage)

@@ -61,6 +61,8 @@ struct hf_host {
     uint64_t data_limit; /* 0 if there is none. */
     size_t client_limit;
     uint64_t run_limit_ms; /* How long one request may hold the event loop. */
+    size_t script_memory_limit;
+    struct hf_scripts *scripts;
     struct hf_cursors *cursors;
     struct hf_changes *changes;
     void (*describe)(void *context, struct hf_standing *standing);

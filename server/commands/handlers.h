@@ -64,6 +64,10 @@ hf_handler hf_run_expire, hf_run_expireat, hf_run_persist, hf_run_pexpire, hf_ru
 /* scan.c */
 hf_handler hf_run_keys, hf_run_scan, hf_run_hf_scan;
 
+/* scripts.c */
+hf_handler hf_run_eval, hf_run_eval_ro, hf_run_evalsha, hf_run_evalsha_ro, hf_run_script_exists,
+    hf_run_script_flush, hf_run_script_help, hf_run_script_kill, hf_run_script_load;
+
 /* versions.c */
 hf_handler hf_run_hf_check, hf_run_hf_del, hf_run_hf_get, hf_run_hf_set;
 

@@ -20,6 +20,10 @@ struct hf_value hf_value_simplify(struct hf_value value)
     case HF_VALUE_BOOLEAN: value.kind = HF_VALUE_INTEGER; break;
     case HF_VALUE_DOUBLE:
     case HF_VALUE_BIG_NUMBER: value.kind = HF_VALUE_BULK; break;
+    case HF_VALUE_VERBATIM:
+        value.kind = HF_VALUE_BULK;
+        value.bytes = hf_slice_skip(value.bytes, strlen("txt:"));
+        break;
     case HF_VALUE_ERROR: value.kind = HF_VALUE_SIMPLE; break;
     default: break;
     }
@@ -33,6 +37,11 @@ static void put(struct hf_reply *reply, struct hf_value value)
     reply->encoder->put_value(reply->out, reply->dialect, &value);
     if (hf_buffer_size(reply->out) > HF_REPLY_LIMIT)
         hf_reply_too_large(reply);
+}
+
+void hf_reply_value(struct hf_reply *reply, struct hf_value value)
+{
+    put(reply, value);
 }
 
 void hf_reply_null(struct hf_reply *reply)
@@ -144,6 +153,23 @@ void hf_reply_error(struct hf_reply *reply, enum hf_status status, const char *f
     reply->status = status;
     hf_buffer_clear(reply->out);
     reply->encoder->put_error(reply->out, status, text);
+}
+
+void hf_reply_error_line(struct hf_reply *reply, enum hf_status status, struct hf_slice text)
+{
+    if (reply->batch_step != 0) {
+        hf_reply_error(reply, status, "%.*s", (int)hf_min(text.size, ERROR_TEXT_SIZE), text.data);
+        return;
+    }
+    struct hf_buffer line = {0};
+    hf_buffer_append(&line, text);
+    *hf_buffer_extend(&line, 1) = '\0';
+    reply->status = status;
+    hf_buffer_clear(reply->out);
+    reply->encoder->put_error(reply->out, status, hf_buffer_data(&line));
+    hf_buffer_free(&line);
+    if (hf_buffer_size(reply->out) > HF_REPLY_LIMIT)
+        hf_reply_too_large(reply);
 }
 
 void hf_reply_too_large(struct hf_reply *reply)

@@ -19,6 +19,7 @@ enum hf_value_kind {
     HF_VALUE_BOOLEAN,
     HF_VALUE_DOUBLE,     /* As text. */
     HF_VALUE_BIG_NUMBER, /* As text. */
+    HF_VALUE_VERBATIM,   /* Three bytes that name a format, a colon, and the text. */
     HF_VALUE_ERROR,      /* An element that is an error, in a reply that is none. */
 };
 
@@ -55,6 +56,7 @@ struct hf_reply {
     size_t batch_step; /* 0, or which command of a batch is answering, from 1. Errors name it. */
 };
 
+void hf_reply_value(struct hf_reply *reply, struct hf_value value);
 void hf_reply_null(struct hf_reply *reply);
 void hf_reply_integer(struct hf_reply *reply, int64_t integer);
 void hf_reply_bulk(struct hf_reply *reply, struct hf_slice bytes);
@@ -78,6 +80,9 @@ void hf_reply_encoded(struct hf_reply *reply, struct hf_slice encoded);
 /* Replaces whatever has been written. Control characters in the text become spaces. */
 void hf_reply_error(struct hf_reply *reply, enum hf_status status, const char *format, ...)
     HF_PRINTF(3, 4);
+
+/* The same for a script's own error: one line of any length, without a NUL. */
+void hf_reply_error_line(struct hf_reply *reply, enum hf_status status, struct hf_slice text);
 
 /* The error for passing HF_REPLY_LIMIT, for a command that can tell before it has written that. */
 void hf_reply_too_large(struct hf_reply *reply);

@@ -46,6 +46,7 @@ struct hf_config {
     uint64_t max_lag_ms;
     uint64_t request_timeout_ms;
     uint64_t run_limit_ms;
+    uint64_t script_memory_limit;
     uint64_t value_limit;
     uint64_t data_limit; /* 0 if there is none. */
     uint64_t client_limit;

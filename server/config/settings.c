@@ -160,6 +160,16 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(run_limit_ms),
             .range = {"10ms", "1m"},
         },
+    [HF_SETTING_MAX_SCRIPT_MEMORY] =
+        {
+            .name = "max-script-memory",
+            .argument = "SIZE",
+            .default_text = "64MiB",
+            .help = "How much memory one Lua script may take.",
+            .parse = hf_value_size,
+            .offset = FIELD(script_memory_limit),
+            .range = {"1MiB", "256MiB"}, /* cjson's sizes are ints, and it may need six times. */
+        },
     [HF_SETTING_MAX_VALUE] =
         {
             .name = "max-value",

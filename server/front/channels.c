@@ -152,8 +152,8 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
     struct hf_channel *channel = find_open(channels, link, forward->channel);
     if (channel == NULL)
         return HF_VERDICT_TAKEN; /* Unrun: the sender's next route sends it again. */
-    if (is_clogged(channel) ||
-        !hf_budget_allows(&channels->budget, hf_member_now_us(executor->member)))
+    if (is_clogged(channel) || channels->passes_to_skip > 0 ||
+        !hf_budget_allows(&channels->budget, hf_member_read_clock(executor->member)))
         return HF_VERDICT_LATER;
 
     struct hf_request request = {0};
@@ -221,7 +221,8 @@ static void release_answers(const struct hf_member *member, struct hf_channel *c
 bool hf_channels_release(struct hf_channels *channels)
 {
     const struct hf_member *member = channels->executor->member;
-    bool again = channels->budget.spent;
+    bool again = channels->budget.spent || channels->passes_to_skip > 0;
+    channels->passes_to_skip -= channels->passes_to_skip > 0;
     channels->budget = (struct hf_budget){0};
     for (size_t i = 0; i < HF_COUNT_OF(channels->of_peer); i++) {
         struct hf_channel *channel = &channels->of_peer[i];

@@ -20,6 +20,7 @@ struct hf_channels {
     struct hf_executor *executor;
     struct hf_channel of_peer[HF_PEER_LIMIT];
     struct hf_budget budget;
+    unsigned passes_to_skip; /* Set it after hf_channels_release(), which counts it down. */
     struct hf_arena arena;
 };
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "proto/topic.h"
 #include "server/commands/changes.h"
+#include "server/commands/scripts.h"
 #include "server/front/answers.h"
 #include "server/front/quota.h"
 
@@ -22,6 +23,7 @@ enum {
 void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host,
                       struct hf_resumption resumption)
 {
+    host.scripts = hf_scripts_create(host.script_memory_limit);
     host.cursors = hf_cursors_create();
     host.changes = hf_changes_create();
     *executor = (struct hf_executor){.member = member, .host = host, .resumption = resumption};
@@ -31,6 +33,7 @@ void hf_executor_init(struct hf_executor *executor, struct hf_member *member, st
 void hf_executor_free(struct hf_executor *executor)
 {
     hf_waiters_clear(&executor->waiters);
+    hf_scripts_free(executor->host.scripts);
     hf_cursors_free(executor->host.cursors);
     hf_changes_free(executor->host.changes);
     hf_buffer_free(&executor->reply);

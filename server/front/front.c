@@ -11,6 +11,7 @@
 #include "server/front/status.h"
 
 #define TIMEOUT_PRECISION_US UINT64_C(25000)
+#define OVERRUN_US UINT64_C(25000) /* The time between heartbeats. */
 
 enum {
     SENDS_PER_PASS = 256
@@ -23,6 +24,7 @@ struct hf_front {
     uint64_t doze_until_us;
     uint64_t doze_route_number;
     bool resumed; /* A client's parked request got its outcome, which may be ready to leave. */
+    unsigned passes_to_skip; /* Before our own clients are served again. */
     struct hf_port port;
     struct hf_dispatch dispatch;
     struct hf_channels channels;
@@ -86,6 +88,33 @@ static bool serve_busy(struct hf_front *front)
     return again;
 }
 
+static bool was_overrun(struct hf_front *front, const struct hf_budget *budget)
+{
+    return budget->until_us != 0 &&
+           hf_member_read_clock(front->member) >= budget->until_us + OVERRUN_US;
+}
+
+/* Two long requests with no heartbeat between them would bring about an election. So after one, a
+ * whole pass runs none, and the next belongs to the other kind: forwarded, or our own clients'.
+ * The forwarded ones have run by now. Returns true if another pass is due at once. */
+static bool take_turns(struct hf_front *front)
+{
+    struct hf_channels *channels = &front->channels;
+    bool forwarded_ran_long = was_overrun(front, &channels->budget);
+    bool again = hf_channels_release(channels);
+    if (forwarded_ran_long)
+        front->passes_to_skip = channels->passes_to_skip = 2;
+    if (front->passes_to_skip > 0) {
+        front->passes_to_skip--;
+        return true;
+    }
+    again |= serve_busy(front);
+    if (!was_overrun(front, &front->dispatch.budget))
+        return again;
+    front->passes_to_skip = channels->passes_to_skip = 1;
+    return true;
+}
+
 /* Returns when it is next due. */
 static uint64_t rouse_dozing(struct hf_front *front)
 {
@@ -105,8 +134,7 @@ uint64_t hf_front_serve(struct hf_front *front)
     hf_route_update(route);
     hf_freshness_update(&front->dispatch.freshness, route);
     uint64_t due_us = rouse_dozing(front);
-    bool again = hf_channels_release(&front->channels);
-    again |= serve_busy(front);
+    bool again = take_turns(front);
     again |= hf_route_flush(route);
     hf_port_drop_overstayers(&front->port, hf_member_now_us(front->member));
 
@@ -226,6 +254,7 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
                                       .data_limit = front->config->data_limit,
                                       .client_limit = front->port.client_limit,
                                       .run_limit_ms = front->config->run_limit_ms,
+                                      .script_memory_limit = front->config->script_memory_limit,
                                       .describe = describe,
                                       .context = front},
                      (struct hf_resumption){on_resumed, front});

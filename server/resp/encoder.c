@@ -94,6 +94,12 @@ static void put_value(struct hf_buffer *out, enum hf_dialect dialect, const stru
         else
             put_counted(out, '$', HF_LITERAL(""), value->bytes);
         break;
+    case HF_VALUE_VERBATIM:
+        if (resp3)
+            put_counted(out, '=', HF_LITERAL(""), value->bytes);
+        else
+            put_counted(out, '$', HF_LITERAL(""), hf_value_simplify(*value).bytes);
+        break;
     case HF_VALUE_ERROR: put_line(out, '-', value->bytes); break;
     }
 }

@@ -1,5 +1,5 @@
 holdfast_test(test_commands_glob SOURCES test_glob.c USES holdfast_commands)
 holdfast_layer(test_commands_fixture SOURCES fixture.c USES holdfast_resp test_support)
-foreach(topic collections data handshake scan steps versions)
+foreach(topic collections data handshake scan scripts steps versions)
   holdfast_test(test_commands_${topic} SOURCES test_${topic}.c USES test_commands_fixture)
 endforeach()

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "server/commands/scripts.h"
 #include "server/resp/resp.h"
 #include "tests/support/scratch.h"
 
@@ -63,6 +64,8 @@ int fixture_setup(void **state)
                  .value_limit = HF_VALUE_LIMIT,
                  .client_limit = 100,
                  .run_limit_ms = 200,
+                 .script_memory_limit = 16 * HF_MIB,
+                 .scripts = hf_scripts_create(16 * HF_MIB),
                  .cursors = hf_cursors_create(),
                  .describe = describe,
                  .context = fixture},
@@ -81,6 +84,7 @@ int fixture_teardown(void **state)
     struct fixture *fixture = *state;
     hf_store_close(fixture->store);
     scratch_remove(fixture->directory);
+    hf_scripts_free(fixture->host.scripts);
     hf_cursors_free(fixture->host.cursors);
     hf_buffer_free(&fixture->login.name);
     hf_buffer_free(&fixture->reply);

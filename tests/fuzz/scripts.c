@@ -31,6 +31,13 @@ const char *fuzz_script_at(size_t index)
         "ping\ninfo all\nrole\ntime\nauth u p\nquit\n",
         "hf.set k v px 500\nhf.get k\nhf.check k ifversion 3.1\nhf.incr n 2 px 9\nhf.changes ''\n"
         "hf.batch 3 hf.set k w 2 hf.get k\nhf.del k ifversion 3.3\n",
+        "eval \"redis.call('set', KEYS[1], 1.5) return {cjson.decode(ARGV[1]), {map = {a = 1}}}\" "
+        "1 k "
+        "[1]\nscript load 'return 1'\nevalsha e0e1f9fabfc9d4800c877a703b823ac0578ff8db 0\n"
+        "evalsha_ro e0e1f9fabfc9d4800c877a703b823ac0578ff8db 0\nscript exists a\nscript flush\n"
+        "eval_ro \"#!lua flags=no-writes,allow-oom\\nreturn redis.pcall('get', ('k'):match('.'))\" "
+        "0\n"
+        "script help\nscript kill\n",
         "lock.acquire n 500 wait 1\nlock.extend n 206158430208 900\nlock.check n 206158430208\n"
         "lock.release n 206158430208\n",
         "session.create user u idle 9000 absolute 90000 cap 2 refuse fields f 1" A "\n"
