@@ -272,11 +272,13 @@ static void change_mode(struct member *member)
     operator_set_mode(whom_to_ask(member), one_in(8) ? is_async : !is_async);
 }
 
+/* One that joined the older history after a force would be told to join again. */
 static void add_member(struct member *contact)
 {
     struct world *world = contact->world;
-    if (world->member_count == MACHINE_LIMIT || is_forcing(world) || !belongs(contact) ||
-        !contact->seated || contact->kind != HF_SEAT_VOTER)
+    if (world->member_count == MACHINE_LIMIT || is_forcing(world) ||
+        world->terms.fork_turn % 2 == 1 || !belongs(contact) || !contact->seated ||
+        contact->kind != HF_SEAT_VOTER)
         return;
     struct member *member = member_create(world);
     member->joins = world->roster_changed = true;
