@@ -194,7 +194,10 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
     }
     if (once && hf_answers_recall(txn, &request->client_tag, &reply)) {
         struct hf_outcome outcome = conclude(executor, txn, writes, tag);
-        outcome.gate.needs_two_copies = true; /* The first attempt may have reached only one. */
+        /* In a pair, the first attempt may have committed, and been checkpointed, on one disk. */
+        outcome.gate.index =
+            hf_max(outcome.gate.index, hf_member_view(executor->member)->commit_index);
+        outcome.gate.needs_two_copies = true;
         return outcome;
     }
 
