@@ -11,6 +11,9 @@
 #define HF_EFFECTS_LIMIT (64 * HF_MIB)  /* What one request changes, as the log holds it. */
 #define HF_PAYLOAD_LIMIT (HF_EFFECTS_LIMIT + HF_REPLY_LIMIT + HF_KIB) /* One log entry. */
 
+/* The name of a channel, which may be a key after the prefix of a keyspace event. */
+#define HF_CHANNEL_LIMIT (HF_KEY_LIMIT + 64)
+
 /* One request or frame from a connection that has yet to log in. */
 #define HF_STRANGER_LIMIT (16 * HF_KIB)
 

@@ -36,6 +36,24 @@ bool hf_call_goes_on(struct hf_call *call, size_t at)
     return false;
 }
 
+bool hf_call_delete(struct hf_call *call, struct hf_slice key)
+{
+    bool found = hf_txn_delete(call->txn, call->database, key);
+    if (found)
+        hf_notify(call, HF_NOTIFY_GENERIC, "del", key);
+    return found;
+}
+
+struct hf_position hf_call_set(struct hf_call *call, struct hf_slice key, struct hf_slice value,
+                               uint64_t deadline_ms, bool is_given)
+{
+    struct hf_position version = hf_txn_put(call->txn, call->database, key, value, deadline_ms);
+    hf_notify(call, HF_NOTIFY_STRING, "set", key);
+    if (is_given)
+        hf_notify(call, HF_NOTIFY_GENERIC, "expire", key);
+    return version;
+}
+
 bool hf_words_wait(struct hf_words words, uint64_t *wait_ms)
 {
     return words.count > 2 && hf_slice_is_word(words.at[words.count - 2], "wait") &&

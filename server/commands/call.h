@@ -4,6 +4,7 @@
 #pragma once
 
 #include "server/commands/command.h"
+#include "server/storage/notices.h"
 
 /* The version of Redis whose replies these are. Clients choose their commands by it. */
 #define HF_REDIS_VERSION "7.2.4"
@@ -59,6 +60,20 @@ static inline bool hf_call_peek(struct hf_call *call, struct hf_slice key, struc
 {
     return hf_txn_peek(call->txn, call->database, key, item);
 }
+
+/* Publishes a keyspace event, after the change that it tells of, if the group wants its class. */
+static inline void hf_notify(struct hf_call *call, enum hf_notice class, const char *event,
+                             struct hf_slice key)
+{
+    hf_txn_notify(call->txn, class, event, call->database, key);
+}
+
+/* Deletes the key, with the event "del". Returns false if it is missing. */
+bool hf_call_delete(struct hf_call *call, struct hf_slice key);
+
+/* Sets a string, with the event "set" and, if the client gave that deadline, "expire". */
+struct hf_position hf_call_set(struct hf_call *call, struct hf_slice key, struct hf_slice value,
+                               uint64_t deadline_ms, bool is_given);
 
 /* When, by hf_clock_us(), the request must give up. Its time runs from the first of these calls, so
  * that a small command never reads the clock. */

@@ -27,6 +27,7 @@ static void add(struct hf_call *call, int64_t delta, uint64_t first_deadline_ms)
     if (!hf_check_value_size(call, value.size))
         return;
     hf_txn_put(call->txn, call->database, hf_word(call, 1), value, item.deadline_ms);
+    hf_notify(call, HF_NOTIFY_STRING, "incrby", hf_word(call, 1));
     hf_reply_integer(call->reply, number);
 }
 

@@ -71,8 +71,14 @@ int64_t hf_ttl_of(const struct hf_call *call, const struct hf_item *item)
 
 void hf_expire_after(struct hf_call *call, struct hf_slice key, int64_t ttl_ms)
 {
-    if (ttl_ms > 0)
-        hf_txn_set_deadline(call->txn, call->database, key, hf_deadline_after(call, ttl_ms));
-    else
-        hf_txn_delete(call->txn, call->database, key);
+    if (ttl_ms <= 0)
+        hf_call_delete(call, key);
+    else if (hf_txn_set_deadline(call->txn, call->database, key, hf_deadline_after(call, ttl_ms)))
+        hf_notify(call, HF_NOTIFY_GENERIC, "expire", key);
+}
+
+void hf_persist(struct hf_call *call, struct hf_slice key)
+{
+    if (hf_txn_set_deadline(call->txn, call->database, key, HF_NO_DEADLINE))
+        hf_notify(call, HF_NOTIFY_GENERIC, "persist", key);
 }

@@ -28,3 +28,6 @@ int64_t hf_ttl_of(const struct hf_call *call, const struct hf_item *item);
 
 /* Moves an existing key's deadline, or deletes the key if `ttl_ms` is 0 or less. */
 void hf_expire_after(struct hf_call *call, struct hf_slice key, int64_t ttl_ms);
+
+/* Takes away the deadline of a key that has one. */
+void hf_persist(struct hf_call *call, struct hf_slice key);

@@ -86,7 +86,7 @@ void hf_run_persist(struct hf_call *call)
     bool applies =
         hf_call_peek(call, hf_word(call, 1), &item) && item.deadline_ms != HF_NO_DEADLINE;
     if (applies)
-        hf_txn_set_deadline(call->txn, call->database, hf_word(call, 1), HF_NO_DEADLINE);
+        hf_persist(call, hf_word(call, 1));
     hf_reply_integer(call->reply, applies);
 }
 

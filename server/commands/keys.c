@@ -6,7 +6,7 @@ void hf_run_del(struct hf_call *call)
 {
     int64_t count = 0;
     for (size_t at = 1; hf_call_goes_on(call, at); at++)
-        count += hf_txn_delete(call->txn, call->database, hf_word(call, at));
+        count += hf_call_delete(call, hf_word(call, at));
     hf_reply_integer(call->reply, count);
 }
 

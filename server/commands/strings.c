@@ -93,10 +93,9 @@ static void set(struct hf_call *call, struct hf_slice value, struct options opti
 
     uint64_t kept_ms = options.keep_ttl && found ? old.deadline_ms : HF_NO_DEADLINE;
     if (timed && ttl_ms <= 0)
-        hf_txn_delete(call->txn, call->database, key);
+        hf_call_delete(call, key);
     else
-        hf_txn_put(call->txn, call->database, key, value,
-                   timed ? hf_deadline_after(call, ttl_ms) : kept_ms);
+        hf_call_set(call, key, value, timed ? hf_deadline_after(call, ttl_ms) : kept_ms, timed);
     if (!options.get)
         hf_reply_simple(call->reply, "OK");
 }
@@ -135,7 +134,7 @@ void hf_run_getdel(struct hf_call *call)
 {
     struct hf_item item;
     if (reply_value(call, hf_word(call, 1), &item))
-        hf_txn_delete(call->txn, call->database, hf_word(call, 1));
+        hf_call_delete(call, hf_word(call, 1));
 }
 
 void hf_run_getex(struct hf_call *call)
@@ -152,7 +151,7 @@ void hf_run_getex(struct hf_call *call)
 
     int64_t ttl_ms;
     if (options.persist && item.deadline_ms != HF_NO_DEADLINE)
-        hf_txn_set_deadline(call->txn, call->database, key, HF_NO_DEADLINE);
+        hf_persist(call, key);
     else if (options.time_at != 0 &&
              hf_read_positive_ttl(call, options.time_at, options.time_form, &ttl_ms))
         hf_expire_after(call, key, ttl_ms);
@@ -187,8 +186,7 @@ static bool check_pairs(struct hf_call *call, const char *command)
 static void put_pairs(struct hf_call *call)
 {
     for (size_t at = 1; hf_call_goes_on(call, at); at += 2)
-        hf_txn_put(call->txn, call->database, hf_word(call, at), hf_word(call, at + 1),
-                   HF_NO_DEADLINE);
+        hf_call_set(call, hf_word(call, at), hf_word(call, at + 1), HF_NO_DEADLINE, false);
 }
 
 void hf_run_mset(struct hf_call *call)
@@ -230,6 +228,7 @@ void hf_run_append(struct hf_call *call)
     hf_buffer_append(&joined, hf_word(call, 2));
     hf_txn_put(call->txn, call->database, hf_word(call, 1), hf_buffer_view(&joined),
                old.deadline_ms);
+    hf_notify(call, HF_NOTIFY_STRING, "append", hf_word(call, 1));
     hf_buffer_free(&joined);
     hf_reply_integer(call->reply, (int64_t)size);
 }

@@ -114,7 +114,7 @@ void hf_run_hf_set(struct hf_call *call)
     if (options.ttl_ms > 0)
         deadline_ms = hf_deadline_after(call, options.ttl_ms);
     hf_reply_version(call->reply,
-                     hf_txn_put(call->txn, call->database, hf_word(call, 1), value, deadline_ms));
+                     hf_call_set(call, hf_word(call, 1), value, deadline_ms, options.ttl_ms > 0));
 }
 
 /* HF.DEL key [IFVERSION version] */
@@ -125,7 +125,7 @@ void hf_run_hf_del(struct hf_call *call)
     if (call->words.count > 2 && !hf_word_is(call, 2, "ifversion"))
         hf_reply_syntax_error(call->reply);
     else if (read_sole_condition(call, &condition) && check_condition(call, condition, &item))
-        hf_reply_integer(call->reply, hf_txn_delete(call->txn, call->database, hf_word(call, 1)));
+        hf_reply_integer(call->reply, hf_call_delete(call, hf_word(call, 1)));
 }
 
 /* HF.CHECK key NX | XX | IFVERSION version */

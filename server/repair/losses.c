@@ -54,7 +54,8 @@ static const char *operation_of(const struct hf_effect *effect)
     case HF_EFFECT_DEADLINE: return effect->deadline_ms == 0 ? "persist" : "expire";
     case HF_EFFECT_COUNT:
     case HF_EFFECT_DATABASE:
-    case HF_EFFECT_DROP: break;
+    case HF_EFFECT_DROP:
+    case HF_EFFECT_MESSAGE: break;
     }
     return "flush";
 }
@@ -97,7 +98,7 @@ static void add_effect(struct hf_losses *losses, const struct hf_effect *effect,
                        struct hf_lost_write write)
 {
     bool is_totals = effect->kind == HF_EFFECT_COUNT || effect->kind == HF_EFFECT_DATABASE;
-    if (is_totals && !follow_database(losses, effect))
+    if (effect->kind == HF_EFFECT_MESSAGE || (is_totals && !follow_database(losses, effect)))
         return;
     unsigned database = (unsigned)effect->generation; /* Until it is first flushed. */
     bool is_known = hf_summary_find(&losses->summary, effect->generation, &database) ||

@@ -67,6 +67,14 @@ static bool take_change(struct hf_reader *reader, uint8_t code, struct hf_effect
     return hf_record_is_allowed(effect->generation, effect->shape, effect->key, effect->value);
 }
 
+static bool take_message(struct hf_reader *reader, struct hf_effect *effect)
+{
+    effect->key = hf_take_counted(reader);
+    effect->value = hf_take_counted(reader);
+    return effect->generation == 0 && effect->key.size <= HF_CHANNEL_LIMIT &&
+           effect->value.size <= HF_VALUE_LIMIT;
+}
+
 void hf_effect_put(struct hf_buffer *out, const struct hf_effect *effect)
 {
     uint8_t code = code_of(effect);
@@ -79,6 +87,10 @@ void hf_effect_put(struct hf_buffer *out, const struct hf_effect *effect)
     case HF_EFFECT_COUNT:
     case HF_EFFECT_DATABASE: put_totals(out, code, effect); break;
     case HF_EFFECT_DROP: break;
+    case HF_EFFECT_MESSAGE:
+        hf_put_counted(out, effect->key);
+        hf_put_counted(out, effect->value);
+        break;
     }
 }
 
@@ -97,6 +109,7 @@ bool hf_effect_take(struct hf_slice *effects, struct hf_effect *effect)
     case HF_EFFECT_DATABASE:
     case DATABASE_WITH_ELEMENTS: is_sound = take_totals(&reader, code, effect); break;
     case HF_EFFECT_DROP: is_sound = hf_is_element_generation(effect->generation); break;
+    case HF_EFFECT_MESSAGE: is_sound = take_message(&reader, effect); break;
     default: break;
     }
     *effects = reader.rest;

@@ -11,7 +11,8 @@ enum hf_effect_kind {
     HF_EFFECT_COUNT = 4,    /* As the next, but with no size. Only older logs have it. */
     HF_EFFECT_DATABASE = 5, /* A database's totals and generation. A new generation empties it. */
     /* 6 and 7 are how PUT and DATABASE are written when they have a shape or elements to tell. */
-    HF_EFFECT_DROP = 8, /* No root has this generation any more. */
+    HF_EFFECT_DROP = 8,     /* No root has this generation any more. */
+    HF_EFFECT_MESSAGE = 13, /* For subscribers: `key` is its channel. It changes no data. */
 };
 
 enum {
@@ -21,9 +22,9 @@ enum {
 struct hf_effect {
     enum hf_effect_kind kind;
     uint64_t generation;
-    struct hf_slice key;    /* PUT, DELETE and DEADLINE. */
+    struct hf_slice key;    /* PUT, DELETE, DEADLINE and MESSAGE. */
     uint64_t deadline_ms;   /* PUT and DEADLINE. */
-    struct hf_slice value;  /* PUT. */
+    struct hf_slice value;  /* PUT and MESSAGE. */
     struct hf_shape shape;  /* PUT. */
     unsigned database;      /* COUNT and DATABASE. */
     uint64_t count;         /* COUNT and DATABASE. */

@@ -24,6 +24,7 @@ struct hf_txn {
     uint64_t now_ms;
     uint64_t observed_index;
     struct hf_txn_listener listener;
+    unsigned notices;
     struct hf_fault refusal; /* A limit was passed. Damage is the store's fault. */
 
     struct hf_buffer effects;
@@ -170,8 +171,8 @@ bool hf_txn_change(struct hf_txn *txn, unsigned database, const struct hf_name *
 void hf_txn_put_item(struct hf_txn *txn, unsigned database, struct hf_slice key,
                      const struct hf_item *item);
 
-/* Deletes a key that exists. */
-void hf_txn_remove(struct hf_txn *txn, unsigned database, const struct hf_name *name);
+/* Deletes a key that exists, and is past its deadline. */
+void hf_txn_expire(struct hf_txn *txn, unsigned database, const struct hf_name *name);
 
 static inline bool hf_txn_failed(const struct hf_txn *txn)
 {

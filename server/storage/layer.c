@@ -78,6 +78,7 @@ static bool apply_effect(struct hf_layer *layer, const struct hf_effect *effect,
     case HF_EFFECT_COUNT:
     case HF_EFFECT_DATABASE: return set_database(layer, effect, position.index);
     case HF_EFFECT_DROP: hf_put_u64(&layer->dropped, effect->generation); break;
+    case HF_EFFECT_MESSAGE: break;
     }
     return true;
 }

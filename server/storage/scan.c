@@ -26,7 +26,7 @@ static bool look_at(struct hf_range *range, const struct hf_scan *scan)
         return (scan->hidden_types >> found.item.type & 1) != 0 || scan->visit(scan->context, key);
     if (hf_buffer_size(&txn->effects) < EXPIRY_EFFECTS_LIMIT) {
         struct hf_name name = hf_name_of(&txn->store->secret, range->stored, key);
-        hf_txn_remove(txn, scan->database, &name);
+        hf_txn_expire(txn, scan->database, &name);
     }
     return true;
 }

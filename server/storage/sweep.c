@@ -46,7 +46,7 @@ static void expire_if_due(struct sweeper *sweeper, unsigned database, struct hf_
         return;
     sweeper->result.expired++;
     if (database != HF_SHELF_SESSIONS) {
-        hf_txn_remove(txn, database, &name);
+        hf_txn_expire(txn, database, &name);
         return;
     }
     sweeper->on_due(txn, key);

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "server/storage/internal.h"
+#include "server/storage/notices.h"
 
 /* Room is held back for the totals that hf_txn_effects() adds. */
 #define EFFECTS_ROOM (HF_EFFECTS_LIMIT - (size_t)HF_SHELF_END * HF_EFFECT_OVERHEAD_LIMIT)
@@ -47,6 +48,7 @@ struct hf_txn *hf_txn_begin(struct hf_store *store, struct hf_position position,
     txn->now_ms = now_ms;
     txn->observed_index = 0;
     txn->listener = (struct hf_txn_listener){0};
+    txn->notices = 0;
     txn->last_sought.size = 0;
     return txn;
 }
@@ -116,6 +118,13 @@ static bool add_effect(struct hf_txn *txn, unsigned database, const struct hf_ef
     return true;
 }
 
+void hf_txn_publish(struct hf_txn *txn, struct hf_slice channel, struct hf_slice message)
+{
+    HF_ASSERT(channel.size <= HF_CHANNEL_LIMIT && message.size <= HF_VALUE_LIMIT);
+    add_effect(txn, 0,
+               &(struct hf_effect){.kind = HF_EFFECT_MESSAGE, .key = channel, .value = message});
+}
+
 bool hf_txn_change(struct hf_txn *txn, unsigned database, const struct hf_name *name,
                    struct hf_effect effect)
 {
@@ -162,11 +171,18 @@ static void remove_found(struct hf_txn *txn, unsigned database, const struct hf_
         release(txn, database, name, found, &(struct hf_root){0});
 }
 
-void hf_txn_remove(struct hf_txn *txn, unsigned database, const struct hf_name *name)
+static void expire_found(struct hf_txn *txn, unsigned database, const struct hf_name *name,
+                         struct hf_found *found)
+{
+    remove_found(txn, database, name, found);
+    hf_txn_notify(txn, HF_NOTIFY_EXPIRED, "expired", database, name->key);
+}
+
+void hf_txn_expire(struct hf_txn *txn, unsigned database, const struct hf_name *name)
 {
     struct hf_found found;
     if (hf_txn_find(txn, name, &found))
-        remove_found(txn, database, name, &found);
+        expire_found(txn, database, name, &found);
 }
 
 static bool find_live(struct hf_txn *txn, unsigned database, const struct hf_name *name,
@@ -176,7 +192,7 @@ static bool find_live(struct hf_txn *txn, unsigned database, const struct hf_nam
         return false;
     if (!hf_txn_has_passed(txn, found->item.deadline_ms) || database == HF_SHELF_SESSIONS)
         return true;
-    remove_found(txn, database, name, found);
+    expire_found(txn, database, name, found);
     if (hf_buffer_size(&txn->expired) < EXPIRED_LIMIT) {
         hf_put_u8(&txn->expired, (uint8_t)database);
         hf_put_sized(&txn->expired, name->key);
@@ -212,6 +228,17 @@ static struct hf_root root_in(const struct hf_item *item)
     return item->is_spread ? hf_root_decode(item->value) : (struct hf_root){0};
 }
 
+/* `old` is NULL if there was no such key. A plain SET may replace one that has expired unseen. */
+static void notify_if_new(struct hf_txn *txn, unsigned database, struct hf_slice key,
+                          const struct hf_item *old)
+{
+    bool has_expired = old != NULL && hf_txn_has_passed(txn, old->deadline_ms);
+    if (has_expired)
+        hf_txn_notify(txn, HF_NOTIFY_EXPIRED, "expired", database, key);
+    if (has_expired || old == NULL)
+        hf_txn_notify(txn, HF_NOTIFY_NEW, "new", database, key);
+}
+
 void hf_txn_put_item(struct hf_txn *txn, unsigned database, struct hf_slice key,
                      const struct hf_item *item)
 {
@@ -236,6 +263,8 @@ void hf_txn_put_item(struct hf_txn *txn, unsigned database, struct hf_slice key,
     totals->size += key.size + item->value.size + root.size;
     totals->element_count += root.count;
     txn->has_put |= hf_is_charged(database);
+    if (txn->notices != 0)
+        notify_if_new(txn, database, key, replaces ? &old.item : NULL);
 }
 
 struct hf_position hf_txn_put(struct hf_txn *txn, unsigned database, struct hf_slice key,
