@@ -57,11 +57,17 @@ static void write_error(struct hf_buffer *out, enum hf_status status, const char
 
 static const struct hf_encoder script_encoder = {write_value, write_error};
 
-static struct hf_slice fetch_source(void *context)
+/* A transaction that has failed finds nothing, which must not be cached as the script. */
+static bool fetch_source(void *context, struct hf_slice *source)
 {
     const struct host *host = context;
-    return host->source != NULL ? *host->source
-                                : hf_script_source(host->steps.call->txn, &host->script->sha);
+    struct hf_call *call = host->steps.call;
+    *source =
+        host->source != NULL ? *host->source : hf_script_source(call->txn, &host->script->sha);
+    if (hf_txn_status(call->txn, NULL) == HF_OK)
+        return true;
+    hf_reply_too_many_changes(call->reply); /* Or the store is damaged, and no reply leaves. */
+    return false;
 }
 
 static bool run_step(void *context, const struct hf_script_request *request, struct hf_buffer *out)

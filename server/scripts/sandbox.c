@@ -70,10 +70,12 @@ static bool parse(lua_State *lua, struct hf_slice code)
 static bool compile(lua_State *lua, struct hf_sandbox *sandbox)
 {
     const struct hf_script *script = sandbox->script;
+    struct hf_slice source;
     enum hf_script_intent intent;
     struct hf_error err;
     hf_guard_shield(&sandbox->guard);
-    struct hf_slice source = script->host->source(script->context);
+    if (!script->host->source(script->context, &source))
+        hf_lua_stop(lua, HF_SCRIPT_HALTED);
     hf_guard_expose(&sandbox->guard);
     if (hf_shebang_take(&source, &intent, &err) != HF_OK) {
         lua_pushfstring(lua, "ERR %s", err.message);

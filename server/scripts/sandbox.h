@@ -43,8 +43,8 @@ struct hf_script_request {
 
 /* A host is never interrupted, so it minds the time itself. What it is passed is borrowed. */
 struct hf_script_host {
-    /* The script's text, which is asked for only if it has to be compiled. */
-    struct hf_slice (*source)(void *context);
+    /* The script's text, which is asked for only if it has to be compiled. False halts it. */
+    bool (*source)(void *context, struct hf_slice *source);
     /* Writes one reply to `reply` with hf_script_put(). False halts the script. */
     bool (*call)(void *context, const struct hf_script_request *request, struct hf_buffer *reply);
     bool (*knows)(void *context, const struct hf_script_request *request);

@@ -8,6 +8,7 @@
 #include "replication/core/group.h"
 #include "server/commands/glob.h"
 #include "server/config/values.h"
+#include "server/scripts/shebang.h"
 #include "tests/fuzz/target.h"
 
 /* Just the texts that printf writes are numbers. */
@@ -93,6 +94,21 @@ static bool check_glob(struct hf_slice bytes, const char *text)
     return matches;
 }
 
+/* It takes the first line or nothing, and leaves the line break. */
+static bool check_shebang(struct hf_slice bytes)
+{
+    struct hf_slice code = bytes;
+    enum hf_script_intent intent;
+    struct hf_error err;
+    if (hf_shebang_take(&code, &intent, &err) != HF_OK) {
+        fuzz_check_message(&err);
+        return false;
+    }
+    bool is_stated = intent != HF_INTENT_UNSTATED;
+    HF_ASSERT(code.data == (is_stated ? memchr(bytes.data, '\n', bytes.size) : bytes.data));
+    return is_stated;
+}
+
 static bool run(void *state, struct hf_slice input)
 {
     (void)state;
@@ -103,6 +119,7 @@ static bool run(void *state, struct hf_slice input)
     accepted |= check_address(input);
     accepted |= check_members(text);
     accepted |= check_glob(input, text);
+    accepted |= check_shebang(input);
     free(text);
     return accepted;
 }
@@ -119,6 +136,7 @@ static void sow(void *state, struct hf_buffer *seeds)
         "[FE80:0::1%lo]:65535",
         "b=[::1]:2, a = One.example:1,",
         "a\\*[^x-z]?*c\na*bbbc",
+        "#!lua flags=no-writes,allow-oom flags=\r\nreturn 1",
     };
     fuzz_sow_texts(seeds, texts, HF_COUNT_OF(texts));
 }

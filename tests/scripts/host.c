@@ -8,11 +8,12 @@
 
 #define REPLY_LIMIT HF_MIB
 
-static struct hf_slice fetch_source(void *context)
+static bool fetch_source(void *context, struct hf_slice *source)
 {
     struct host *host = context;
     host->compile_count++;
-    return host->source;
+    *source = host->source;
+    return !host->lacks_source;
 }
 
 static void put_number(struct hf_buffer *reply, enum hf_script_kind kind, int64_t number)

@@ -11,6 +11,7 @@ struct host {
     struct hf_sandbox *sandbox;
     uint64_t limit_ms; /* Starts long enough for a loaded machine. */
     bool read_only;
+    bool lacks_source;
 
     struct hf_slice source;
     size_t compile_count;

@@ -155,6 +155,17 @@ static void a_script_is_compiled_once_and_the_cache_is_bounded(void **state)
     }
 }
 
+static void a_script_that_could_not_be_fetched_is_not_cached(void **state)
+{
+    struct host *host = *state;
+    host->lacks_source = true;
+    expect(host, "return 1", "");
+    assert_int_equal(host->end, HF_SCRIPT_HALTED);
+    host->lacks_source = false;
+    expect(host, "return 1", ":1");
+    assert_int_equal(host->compile_count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +177,7 @@ int main(void)
         HOST_TEST(bytecode_is_refused),
         HOST_TEST(a_shebang_says_whether_it_writes),
         HOST_TEST(a_script_is_compiled_once_and_the_cache_is_bounded),
+        HOST_TEST(a_script_that_could_not_be_fetched_is_not_cached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <time.h>
 
 #include "os/machine.h"
 
@@ -54,6 +55,13 @@ int pthread_sigmask(int how, const sigset_t *signals, sigset_t *old)
 {
     (void)how, (void)signals, (void)old;
     return 0;
+}
+
+/* Only a Lua script needs one, and no simulated client sends any. */
+int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
+{
+    (void)clock, (void)event, (void)timer;
+    os_fail("timers that send signals are not simulated");
 }
 
 int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
