@@ -149,8 +149,7 @@ static void print_report(const struct display *display, const char *event, const
     }
     print_skipped(tally);
     if (tally->keys_before > 0)
-        printf("holdfast had %" PRIu64
-               " keys before; those that the source lacks are still there\n",
+        printf("keys that holdfast had before: %" PRIu64 "; those that the source lacks stay\n",
                tally->keys_before);
     printf("%s after ", title);
     print_duration(elapsed_ms);

@@ -41,6 +41,7 @@ struct wanted {
     struct source_key key;
     const struct type *type; /* NULL once the mirror has heard of it. */
     uint64_t size;           /* Bytes of a string, or elements. */
+    bool was_guessed;        /* To be a string, rightly. So its type and size are known. */
 };
 
 /* Why a value cannot be stored, if it cannot. */
@@ -70,11 +71,29 @@ static const struct type *type_named(struct hf_slice name)
     return type;
 }
 
+/* Where all keys are strings, this saves one command in four. */
+static void guess_strings(struct fetcher *fetcher, struct wanted *wanted, size_t count)
+{
+    const struct type *string = type_named(HF_LITERAL("string"));
+    for (size_t i = 0; i < count; i++)
+        source_send_on(fetcher->source, string->measure, wanted[i].key.name);
+    for (size_t i = 0; i < count; i++) {
+        const redisReply *size = source_take(fetcher->source, string->measure, REDIS_REPLY_INTEGER);
+        if (size != NULL && size->integer > 0 && wanted[i].key.name.size <= HF_KEY_LIMIT &&
+            (uint64_t)size->integer <= target_value_limit(fetcher->mirror->target))
+            wanted[i] = (struct wanted){wanted[i].key, string, (uint64_t)size->integer, true};
+    }
+}
+
 static void learn_types(struct fetcher *fetcher, struct wanted *wanted, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        source_send_on(fetcher->source, "TYPE", wanted[i].key.name);
     for (size_t i = 0; i < count; i++) {
+        if (!wanted[i].was_guessed)
+            source_send_on(fetcher->source, "TYPE", wanted[i].key.name);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (wanted[i].was_guessed)
+            continue;
         const redisReply *name = source_take(fetcher->source, "TYPE", REDIS_REPLY_STATUS);
         if (name == NULL)
             continue;
@@ -93,13 +112,14 @@ static void learn_types(struct fetcher *fetcher, struct wanted *wanted, size_t c
 static void learn_sizes(struct fetcher *fetcher, struct wanted *wanted, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (wanted[i].type != NULL)
+        if (wanted[i].type != NULL && !wanted[i].was_guessed)
             source_send_on(fetcher->source, wanted[i].type->measure, wanted[i].key.name);
     }
     for (size_t i = 0; i < count; i++) {
         const struct type *type = wanted[i].type;
-        const redisReply *size =
-            type == NULL ? NULL : source_take(fetcher->source, type->measure, REDIS_REPLY_INTEGER);
+        if (type == NULL || wanted[i].was_guessed)
+            continue;
+        const redisReply *size = source_take(fetcher->source, type->measure, REDIS_REPLY_INTEGER);
         if (size == NULL)
             continue;
         wanted[i].size = (uint64_t)size->integer;
@@ -247,10 +267,25 @@ static void read_in_pages(struct fetcher *fetcher, struct wanted *wanted)
 
 /* ---- Lists of keys ---- */
 
+static bool are_all_strings(const struct wanted *wanted, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (wanted[i].type == NULL || wanted[i].type->as != TYPE_STRING)
+            return false;
+    }
+    return true;
+}
+
 static void fetch_some(struct fetcher *fetcher, struct wanted *wanted, size_t count)
 {
+    /* A wrong guess counts among the source's errors, so it takes many keys to warrant one. */
+    bool are_many = count >= KEYS_AT_ONCE / 2;
+    if (are_many && fetcher->expects_strings)
+        guess_strings(fetcher, wanted, count);
     learn_types(fetcher, wanted, count);
     learn_sizes(fetcher, wanted, count);
+    if (are_many)
+        fetcher->expects_strings = are_all_strings(wanted, count);
     for (size_t done = 0; done < count && !has_failed(fetcher);)
         done += read_window(fetcher, wanted + done, count - done);
     for (size_t i = 0; i < count && !has_failed(fetcher); i++) {

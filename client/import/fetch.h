@@ -11,6 +11,7 @@ struct fetcher {
     struct mirror *mirror;
     struct contents contents;
     bool checks_field_deadlines;
+    bool expects_strings;  /* Going by the keys before. */
     uint64_t element_size; /* About, going by the collections before; 0 at first. */
 };
 

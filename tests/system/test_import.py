@@ -69,6 +69,26 @@ def test_hashes_and_sets_of_any_size_replace_what_was_there(lone, source):
     assert source.call("PTTL", "many") >= target.call("PTTL", "many")
 
 
+def test_a_few_other_keys_among_many_strings(lone, source):
+    source.fill(6000, size=1)
+    for n in range(2):
+        source.pipeline([["HSET", f"hash:{n}", 1, 2], ["SET", f"empty:{n}", ""],
+                         ["RPUSH", f"list:{n}", 1]])
+    assert skipped(import_once(lone, source.url)) == {"list": 2}
+    assert contents(lone["a"].resp()) == contents(source)
+
+
+def test_a_malformed_copy_changes_nothing(lone):
+    target = lone["a"].resp()
+    target.call("SET", "k", "old")
+    for reply in target.pipeline(f"HF.IMPORT{rest}".split() for rest in [
+            " k -1 STRING v", " k 0 AFTER x STRING v", " k 0 SAME STRING v", " k 0 AFTER 0 SAME",
+            " k 0 STRING v w", " k 0 HASH f", " k 0 LIST v", " k 0 SET " + "m" * 16385,
+            "FROM k missing 0", "FROM k k 0 AFTER", "FROM k k 0 more"]):
+        assert reply.prefix == "ERR"
+    assert contents(target) == {b"k": ("string", b"old", False)}
+
+
 def test_what_is_skipped_is_listed_without_ids(make_group, tmp_path):
     group = make_group(1, max_value="1KiB")
     with redis_server(tmp_path, "--databases", "20") as port, Source(port) as source:
