@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from . import (busy, end_all, full_copy, network, page_views, recovery, report, round_trip,
-               throughput)
+from . import (big_hash, busy, delays, end_all, full_copy, importing, network, page_views, recovery,
+               report, round_trip, throughput, write_kinds)
 from .failover import Fault, run_trial
 from .group import System
 from .holdfast import Holdfast
@@ -60,6 +60,23 @@ def _measure_restarts(holdfast: Holdfast, results: Results) -> None:
             results.copies = full_copy.measure(stocked)
 
 
+def _measure_redis_features(holdfast: Holdfast, peer: Peer | None, results: Results) -> None:
+    options = results.options
+    if "big-hash" in options.scenarios:
+        with _noting_failure("big hash", results), holdfast.running(options.scratch) as group:
+            results.field_times = big_hash.measure(options, group)
+            results.delays.append(big_hash.measure_deletion(options, group))
+    if "flush" in options.scenarios:
+        with _noting_failure("flush", results), stocked_group(options, holdfast) as stocked:
+            results.delays.append(delays.measure_flush(options, stocked.group))
+    if "import" in options.scenarios and peer:
+        with _noting_failure("import", results):
+            results.imported = importing.measure(options, holdfast, peer)
+    if "write-kinds" in options.scenarios:
+        with _noting_failure("kinds of writes", results):
+            write_kinds.measure(options, [holdfast, peer] if peer else [holdfast], results.kinds)
+
+
 def _measure(options: Options) -> Results:
     holdfast = Holdfast(options.programs, options.member_flags)
     peer = Peer(options.peer) if options.peer else None
@@ -77,6 +94,7 @@ def _measure(options: Options) -> Results:
     if "end-all" in options.scenarios:
         with _noting_failure("end all", results):
             results.end_alls = end_all.measure(options, holdfast)
+    _measure_redis_features(holdfast, peer, results)
     if "page-views" in options.scenarios:
         with _noting_failure("page views", results):
             page_views.measure(options, holdfast, peer, results.views)

@@ -9,7 +9,8 @@ from .failover import Fault
 
 _BUILD = Path(__file__).resolve().parents[2] / "build"
 _MODES = {"writes": "write", "reads": "read"}
-_SCENARIOS = [*_MODES, "page-views", "end-all", "round-trip", *Fault, "recovery", "full-copy"]
+_SCENARIOS = [*_MODES, "page-views", "end-all", "round-trip", *Fault, "recovery", "full-copy",
+              "write-kinds", "big-hash", "flush", "import"]
 _EVERY_SCENARIO = [*_SCENARIOS, "busy"]
 
 # name: (type, in a full run, with --quick, help)
@@ -27,6 +28,8 @@ _SIZES = {
     "restarts": (int, 3, 1, "trials of recovery"),
     "calm-seconds": (float, 10, 1, "seconds of load without a copy, before and after one"),
     "busy-seconds": (float, 600, 5, "length of busy"),
+    "fields": (int, 100_000, 10_000, "fields of the big hash"),
+    "delay-seconds": (float, 10, 1, "how long delays are watched for, in big-hash and flush"),
 }
 
 
@@ -48,6 +51,8 @@ class Options:
     restarts: int
     calm_seconds: float
     busy_seconds: float
+    fields: int
+    delay_seconds: float
     member_flags: list[str]
     peer: Path | None
     programs: Path

@@ -1,12 +1,14 @@
 """The peer: a Valkey or Redis primary with two replicas and, for failovers, three Sentinels."""
 
 import re
-from contextlib import ExitStack, closing
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from .group import Group, Member, System
-from .network import Address, Host, free_addresses
-from .processes import BenchError, run, wait_for
+from .network import Address, Host, free_addresses, loopback_hosts
+from .processes import BenchError, Process, run, wait_for
 from .resp import Connection, Refusal, ask
 
 _SERVICE = "bench"
@@ -138,3 +140,17 @@ class Peer(System):
 
     def start(self, stack: ExitStack, directory: Path, hosts: list[Host]) -> Group:
         return PeerGroup(self._program, stack, directory, hosts)
+
+    @contextmanager
+    def alone(self, scratch: Path) -> Iterator[Member]:
+        """One empty server, which keeps nothing on disk."""
+        host = loopback_hosts()[0]
+        (address,) = free_addresses([host])
+        with tempfile.TemporaryDirectory(prefix="bench-source-", dir=scratch) as directory:
+            process = Process([self._program, "--bind", address.ip, "--port", str(address.port),
+                               "--save", "", "--dir", directory], Path(directory, "source.log"))
+            try:
+                wait_for("the peer to listen", lambda: bool(ask(address, "ROLE")))
+                yield Member(host, address, process)
+            finally:
+                process.kill()

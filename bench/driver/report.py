@@ -8,7 +8,8 @@ from .busy import Busy
 from .failover import Trial
 from .results import Results
 from .targets import FAULT_TITLES, judge, load_title, side_title
-from .throughput import CONNECTIONS, Load, Round
+from .throughput import CONNECTIONS, Load, Round, Rounds
+from .write_kinds import key_count
 
 
 def _table(header: list[str], rows: list[list[str]], text_columns: int) -> str:
@@ -36,15 +37,26 @@ def _fault_cells(trials: list[Trial]) -> list[str]:
             f"{sum(each.reads for each in trials):,}"]
 
 
+def _load_table(rounds_of: Rounds) -> str:
+    return _table(
+        ["load", "system", "requests/s", "spread", "p50 ms", "p99 ms", "CPU µs/request", "errors"],
+        [[load_title(load), name, *_load_cells(rounds)]
+         for load, by_name in rounds_of.items() for name, rounds in by_name.items()], 2)
+
+
 def _loads(results: Results) -> Iterator[str]:
     options = results.options
     yield (f"{options.keys:,} keys and {CONNECTIONS} connections. Rounds: {options.rounds}, each "
            f"of at least {options.seconds:g} s and, for writes, {options.writes:,} requests. "
            "Figures are medians; latency is that of a whole pipeline.")
-    yield _table(
-        ["load", "system", "requests/s", "spread", "p50 ms", "p99 ms", "CPU µs/request", "errors"],
-        [[load_title(load), name, *_load_cells(rounds)]
-         for load, by_name in results.rounds.items() for name, rounds in by_name.items()], 2)
+    yield _load_table(results.rounds)
+
+
+def _kinds(results: Results) -> Iterator[str]:
+    options = results.options
+    yield (f"{key_count(options):,} strings, as many hashes, and {CONNECTIONS} connections. "
+           f"Rounds: {options.rounds}, each of {options.seconds:g} s. Figures are medians.")
+    yield _load_table(results.kinds)
 
 
 def _logged_cell(rounds: list[Round]) -> str:
@@ -75,6 +87,22 @@ def _end_alls(results: Results) -> str:
         ["end all, among", "calls", "median ms", "middle half"],
         [[f"{size:,} sessions", str(len(times_ms)), *_spread_cells(times_ms, 3)]
          for size, times_ms in results.end_alls.items()], 1)
+
+
+def _field_times(results: Results) -> str:
+    return _table(
+        ["one field, of", "calls", "median ms", "middle half"],
+        [[f"{size:,}", str(len(times_ms)), *_spread_cells(times_ms, 3)]
+         for size, times_ms in results.field_times.items()], 1)
+
+
+def _delays(results: Results) -> str:
+    return _table(
+        ["others' waits while", "the command ms", "longest read ms", "without it",
+         "longest write ms", "without it"],
+        [[each.cause, *(f"{ms:,.1f}" for ms in (
+            each.command_ms, each.during.read_ms, each.calm.read_ms, each.during.write_ms,
+            each.calm.write_ms))] for each in results.delays], 1)
 
 
 def _round_trips(results: Results) -> str:
@@ -128,7 +156,8 @@ def _remarks(results: Results) -> Iterator[str]:
     if flags := results.options.member_flags:
         yield f"holdfast ran with `{shlex.join(flags)}`."
     series = {f"{name}, {load_title(load)}": rounds
-              for load, by_name in results.rounds.items() for name, rounds in by_name.items()}
+              for load, by_name in (results.rounds | results.kinds).items()
+              for name, rounds in by_name.items()}
     series |= {f"{side_title(side, results)}, page views": rounds
                for side, rounds in results.views.items()}
     for title, rounds in series.items():
@@ -153,6 +182,12 @@ def _sections(results: Results) -> Iterator[str]:
         yield _end_alls(results)
     if results.round_trips:
         yield _round_trips(results)
+    if results.kinds:
+        yield from _kinds(results)
+    if results.field_times:
+        yield _field_times(results)
+    if results.delays:
+        yield _delays(results)
     if results.trials:
         yield _faults(results)
     if results.recoveries:

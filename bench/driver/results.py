@@ -8,16 +8,20 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from .big_hash import FieldTimes
 from .busy import Busy
+from .delays import Delay
 from .end_all import EndAlls
 from .failover import Fault, Trial
 from .full_copy import Copy
+from .importing import Import
 from .options import Options
 from .page_views import Views
 from .processes import run
 from .recovery import Recovery
 from .round_trip import RoundTrips
 from .throughput import Rounds
+from .write_kinds import KindRounds
 
 
 @dataclass
@@ -34,6 +38,10 @@ class Results:
     recoveries: list[Recovery] = field(default_factory=list)
     copies: list[Copy] = field(default_factory=list)
     busy: Busy | None = None
+    kinds: KindRounds = field(default_factory=dict)
+    field_times: FieldTimes = field(default_factory=dict)
+    delays: list[Delay] = field(default_factory=list)
+    imported: Import | None = None
     problems: list[str] = field(default_factory=list)  # Why something was not measured.
 
     @property
@@ -60,6 +68,13 @@ class Results:
             "recoveries": [asdict(each) for each in self.recoveries],
             "full_copies": [asdict(each) for each in self.copies],
             "busy": self.busy and asdict(self.busy),
+            "write_kinds": [{"system": name, **load._asdict(), **asdict(each)}
+                            for load, by_name in self.kinds.items()
+                            for name, rounds in by_name.items() for each in rounds],
+            "field_times": [{"fields": size, "times_ms": times_ms}
+                            for size, times_ms in self.field_times.items()],
+            "delays": [asdict(each) for each in self.delays],
+            "import": self.imported and asdict(self.imported),
         }, indent=2, default=str) + "\n"
 
 

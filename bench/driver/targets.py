@@ -4,16 +4,20 @@ from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
+from .big_hash import FieldTimes
 from .busy import Busy
+from .delays import Delay
 from .end_all import EndAlls
 from .failover import Fault, Trial
 from .full_copy import Copy
 from .holdfast import Holdfast
+from .importing import Import
 from .page_views import Side
 from .recovery import Recovery
 from .results import Results
 from .round_trip import Pair
 from .throughput import Load, Round
+from .write_kinds import PLAIN, KindRounds
 
 FAULT_TITLES = {
     Fault.KILL: "primary killed",
@@ -21,6 +25,9 @@ FAULT_TITLES = {
     Fault.CUT_OFF: "primary cut off",
     Fault.SWITCHOVER: "planned switchover",
 }
+
+_MODE_TITLES = {"write": "sync writes", "read": "reads", PLAIN: "plain writes",
+                "hash": "hash writes", "script": "a small script"}
 
 _LEAST_RATIO = {
     Load("write", 1): 1.2,
@@ -30,10 +37,14 @@ _LEAST_RATIO = {
 }
 
 _LEAST_VIEW_RATIO = {Side.STRICT: 3.0, Side.LOSSY: 1.0}
-_MOST_END_ALL_RATIO = 1.2  # What counts as the same time.
+_SAME_TIME_RATIO = 1.2  # At most.
+_SAME_RATIO_SHARE = 0.9  # At least.
 _MOST_CLIENT_RATIO = 1.15
 
 _LONGEST_PAUSE_MS = {Fault.KILL: 300, Fault.FREEZE: 800, Fault.CUT_OFF: 800, Fault.SWITCHOVER: 20}
+
+_DELAY_LIMIT_MS = 20
+_IMPORT_LIMIT_S = 30
 
 _LONGEST_RECOVERY_MS = 1000
 _LEAST_SHARE_KEPT = 0.6
@@ -49,7 +60,7 @@ class Verdict(NamedTuple):
 
 
 def load_title(load: Load) -> str:
-    title = "sync writes" if load.mode == "write" else "reads"
+    title = _MODE_TITLES[load.mode]
     return title if load.pipeline == 1 else f"{title}, pipelines of {load.pipeline}"
 
 
@@ -57,10 +68,14 @@ def side_title(side: Side, results: Results) -> str:
     return Holdfast.name if side == Side.HOLDFAST else f"{side} {results.peer_name}"
 
 
+def _ratio(ours: list[Round], theirs: list[Round]) -> float:
+    peer_rate = median(each.per_second for each in theirs)
+    return median(each.per_second for each in ours) / peer_rate if peer_rate else 0
+
+
 def _judge_rate(subject: str, least_ratio: float, ours: list[Round], theirs: list[Round],
                 peer: str) -> Verdict:
-    peer_rate = median(each.per_second for each in theirs)
-    ratio = median(each.per_second for each in ours) / peer_rate if peer_rate else 0
+    ratio = _ratio(ours, theirs)
     failed = sum(each.failed for each in ours + theirs)
     return Verdict(subject, f"{least_ratio} × {peer}",
                    f"{ratio:.2f} ×" + (f", {failed:,} errors" if failed else ""),
@@ -71,8 +86,44 @@ def _judge_end_all(times_ms: EndAlls) -> Verdict:
     few, many = sorted(times_ms)
     ratio = median(times_ms[many]) / median(times_ms[few])
     return Verdict(f"end all, among {many:,} sessions",
-                   f"at most {_MOST_END_ALL_RATIO} × the time among {few:,}", f"{ratio:.2f} ×",
-                   ratio <= _MOST_END_ALL_RATIO)
+                   f"at most {_SAME_TIME_RATIO} × the time among {few:,}", f"{ratio:.2f} ×",
+                   ratio <= _SAME_TIME_RATIO)
+
+
+def _judge_kinds(kinds: KindRounds, peer: str) -> Iterator[Verdict]:
+    for load, rounds in kinds.items():
+        plain = kinds.get(Load(PLAIN, load.pipeline), {})
+        if load.mode == PLAIN or peer not in rounds or peer not in plain:
+            continue
+        plain_ratio = _ratio(plain[Holdfast.name], plain[peer])
+        verdict = _judge_rate(load_title(load), _SAME_RATIO_SHARE * plain_ratio,
+                              rounds[Holdfast.name], rounds[peer], peer)
+        is_sound = not any(each.failed for series in plain.values() for each in series)
+        yield verdict._replace(
+            target=f"{_SAME_RATIO_SHARE:.0%} of plain writes' {plain_ratio:.2f} × {peer}",
+            met=verdict.met and is_sound)
+
+
+def _judge_field(times_ms: FieldTimes) -> Verdict:
+    few, many = min(times_ms), max(times_ms)
+    ratio = median(times_ms[many]) / median(times_ms[few])
+    return Verdict(f"changing one field of {many:,}",
+                   f"at most {_SAME_TIME_RATIO} × the time for one of {few:,}", f"{ratio:.2f} ×",
+                   ratio <= _SAME_TIME_RATIO)
+
+
+def _judge_delay(delay: Delay) -> Verdict:
+    worst_ms = max(delay.during.read_ms, delay.during.write_ms)
+    calm_ms = max(delay.calm.read_ms, delay.calm.write_ms)
+    return Verdict(f"{delay.cause}: others' longest wait", f"under {_DELAY_LIMIT_MS} ms",
+                   f"{worst_ms:,.1f} ms; {calm_ms:,.1f} ms without it", worst_ms < _DELAY_LIMIT_MS)
+
+
+def _judge_import(done: Import) -> Verdict:
+    return Verdict(f"import of {done.sessions:,} sessions",
+                   f"under {_IMPORT_LIMIT_S} s, data whole",
+                   f"{done.seconds:,.1f} s, data {'whole' if done.is_whole else 'wrong'}",
+                   done.seconds < _IMPORT_LIMIT_S and done.is_whole)
 
 
 def _judge_round_trip(call: str, pairs: list[Pair]) -> Verdict:
@@ -147,6 +198,13 @@ def judge(results: Results) -> Iterator[Verdict]:
         yield _judge_end_all(results.end_alls)
     for call, pairs in results.round_trips.items():
         yield _judge_round_trip(call, pairs)
+    if len(results.versions) > 1:
+        yield from _judge_kinds(results.kinds, results.peer_name)
+    if results.field_times:
+        yield _judge_field(results.field_times)
+    yield from map(_judge_delay, results.delays)
+    if results.imported:
+        yield _judge_import(results.imported)
     if results.recoveries:
         yield _judge_recovery(results.recoveries, results.options.keys)
     if results.copies:

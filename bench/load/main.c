@@ -25,6 +25,8 @@ static const char usage[] =
     "  --requests N     and for at least this many requests (0)\n"
     "  --ids FILE       where create saves the sessions' ids, and view finds them\n"
     "  --plain          keep sessions with SET, GET and EXPIRE instead of SESSION.*\n"
+    "  --hashes         fill or write hashes named map:*, with HSET\n"
+    "  --script SHA     write with EVALSHA SHA 1 KEY VALUE, which must answer OK\n"
     "  --wait           end each batch with WAIT 1 0\n"
     "  --seed N         (1)\n"
     "SIGUSR1 ends write, read or view early, as if its time were up.\n";
@@ -49,6 +51,8 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
     case 's': return parse_count(text, 0, UINT64_MAX, &plan->seed, err);
     case 'd': return hf_parse_duration(text, &plan->duration_ms, err);
     case 'i': plan->ids_path = text; return HF_OK;
+    case 'a': plan->hashes = true; return HF_OK;
+    case 'e': plan->script = text; return HF_OK;
     case 'l': plan->plain = true; return HF_OK;
     default:
         HF_ASSERT(letter == 'w');
@@ -83,6 +87,8 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
         {"seed", required_argument, NULL, 's'},
         {"ids", required_argument, NULL, 'i'},
         {"plain", no_argument, NULL, 'l'},
+        {"hashes", no_argument, NULL, 'a'},
+        {"script", required_argument, NULL, 'e'},
         {"wait", no_argument, NULL, 'w'},
         {"help", no_argument, NULL, 'h'},
         {0},

@@ -27,6 +27,8 @@ struct hf_load_plan {
     const char *ids_path; /* Which creating writes, and viewing reads. */
     bool plain;           /* Sessions are keys with a deadline, for a server that has no others. */
     bool wait;            /* Ends each batch with WAIT 1 0, without which none of it succeeds. */
+    bool hashes;          /* Filling and writing are of hashes, which have keys of their own. */
+    const char *script;   /* Unless it is NULL, a write runs the script with this SHA-1. */
     /* A load that draws its keys goes on until both of these are reached. */
     uint64_t duration_ms;
     uint64_t requests;

@@ -84,6 +84,8 @@ static void begin_command(struct draft *draft, struct hf_slice head, enum hf_loa
 static void put_key(struct draft *draft)
 {
     struct key key = key_of(draft->request.number);
+    if (draft->workload->plan->hashes)
+        memcpy(key.bytes, "map", strlen("map"));
     hf_buffer_append(draft->out, HF_LITERAL("$36\r\n"));
     hf_buffer_append(draft->out, hf_slice_of(key.bytes, KEY_SIZE));
     hf_buffer_append(draft->out, HF_LITERAL("\r\n"));
@@ -115,6 +117,42 @@ static void put_set(struct draft *draft)
     put_key(draft);
     put_value(draft);
     hf_buffer_append(draft->out, HF_LITERAL("$2\r\nEX\r\n$5\r\n86400\r\n"));
+}
+
+static void put_hash(struct draft *draft)
+{
+    begin_command(draft, HF_LITERAL("*10\r\n$4\r\nHSET\r\n"), HF_ANSWER_COUNT);
+    put_key(draft);
+    hf_buffer_append(draft->out, HF_LITERAL("$4\r\nuser\r\n$5\r\nalice\r\n"
+                                            "$7\r\ncreated\r\n$13\r\n1767225600000\r\n"
+                                            "$4\r\nidle\r\n$4\r\n1800\r\n$4\r\ndata\r\n"));
+    put_value(draft);
+}
+
+static void put_field(struct draft *draft)
+{
+    begin_command(draft, HF_LITERAL("*4\r\n$4\r\nHSET\r\n"), HF_ANSWER_NO_NEW_FIELD);
+    put_key(draft);
+    hf_buffer_append(draft->out, HF_LITERAL("$4\r\ndata\r\n"));
+    put_value(draft);
+}
+
+static void put_script(struct draft *draft)
+{
+    const char *script = draft->workload->plan->script;
+    begin_command(draft, HF_LITERAL("*5\r\n$7\r\nEVALSHA\r\n"), HF_ANSWER_OK);
+    hf_buffer_printf(draft->out, "$%zu\r\n%s\r\n$1\r\n1\r\n", strlen(script), script);
+    put_key(draft);
+    put_value(draft);
+}
+
+static void put_write(struct draft *draft)
+{
+    const struct hf_load_plan *plan = draft->workload->plan;
+    if (plan->script != NULL)
+        put_script(draft);
+    else
+        (plan->hashes ? put_field : put_set)(draft);
 }
 
 static void put_get(struct draft *draft)
@@ -182,8 +220,8 @@ struct hf_load_request hf_workload_put_next(struct hf_workload *workload, struct
                                : hf_prng_between(&workload->prng, 0, plan->keys - 1);
     bool writes = ++workload->requests % VIEWS_FOR_A_WRITE == 0;
     switch (plan->mode) {
-    case HF_LOAD_FILL:
-    case HF_LOAD_WRITE: put_set(&draft); break;
+    case HF_LOAD_FILL: (plan->hashes ? put_hash : put_set)(&draft); break;
+    case HF_LOAD_WRITE: put_write(&draft); break;
     case HF_LOAD_READ:
     case HF_LOAD_DIGEST: put_get(&draft); break;
     case HF_LOAD_CREATE: (plan->plain ? put_plain_create : put_create)(&draft); break;
@@ -228,6 +266,8 @@ bool hf_workload_accept(struct hf_workload *workload, const struct hf_load_reque
     switch (request->answers[command]) {
     case HF_ANSWER_OK: return reply.type == '+' && hf_slice_equal(reply.text, HF_LITERAL("OK"));
     case HF_ANSWER_COUNT: return reply.type == ':' && hf_parse_u64(reply.text, &count) && count > 0;
+    case HF_ANSWER_NO_NEW_FIELD:
+        return reply.type == ':' && hf_slice_equal(reply.text, HF_LITERAL("0"));
     case HF_ANSWER_VALUE: return is_value_of(request->number, reply);
     case HF_ANSWER_VERSION: return is_version(reply);
     case HF_ANSWER_ID: return keep_id(workload, request->number, reply);

@@ -24,6 +24,7 @@ struct hf_workload {
 enum hf_load_answer {
     HF_ANSWER_OK,
     HF_ANSWER_COUNT, /* Of 1 or more. */
+    HF_ANSWER_NO_NEW_FIELD,
     HF_ANSWER_VALUE,
     HF_ANSWER_VERSION,
     HF_ANSWER_ID

@@ -23,9 +23,11 @@ sys.path.insert(0, str(ROOT / "bench"))
 
 from driver import end_all, history, targets  # noqa: E402
 from driver.busy import Busy  # noqa: E402
+from driver.delays import Delay, Waits  # noqa: E402
 from driver.failover import Fault, Trial  # noqa: E402
 from driver.full_copy import Copy, Phase  # noqa: E402
 from driver.history import Read, Write, value_of  # noqa: E402
+from driver.importing import Import  # noqa: E402
 from driver.page_views import Side, logged_share  # noqa: E402
 from driver.processes import BenchError  # noqa: E402
 from driver.recovery import Recovery  # noqa: E402
@@ -165,6 +167,29 @@ def test_busy_cores_may_cause_no_election(elections, succeeded, misses):
     assert len(missed(busy=Busy(600, 2, 1, succeeded, 0, 1, elections))) == misses
 
 
+@pytest.mark.parametrize("plain, script, subjects", [
+    ({}, {"per_second": 181}, []), ({}, {"per_second": 179}, ["a small script"]),
+    ({}, {"failed": 1}, ["a small script"]), ({"failed": 1}, {}, ["a small script"])])
+def test_a_script_is_judged_by_the_ratio_of_plain_writes(plain, script, subjects):
+    twice = replace(ROUND, per_second=200)
+    kinds = {Load(kind, 1): {"holdfast": [replace(twice, **changes)], "Valkey": [ROUND]}
+             for kind, changes in [("plain", plain), ("script", script)]}
+    assert missed(kinds=kinds) == subjects
+
+
+@pytest.mark.parametrize("measured, misses", [
+    ({"field_times": {10: [1, 1, 9], 1000: [1, 1.2, 9]}}, 0),
+    ({"field_times": {10: [1, 1, 9], 1000: [1, 1.3, 9]}}, 1),
+    ({"delays": [Delay("", 99, Waits(99, 99), Waits(19, 19))]}, 0),
+    ({"delays": [Delay("", 1, Waits(1, 1), during) for during in (Waits(20, 1), Waits(1, 20))]}, 2),
+    ({"imported": Import(9, 29.9, True)}, 0),
+    ({"imported": Import(9, 30, True)}, 1),
+    ({"imported": Import(9, 1, False)}, 1),
+])
+def test_big_hashes_delays_and_imports_can_miss_their_targets(measured, misses):
+    assert len(missed(**measured)) == misses
+
+
 @contextmanager
 def scripted_server(answer):
     """Sends answer(*words) for each command, a byte at a time."""
@@ -197,6 +222,10 @@ def load(answer, *arguments):
     (["write"], {"SET": b"-MASTERDOWN unavailable\r\n"}, 0),
     (["write", "--wait"], {"SET": b"+OK\r\n", "WAIT": b":1\r\n"}, 8),
     (["write", "--wait"], {"SET": b"+OK\r\n", "WAIT": b":0\r\n"}, 0),
+    (["write", "--hashes"], {"HSET": b":0\r\n"}, 8),
+    (["write", "--hashes"], {"HSET": b":1\r\n"}, 0),
+    (["write", "--script=1"], {"EVALSHA": b"+OK\r\n"}, 8),
+    (["write", "--script=1"], {"EVALSHA": b"$-1\r\n"}, 0),
     (["read"], {"GET": b"$-1\r\n"}, 0),
     (["read"], {"GET": b"$512\r\n" + b"x" * 512 + b"\r\n"}, 0),
 ])
@@ -380,6 +409,26 @@ def test_a_short_run_measures_sessions_beside_a_peer(tmp_path):
     assert Counter(each["call"] for each in results["round_trips"]) == {
         "hf_get": 2, "hf_session_get": 2}
     assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 5
+    assert_nothing_is_left(scratch)
+
+
+def test_a_short_run_measures_hashes_scripts_a_flush_and_an_import(tmp_path):
+    scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
+    peer = tmp_path / "redis-server"
+    peer.symlink_to(shutil.which("redis-check-rdb"))
+    done = subprocess.run(
+        bench_command(scratch, "--scenarios=write-kinds,big-hash,flush,import", "--sessions=2000",
+                      "--seconds=0.05", "--fields=500", "--delay-seconds=0.1", "--json", saved,
+                      peer=f"--peer={peer}"), capture_output=True, text=True)
+
+    assert done.returncode in (0, 1), done.stderr
+    results = json.loads(saved.read_text())
+    assert [(each["succeeded"] > 0, each["failed"]) for each in results["write_kinds"]] == [
+        (True, 0)] * 12
+    assert [each["fields"] for each in results["field_times"]] == [10, 500]
+    assert [min(each["during"].values()) > 0 for each in results["delays"]] == [True] * 2
+    assert results["import"]["is_whole"]
+    assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 8
     assert_nothing_is_left(scratch)
 
 
