@@ -75,6 +75,7 @@ static void rest(struct import *import, int fd, int most_ms)
 
 static void keep_time(struct import *import)
 {
+    rest(import, -1, 0);
     target_check(import->mirror.target, CLOCK_AGE_MS);
     if (hf_clock_us() >= import->progress_at_us) {
         import->progress_at_us = hf_clock_us() + PROGRESS_EVERY_US;
@@ -141,10 +142,8 @@ static bool take_page(struct import *import, unsigned database, enum fetch_choic
     fetch_keys(&import->fetcher, database, &import->keys, choice);
     keys_clear(&import->keys);
     keep_time(import);
-    if (import->plan->follows && hf_clock_us() >= import->listen_at_us) {
-        rest(import, -1, 0);
+    if (import->plan->follows && hf_clock_us() >= import->listen_at_us)
         take_changes(import);
-    }
     return !has_failed(import);
 }
 
