@@ -54,8 +54,8 @@ static void sow(void *state, struct hf_buffer *seeds)
     static const char *const texts[] = {
         "redis://one.example",
         "valkey://reader:p%40ss@[::1]:6380/15",
-        "# Server\r\nredis_mode:standalone\r\nrun_id:5d1c\r\nloading:0\r\n"
-        "cmdstat_swapdb:calls=2,usec=9\r\ndb0:keys=3,expires=1,subexpiry=1\r\ndb20:keys=1\r\n",
+        "# Server\r\nredis_mode:standalone\r\nrun_id:5d1c\r\nloading:0\r\n",
+        "server_mode:cluster\ncmdstat_swapdb:calls=2\ndb0:keys=3,subexpiry=1\ndb20:keys=1",
     };
     fuzz_sow_texts(seeds, texts, HF_COUNT_OF(texts));
 }
