@@ -128,22 +128,24 @@ static void delegate(struct hf_call *call, const char *name, struct hf_slice key
 static void conclude(struct hf_call *call, struct merge merge)
 {
     struct hf_slice key = hf_word(call, 1);
-    if (merge.answer == HF_IMPORT_EXPIRED)
-        delegate(call, "del", key, (struct hf_words){0});
-    else if (merge.answer == HF_IMPORT_COPIED || merge.answer == HF_IMPORT_RENEWED)
+    if (merge.answer == HF_IMPORT_EXPIRED) {
+        hf_call_delete(call, key);
+    } else if (merge.answer == HF_IMPORT_COPIED || merge.answer == HF_IMPORT_RENEWED) {
         hf_txn_set_deadline(call->txn, call->database, key, merge.deadline_ms);
+        if (merge.deadline_ms != HF_NO_DEADLINE)
+            hf_notify(call, HF_NOTIFY_GENERIC, "expire", key);
+    }
     hf_reply_integer(call->reply, merge.answer);
 }
 
-/* The command that stores the words after `at`, or NULL. */
-static const char *command_for_type(const struct hf_call *call, size_t at)
+/* Whether word `at` names a type, and the words after it suit that. */
+static bool has_value(const struct hf_call *call, size_t at)
 {
     size_t count = call->words.count - hf_min(at + 1, call->words.count);
-    if (hf_word_is(call, at, "string") && count == 1)
-        return "set";
-    if (hf_word_is(call, at, "hash") && count > 0 && count % 2 == 0)
-        return "hset";
-    return hf_word_is(call, at, "set") && count > 0 ? "sadd" : NULL;
+    if (hf_word_is(call, at, "string"))
+        return count == 1;
+    return count > 0 &&
+           (hf_word_is(call, at, "set") || (hf_word_is(call, at, "hash") && count % 2 == 0));
 }
 
 /* HF.IMPORT key deadline [AFTER previous [SAME]] STRING value | HASH field value... | SET member...
@@ -154,16 +156,23 @@ void hf_run_hf_import(struct hf_call *call)
     struct copy copy;
     if (!take_copy(call, &at, &copy))
         return;
-    const char *store = command_for_type(call, at);
-    if (store == NULL) {
+    if (!has_value(call, at)) {
         hf_reply_syntax_error(call->reply);
         return;
     }
     struct merge merge = decide(call, copy);
+    struct hf_slice key = hf_word(call, 1);
+    if (merge.answer == HF_IMPORT_COPIED && hf_word_is(call, at, "string")) {
+        /* With its deadline, or the log would hold the key twice. */
+        if (hf_check_value_size(call, hf_word(call, at + 1).size))
+            hf_call_set(call, key, hf_word(call, at + 1), merge.deadline_ms,
+                        merge.deadline_ms != HF_NO_DEADLINE);
+        hf_reply_integer(call->reply, merge.answer);
+        return;
+    }
     if (merge.answer == HF_IMPORT_COPIED) {
-        if (!hf_word_is(call, at, "string"))
-            hf_txn_delete(call->txn, call->database, hf_word(call, 1));
-        delegate(call, store, hf_word(call, 1),
+        hf_txn_delete(call->txn, call->database, key);
+        delegate(call, hf_word_is(call, at, "hash") ? "hset" : "sadd", key,
                  (struct hf_words){call->words.at + at + 1, call->words.count - at - 1});
     }
     conclude(call, merge);
@@ -184,7 +193,7 @@ void hf_run_hf_importfrom(struct hf_call *call)
     if (merge.answer == HF_IMPORT_COPIED)
         delegate(call, "rename", hf_word(call, 2), (struct hf_words){call->words.at + 1, 1});
     else
-        delegate(call, "del", hf_word(call, 2), (struct hf_words){0});
+        hf_call_delete(call, hf_word(call, 2));
     conclude(call, merge);
 }
 
