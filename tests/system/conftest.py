@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("differential", "harness")
 
 from harness import FaultyDisk, Group, redis_server  # noqa: E402 (after the line above)
+from harness.stacks import Server  # noqa: E402
 
 GROUPS = pytest.StashKey[list]()
 
@@ -61,6 +62,26 @@ def redis_port(tmp_path):
     """Of an empty Redis."""
     with redis_server(tmp_path) as port:
         yield port
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """serve(environment, setup...) gives a listening Server for each file of stacks/."""
+    directory = tmp_path_factory.mktemp("stacks")
+    servers = []
+
+    def start(environment, *setups):
+        for setup in setups:
+            servers.append(Server(setup, environment, directory / f"{len(servers)}.log"))
+        for server in servers:
+            server.wait_listening()
+        return servers[-len(setups):]
+
+    yield start
+    for server in servers:
+        server.close()
+        print(f"The end of the log of {server.setup}:\n{server.log()[-3000:]}")
+    shutil.rmtree(directory)
 
 
 @pytest.fixture(params=["sync", "async"])

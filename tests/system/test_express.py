@@ -1,60 +1,14 @@
 """The main job: an unmodified web app keeps its logins while the primary dies and moves."""
 
-import http.client
 import random
-import subprocess
 import time
 
 import pytest
 
-from harness import PATIENCE_S, ROOT, Load
+from harness import Load
+from harness.stacks import AppFailed, at_address
 
-APP = ROOT / "tests/system/express"
 PASSWORD = "the-apps-password"
-
-
-class AppFailed(Exception):
-    """The app server answered with an error, or not at all."""
-
-
-class AppServer:
-    """Express, express-session and connect-redis, connected to one member."""
-
-    def __init__(self, member, error_path):
-        assert (APP / "node_modules").exists(), f"run scripts/test, or `npm ci` in {APP}"
-        self._error_path = error_path
-        with error_path.open("w") as errors:
-            self._process = subprocess.Popen(
-                ["node", "--no-warnings", APP / "app.js", f"redis://:{PASSWORD}@{member.address}"],
-                stdout=subprocess.PIPE, stderr=errors)
-        self._port = None
-
-    def wait_listening(self):
-        line = self._process.stdout.readline()
-        assert line, self.errors()
-        self._port = int(line)
-
-    def request(self, method, path, cookie=None, timeout_s=PATIENCE_S):
-        """Returns the body, and the cookie that was set."""
-        connection = http.client.HTTPConnection("127.0.0.1", self._port, timeout_s)
-        try:
-            connection.request(method, path, headers={"Cookie": cookie} if cookie else {})
-            response = connection.getresponse()
-            body = response.read().decode()
-        except (OSError, http.client.HTTPException) as error:
-            raise AppFailed(repr(error)) from error
-        finally:
-            connection.close()
-        if response.status not in (200, 401):
-            raise AppFailed(body)
-        return body, response.getheader("Set-Cookie", "").split(";")[0]
-
-    def errors(self):
-        return self._error_path.read_text()
-
-    def close(self):
-        self._process.kill()
-        self._process.communicate()
 
 
 class Visitors:
@@ -65,7 +19,7 @@ class Visitors:
     """
 
     def __init__(self, seed, sheltered, exposed):
-        self.logged_in = {}  # Cookie to user.
+        self.logged_in = {}  # What /whoami says, by cookie.
         self.logged_out = []
         self._random = random.Random(seed)
         self._sheltered, self._exposed = sheltered, exposed
@@ -74,7 +28,7 @@ class Visitors:
     def step(self):
         user = f"user-{self._random.getrandbits(64)}"
         _, cookie = self._request("POST", f"/login/{user}")
-        self.logged_in[cookie] = user
+        self.logged_in[cookie] = f"{user}:empty"
 
         cookie = self._random.choice(list(self.logged_in))
         assert self._request("GET", "/whoami", cookie)[0] == self.logged_in[cookie]
@@ -89,8 +43,8 @@ class Visitors:
         return True
 
     def check_everybody_at(self, app):
-        for cookie, user in self.logged_in.items():
-            assert app.request("GET", "/whoami", cookie)[0] == user
+        for cookie, page in self.logged_in.items():
+            assert app.request("GET", "/whoami", cookie)[0] == page
         for cookie in self.logged_out:
             assert app.request("GET", "/whoami", cookie)[0] == "nobody"
 
@@ -109,16 +63,9 @@ def group(make_group):
 
 
 @pytest.fixture
-def apps(group, tmp_path):
+def apps(group, serve):
     """One app server on c, which stays up, and one on a, which does not."""
-    servers = [AppServer(group[name], tmp_path / f"app-on-{name}.log") for name in "ca"]
-    try:
-        for server in servers:
-            server.wait_listening()
-        yield servers
-    finally:
-        for server in servers:
-            server.close()
+    return [serve(at_address(group[name].port, PASSWORD), "node/node-redis.js")[0] for name in "ca"]
 
 
 def test_every_login_holds_and_every_logout_stays(group, apps):
@@ -140,5 +87,5 @@ def test_every_login_holds_and_every_logout_stays(group, apps):
         assert crowd.logged_in and crowd.logged_out
         for app in apps:
             crowd.check_everybody_at(app)
-    assert sheltered.errors() == ""
-    assert exposed.errors() != "", "its member was killed, which it must have noticed"
+    assert sheltered.log() == ""
+    assert exposed.log() != "", "its member was killed, which it must have noticed"

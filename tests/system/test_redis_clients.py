@@ -41,6 +41,35 @@ def test_redis_cli_speaks_resp3_with_a_password_and_a_database(make_group):
     assert redis_cli(member, "get", "k").startswith("NOAUTH Authentication required.")
 
 
+@pytest.mark.parametrize("protocol", ["-2", "-3"])
+def test_redis_cli_finds_the_biggest_key_of_each_type(group, protocol):
+    member = group.secondaries()[0]
+    with member.resp() as client:
+        client.pipeline(("SET", f"text:{size}", "x" * size) for size in range(1, 301))
+        client.pipeline([("HSET", "cart", "tea", 1, "jam", 2), ("HSET", "lone", "tea", 1),
+                         ("SADD", "tags", "a", "b", "c")])
+    report = " ".join(redis_cli(member, protocol, "--bigkeys").split())
+    for line in ("Sampled 303 keys", """Biggest string found '"text:300"' has 300 bytes""",
+                 """Biggest hash found '"cart"' has 2 fields""",
+                 """Biggest set found '"tags"' has 3 members"""):
+        assert line in report
+
+
+@pytest.mark.parametrize("options", [[], ["-3", "-P", "10"]], ids=["plain", "pipelined-resp3"])
+def test_redis_benchmark_runs_the_supported_commands(make_group, options):
+    member = make_group(password="sesame").secondaries()[0]
+    result = subprocess.run(
+        ["redis-benchmark", "-h", member.host, "-p", str(member.port), "-a", "sesame", "-n", "200",
+         "-c", "1", "--csv", "-t", "ping,set,get,incr,sadd,hset,spop,mset", *options],
+        capture_output=True, text=True, timeout=PATIENCE_S)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert [line.split('"')[1] for line in result.stdout.splitlines()[1:]] == [
+        "PING_INLINE", "PING_MBULK", "SET", "GET", "INCR", "SADD", "HSET", "SPOP", "MSET (10 keys)"]
+    with member.resp() as client:
+        assert client.call("GET", "counter:__rand_int__") == b"200"
+        assert (client.call("HLEN", "myhash"), client.call("EXISTS", "myset")) == (1, 0)
+
+
 def test_redis_py_keeps_a_session(make_group):
     group = make_group(password="sesame")
     login = {"username": "default", "password": "sesame", "db": 1}

@@ -16,8 +16,9 @@ class Load:
     A step returns whether it got something done. What it raises fails the test.
     """
 
-    def __init__(self, workers):
+    def __init__(self, workers, first_steps=20):
         self._workers = list(workers)
+        self._first_steps = first_steps
         self._steps = [0] * len(self._workers)
         self._failures = []
         self._ending = threading.Event()
@@ -28,7 +29,7 @@ class Load:
         for thread in self._threads:
             thread.start()
         try:
-            self.advance()
+            self.advance(self._first_steps)
         except BaseException:
             self._ending.set()
             raise

@@ -1,0 +1,4 @@
+<?php
+
+require __DIR__ . "/phpredis.php";
+ini_set("redis.session.locking_enabled", "0");

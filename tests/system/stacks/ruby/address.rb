@@ -1,0 +1,1 @@
+STORE = Redis::Store.new(url: ENV["REDIS_URL"])
