@@ -1,6 +1,7 @@
 /* Network addresses, written HOST:PORT or [IPV6]:PORT. Threads: any. */
 #pragma once
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include "base/error.h"
@@ -16,6 +17,13 @@ struct hf_address {
     char host[HF_HOST_SIZE];                      /* A name or a literal, without brackets. */
     char port[sizeof("65535")];                   /* In decimal, as getaddrinfo takes it. */
     char text[HF_HOST_SIZE + sizeof("[]:65535")]; /* The canonical spelling of both. */
+};
+
+/* A connection's two ends as IP:PORT, or "?:0" where that is unknown. */
+struct hf_socket_ends {
+    int fd;
+    char local[sizeof("[]:65535") + INET6_ADDRSTRLEN];
+    char remote[sizeof("[]:65535") + INET6_ADDRSTRLEN];
 };
 
 /* Ignores white space around the text. */

@@ -1,8 +1,10 @@
 #include "base/socket.h"
 
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/address.h"
 #include "base/memory.h"
 
 #define SMALLEST_READ (4 * HF_KIB)
@@ -206,4 +208,28 @@ void hf_socket_limit_silence(struct hf_socket *socket, unsigned seconds)
     (void)setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &probe_seconds, sizeof(probe_seconds));
     (void)setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof(probe_seconds));
     (void)setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &limit_ms, sizeof(limit_ms));
+}
+
+static void name_end(const struct sockaddr_storage *end, socklen_t end_size, char *text,
+                     size_t size)
+{
+    char host[INET6_ADDRSTRLEN];
+    char port[sizeof("65535")];
+    if (getnameinfo((const struct sockaddr *)end, end_size, host, sizeof(host), port, sizeof(port),
+                    NI_NUMERICHOST | NI_NUMERICSERV) == 0)
+        snprintf(text, size, end->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+}
+
+void hf_socket_name_ends(const struct hf_socket *socket, struct hf_socket_ends *ends)
+{
+    *ends = (struct hf_socket_ends){.fd = -1, .local = "?:0", .remote = "?:0"};
+    if (uv_fileno((const uv_handle_t *)&socket->tcp, &ends->fd) != 0)
+        return;
+    struct sockaddr_storage end = {0};
+    socklen_t size = sizeof(end);
+    if (getsockname(ends->fd, (struct sockaddr *)&end, &size) == 0)
+        name_end(&end, size, ends->local, sizeof(ends->local));
+    size = sizeof(end);
+    if (getpeername(ends->fd, (struct sockaddr *)&end, &size) == 0)
+        name_end(&end, size, ends->remote, sizeof(ends->remote));
 }

@@ -59,6 +59,9 @@ void hf_socket_set_reading(struct hf_socket *socket, bool reading);
 /* Ends the connection when the other machine has acknowledged nothing for about this long. */
 void hf_socket_limit_silence(struct hf_socket *socket, unsigned seconds);
 
+struct hf_socket_ends;
+void hf_socket_name_ends(const struct hf_socket *socket, struct hf_socket_ends *ends);
+
 /* Whether a flush would make a system call. */
 bool hf_socket_can_flush(const struct hf_socket *socket);
 

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "server/commands/glob.h"
+#include "server/commands/table.h"
 
 enum {
     WORDS_PER_CLOCK_READING = 64
@@ -58,6 +60,14 @@ bool hf_words_wait(struct hf_words words, uint64_t *wait_ms)
 {
     return words.count > 2 && hf_slice_is_word(words.at[words.count - 2], "wait") &&
            hf_parse_u64(words.at[words.count - 1], wait_ms) && *wait_ms <= HF_WAIT_LIMIT_MS;
+}
+
+bool hf_name_matches(struct hf_slice pattern, const char *name)
+{
+    char folded[HF_PATTERN_LIMIT];
+    for (size_t i = 0; i < pattern.size; i++)
+        folded[i] = hf_lower_case(pattern.data[i]);
+    return hf_glob_matches(hf_slice_of(folded, pattern.size), hf_slice_of_text(name));
 }
 
 bool hf_read_integer(struct hf_call *call, struct hf_slice text, int64_t *integer)
@@ -158,9 +168,37 @@ void hf_reply_decimal(struct hf_reply *reply, uint64_t number)
     hf_reply_string(reply, text);
 }
 
-void hf_reply_lines(struct hf_reply *reply, const char *const *lines, size_t count)
+bool hf_check_resp(struct hf_call *call, const char *remedy)
 {
-    hf_reply_array(reply, count);
-    for (size_t i = 0; i < count; i++)
-        hf_reply_simple(reply, lines[i]);
+    if (call->reply->dialect != HF_DIALECT_NATIVE)
+        return true;
+    hf_reply_error(call->reply, HF_INVALID, "ERR '%s' is for Redis clients only: %s",
+                   hf_command_of(call->words)->name, remedy);
+    return false;
+}
+
+struct hf_slice *hf_call_hand_on(struct hf_call *call, const char *name, size_t count)
+{
+    struct hf_slice *words = hf_arena_alloc(call->arena, count * sizeof(*words));
+    words[0] = hf_slice_of_text(name);
+    call->handed_on = (struct hf_words){words, count};
+    return words;
+}
+
+struct hf_slice hf_call_decimal(struct hf_call *call, uint64_t number)
+{
+    char text[sizeof("18446744073709551615")];
+    snprintf(text, sizeof(text), "%" PRIu64, number);
+    return hf_arena_copy(call->arena, hf_slice_of_text(text));
+}
+
+bool hf_read_numbers(struct hf_call *call, size_t at, uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!hf_parse_u64(hf_word(call, at + i), &numbers[i])) {
+            hf_reply_syntax_error(call->reply);
+            return false;
+        }
+    }
+    return true;
 }

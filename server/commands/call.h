@@ -90,6 +90,9 @@ bool hf_call_goes_on(struct hf_call *call, size_t at);
 /* Whether they end with WAIT and a number of milliseconds within the limit. It writes no error. */
 bool hf_words_wait(struct hf_words words, uint64_t *wait_ms);
 
+/* Whether a name in lower case matches a pattern in any case, whose size has been checked. */
+bool hf_name_matches(struct hf_slice pattern, const char *name);
+
 bool hf_read_integer(struct hf_call *call, struct hf_slice text, int64_t *integer);
 bool hf_read_integer_between(struct hf_call *call, struct hf_slice text, int64_t least,
                              int64_t most, int64_t *integer);
@@ -103,4 +106,13 @@ void hf_reply_syntax_error(struct hf_reply *reply);
 void hf_reply_arity_error(struct hf_reply *reply, const char *command);
 void hf_reply_string(struct hf_reply *reply, const char *text); /* As a bulk. */
 void hf_reply_decimal(struct hf_reply *reply, uint64_t number); /* As a bulk. */
-void hf_reply_lines(struct hf_reply *reply, const char *const *lines, size_t count);
+
+/* Whether the call is from a Redis client. If not, it writes an error that ends with `remedy`. */
+bool hf_check_resp(struct hf_call *call, const char *remedy);
+
+/* For handing a request on: `count` words from the arena, which the caller fills after the name. */
+struct hf_slice *hf_call_hand_on(struct hf_call *call, const char *name, size_t count);
+struct hf_slice hf_call_decimal(struct hf_call *call, uint64_t number);
+
+/* For an internal command: reads `count` such words, from `at`. */
+bool hf_read_numbers(struct hf_call *call, size_t at, uint64_t *numbers, size_t count);

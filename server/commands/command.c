@@ -8,9 +8,11 @@
 #include "base/parse.h"
 #include "server/commands/call.h"
 #include "server/commands/table.h"
+#include "server/commands/transaction.h"
 #include "server/sessions/sessions.h"
 
 static const struct hf_command login_required = {
+    .name = "NULL", /* As CLIENT LIST says of no command. */
     .access = HF_ACCESS_CONNECTION,
     .run = hf_run_login_required,
 };
@@ -96,6 +98,43 @@ const struct hf_command *hf_command_admit(struct hf_words words, bool authentica
     if (!authenticated && !command->before_login)
         return &login_required;
     return check_keys(command, words, reply) ? command : NULL;
+}
+
+const struct hf_command *hf_command_admit_forwarded(struct hf_words words, struct hf_reply *reply)
+{
+    const struct hf_command *command = hf_internal_command_find(words.at[0]);
+    if (command != NULL && hf_command_takes(command, words.count))
+        return check_keys(command, words, reply) ? command : NULL;
+    return hf_command_admit(words, true, reply);
+}
+
+const struct hf_command *hf_command_receive(const struct hf_command *command, struct hf_call *call)
+{
+    struct hf_login *login = call->login;
+    if (login->reply_mode > HF_REPLIES_OFF)
+        login->reply_mode = login->reply_mode == HF_REPLIES_SKIP ? HF_REPLIES_ON : HF_REPLIES_SKIP;
+    if (command == NULL) {
+        hf_transaction_on_refusal(call);
+        return NULL;
+    }
+    call->host->stats->command_count++;
+    login->last_command = command;
+    if (login->transaction.is_open && !command->never_queued) {
+        hf_transaction_queue(command, call);
+        return NULL;
+    }
+    if (command->access != HF_ACCESS_CONNECTION)
+        return command;
+    command->run(call);
+    if (call->handed_on.count == 0)
+        return NULL;
+    call->words = call->handed_on;
+    return hf_internal_command_find(call->words.at[0]);
+}
+
+bool hf_command_waits_turn(const struct hf_command *command)
+{
+    return command->waits_turn;
 }
 
 enum hf_access hf_command_access(const struct hf_command *command)

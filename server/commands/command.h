@@ -6,30 +6,14 @@
 #include "base/address.h"
 #include "base/secret.h"
 #include "proto/limits.h"
-#include "server/commands/reply.h"
+#include "server/commands/clients.h"
+#include "server/commands/words.h"
 #include "server/storage/txn.h"
 
 enum hf_access {
     HF_ACCESS_CONNECTION, /* Runs at once, on the member that the client is connected to. */
     HF_ACCESS_READ,       /* Runs on the primary, and may be run again. */
     HF_ACCESS_WRITE,      /* Runs on the primary, once. */
-};
-
-/* A command's name, then its arguments. */
-struct hf_words {
-    const struct hf_slice *at;
-    size_t count;
-};
-
-/* What a connection remembers. Its owner zeroes it, sets the first three fields, and frees `name`
- * at the end. */
-struct hf_login {
-    uint64_t id;
-    enum hf_dialect dialect;
-    bool authenticated; /* From the start, where clients need no password. */
-    unsigned database;
-    bool quitting; /* Close once the replies so far are sent. */
-    struct hf_buffer name;
 };
 
 /* What INFO, ROLE and HELLO tell about the member. */
@@ -44,7 +28,9 @@ struct hf_standing {
     uint64_t epoch;
     uint64_t last_index;
     uint64_t uptime_ms;
+    uint64_t synced_index;
     uint64_t data_size;
+    uint64_t key_counts[HF_DATABASE_COUNT];
     size_t client_count;
     size_t secondary_count; /* Those that are up, and only on the primary. */
     struct {
@@ -54,9 +40,23 @@ struct hf_standing {
     } secondaries[HF_MEMBER_LIMIT];
 };
 
+/* Since the member started, or CONFIG RESETSTAT. */
+struct hf_stats {
+    uint64_t connection_count;
+    uint64_t rejected_count; /* Of connections past --max-clients that sent a Redis command. */
+    uint64_t command_count;
+};
+
+/* A connection, anywhere in the group. A boot id of 0 means this member. */
+struct hf_caller {
+    uint64_t boot_id;
+    uint64_t connection;
+};
+
 /* What commands need of the member that runs them. */
 struct hf_host {
     const struct hf_secret *password; /* Of size 0 if there is none. */
+    bool is_open;                     /* Clients need no login. */
     size_t value_limit;
     uint64_t data_limit; /* 0 if there is none. */
     size_t client_limit;
@@ -65,7 +65,12 @@ struct hf_host {
     struct hf_scripts *scripts;
     struct hf_cursors *cursors;
     struct hf_changes *changes;
+    struct hf_watches *watches;
+    struct hf_stats *stats;
+    struct hf_clients clients;
     void (*describe)(void *context, struct hf_standing *standing);
+    /* Whether the primary's log surely has, or had, an entry that was acknowledged. */
+    bool (*has_entry)(void *context, struct hf_position position);
     void *context;
 };
 
@@ -81,10 +86,16 @@ struct hf_call {
     const struct hf_host *host;
     uint64_t wall_ms; /* What clients' clocks should read at now_ms: EXAT and its like use it. */
 
-    struct hf_login *login; /* For HF_ACCESS_CONNECTION only. */
+    /* For HF_ACCESS_CONNECTION only. */
+    struct hf_login *login;
+    struct hf_arena *arena;
+    /* Set in place of a reply, from the arena: the words of an internal command, which the primary
+     * is to answer. */
+    struct hf_words handed_on;
 
     /* For the others only. */
     struct hf_txn *txn;
+    struct hf_caller caller;
     unsigned database;
     uint64_t now_ms; /* Group time. */
 
@@ -112,6 +123,18 @@ struct hf_command;
  * remedy depends on the host. */
 const struct hf_command *hf_command_admit(struct hf_words words, bool authenticated,
                                           struct hf_reply *reply);
+
+/* The same for words from another member, which may name an internal command too. */
+const struct hf_command *hf_command_admit_forwarded(struct hf_words words, struct hf_reply *reply);
+
+/* Does all that the client's own member does with what hf_command_admit() gave, NULL included: it
+ * queues the command in a transaction, or runs it if it is the connection's. Returns NULL if the
+ * reply is written, and otherwise the row that the primary must run, for call->words as they now
+ * are. Afterwards call->login->reply_mode says whether the client wants that reply. */
+const struct hf_command *hf_command_receive(const struct hf_command *command, struct hf_call *call);
+
+/* Whether it may be received only once the connection's earlier requests have been answered. */
+bool hf_command_waits_turn(const struct hf_command *command);
 
 enum hf_access hf_command_access(const struct hf_command *command);
 

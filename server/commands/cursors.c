@@ -22,6 +22,7 @@ struct slot {
 };
 
 struct hf_cursors {
+    struct hf_buffer random_places[HF_DATABASE_COUNT];
     struct hf_list open; /* Least recently used first. */
     struct hf_list finished;
     size_t used_count; /* Later slots are in neither list, and their memory is untouched. */
@@ -44,6 +45,8 @@ void hf_cursors_clear(struct hf_cursors *cursors)
 
 void hf_cursors_free(struct hf_cursors *cursors)
 {
+    for (size_t i = 0; i < HF_DATABASE_COUNT; i++)
+        hf_buffer_free(&cursors->random_places[i]);
     free(cursors);
 }
 
@@ -107,4 +110,9 @@ void hf_cursors_finish(struct hf_cursors *cursors, uint64_t cursor)
     struct slot *slot = find_slot(cursors, cursor);
     if (slot != NULL)
         move_to_back(&cursors->finished, slot);
+}
+
+struct hf_buffer *hf_cursors_random_place(struct hf_cursors *cursors, unsigned database)
+{
+    return &cursors->random_places[database];
 }

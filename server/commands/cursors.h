@@ -19,3 +19,6 @@ uint64_t hf_cursors_advance(struct hf_cursors *cursors, uint64_t cursor, struct 
 
 /* Notes that the page after `cursor` was the last, which makes its scan the first to forget. */
 void hf_cursors_finish(struct hf_cursors *cursors, uint64_t cursor);
+
+/* Where in a database RANDOMKEY goes on. */
+struct hf_buffer *hf_cursors_random_place(struct hf_cursors *cursors, unsigned database);

@@ -102,8 +102,29 @@ void hf_run_pttl(struct hf_call *call)
     hf_reply_integer(call->reply, find_ttl_ms(call));
 }
 
+/* To the nearest. A negative number is a code, and stays. */
+static int64_t seconds_of(int64_t ms)
+{
+    return ms < 0 ? ms : ms / 1000 + (ms % 1000 >= 500);
+}
+
 void hf_run_ttl(struct hf_call *call)
 {
+    hf_reply_integer(call->reply, seconds_of(find_ttl_ms(call)));
+}
+
+static int64_t find_deadline_ms(struct hf_call *call)
+{
     int64_t ttl_ms = find_ttl_ms(call);
-    hf_reply_integer(call->reply, ttl_ms < 0 ? ttl_ms : ttl_ms / 1000 + (ttl_ms % 1000 >= 500));
+    return ttl_ms < 0 ? ttl_ms : (int64_t)hf_min(call->wall_ms + (uint64_t)ttl_ms, INT64_MAX);
+}
+
+void hf_run_pexpiretime(struct hf_call *call)
+{
+    hf_reply_integer(call->reply, find_deadline_ms(call));
+}
+
+void hf_run_expiretime(struct hf_call *call)
+{
+    hf_reply_integer(call->reply, seconds_of(find_deadline_ms(call)));
 }

@@ -50,16 +50,35 @@ static void put_clients(struct report *report)
     put_line(report, "maxclients:%zu", report->host->client_limit);
 }
 
+static void put_size(struct report *report, const char *name, uint64_t size)
+{
+    put_line(report, "%s:%" PRIu64, name, size);
+    const char *unit = "BKMGT";
+    double scaled = (double)size;
+    for (; scaled >= 1024 && unit[1] != '\0'; unit++)
+        scaled /= 1024;
+    put_line(report, "%s_human:%.*f%c", name, *unit == 'B' ? 0 : 2, scaled, *unit);
+}
+
 static void put_memory(struct report *report)
 {
-    put_line(report, "used_memory:%" PRIu64, report->standing.data_size);
-    put_line(report, "maxmemory:%" PRIu64, report->host->data_limit);
+    put_size(report, "used_memory", report->standing.data_size);
+    put_size(report, "maxmemory", report->host->data_limit);
     put_line(report, "maxmemory_policy:noeviction");
 }
 
 static void put_persistence(struct report *report)
 {
     put_line(report, "loading:0");
+}
+
+static void put_stats(struct report *report)
+{
+    const struct hf_stats *stats = report->host->stats;
+    put_line(report, "total_connections_received:%" PRIu64, stats->connection_count);
+    put_line(report, "total_commands_processed:%" PRIu64, stats->command_count);
+    put_line(report, "rejected_connections:%" PRIu64, stats->rejected_count);
+    put_line(report, "evicted_keys:0");
 }
 
 static void put_replication(struct report *report)
@@ -91,12 +110,21 @@ static void put_cluster(struct report *report)
     put_line(report, "cluster_enabled:0");
 }
 
+static void put_keyspace(struct report *report)
+{
+    for (unsigned i = 0; i < HF_DATABASE_COUNT; i++) {
+        if (report->standing.key_counts[i] > 0)
+            put_line(report, "db%u:keys=%" PRIu64, i, report->standing.key_counts[i]);
+    }
+}
+
 static const struct {
     const char *title;
     void (*put)(struct report *report);
 } sections[] = {
-    {"Server", put_server},           {"Clients", put_clients},         {"Memory", put_memory},
-    {"Persistence", put_persistence}, {"Replication", put_replication}, {"Cluster", put_cluster},
+    {"Server", put_server},           {"Clients", put_clients},   {"Memory", put_memory},
+    {"Persistence", put_persistence}, {"Stats", put_stats},       {"Replication", put_replication},
+    {"Cluster", put_cluster},         {"Keyspace", put_keyspace},
 };
 
 static bool is_wanted(const struct hf_call *call, const char *title)

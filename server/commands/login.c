@@ -2,10 +2,19 @@
 #include "base/parse.h"
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
+#include "server/commands/transaction.h"
 
 enum {
     NAME_LIMIT = 1024
 };
+
+void hf_login_free(struct hf_login *login)
+{
+    hf_transaction_discard(&login->transaction);
+    hf_buffer_free(&login->name);
+    hf_buffer_free(&login->library_name);
+    hf_buffer_free(&login->library_version);
+}
 
 static bool has_password(const struct hf_call *call)
 {
@@ -80,10 +89,10 @@ static bool check_client_name(struct hf_call *call, struct hf_slice name)
     return check_name(call, HF_LITERAL("Client names"), name);
 }
 
-static void set_client_name(struct hf_login *login, struct hf_slice name)
+static void keep(struct hf_buffer *kept, struct hf_slice text)
 {
-    hf_buffer_clear(&login->name);
-    hf_buffer_append(&login->name, name);
+    hf_buffer_clear(kept);
+    hf_buffer_append(kept, text);
 }
 
 struct hello {
@@ -183,7 +192,7 @@ void hf_run_hello(struct hf_call *call)
     if (!read_hello(call, &hello) || !log_in_by_hello(call, &hello))
         return;
     if (hello.name_at != 0)
-        set_client_name(call->login, hf_word(call, hello.name_at));
+        keep(&call->login->name, hf_word(call, hello.name_at));
     call->login->dialect = call->reply->dialect = hello.dialect;
     greet(call);
 }
@@ -205,28 +214,31 @@ void hf_run_client_setname(struct hf_call *call)
 {
     if (!check_client_name(call, hf_word(call, 2)))
         return;
-    set_client_name(call->login, hf_word(call, 2));
+    keep(&call->login->name, hf_word(call, 2));
     hf_reply_simple(call->reply, "OK");
 }
 
-/* Libraries announce themselves with this. No command shows what they said, so it is not kept. */
 void hf_run_client_setinfo(struct hf_call *call)
 {
+    struct hf_login *login = call->login;
     struct hf_slice attribute = hf_word(call, 2);
-    if (!hf_word_is(call, 2, "lib-name") && !hf_word_is(call, 2, "lib-ver"))
+    bool is_name = hf_word_is(call, 2, "lib-name");
+    if (!is_name && !hf_word_is(call, 2, "lib-ver")) {
         hf_reply_error(call->reply, HF_INVALID, "ERR Unrecognized option '%.*s'",
                        HF_QUOTE(attribute));
-    else if (check_name(call, attribute, hf_word(call, 3)))
+    } else if (check_name(call, attribute, hf_word(call, 3))) {
+        keep(is_name ? &login->library_name : &login->library_version, hf_word(call, 3));
         hf_reply_simple(call->reply, "OK");
+    }
 }
 
-void hf_run_client_help(struct hf_call *call)
+void hf_run_acl_whoami(struct hf_call *call)
 {
-    static const char *const lines[] = {
-        "CLIENT GETNAME: this connection's name.",
-        "CLIENT ID: this connection's number.",
-        "CLIENT SETINFO LIB-NAME|LIB-VER <text>: accepted, and not kept.",
-        "CLIENT SETNAME <name>: names this connection.",
-    };
-    hf_reply_lines(call->reply, lines, HF_COUNT_OF(lines));
+    hf_reply_string(call->reply, "default");
+}
+
+void hf_run_acl_users(struct hf_call *call)
+{
+    hf_reply_array(call->reply, 1);
+    hf_run_acl_whoami(call);
 }

@@ -63,18 +63,6 @@ void hf_run_object_encoding(struct hf_call *call)
         hf_reply_string(call->reply, encoding_of_collection(call, item.type));
 }
 
-void hf_run_object_help(struct hf_call *call)
-{
-    static const char *const lines[] = {
-        "OBJECT <subcommand> [<arg> ...]. Subcommands are:",
-        "ENCODING <key>",
-        "    The name that Redis would give the form of the key's value.",
-        "HELP",
-        "    This list.",
-    };
-    hf_reply_lines(call->reply, lines, HF_COUNT_OF(lines));
-}
-
 /* Nothing is sampled, for every size is known. */
 static bool read_samples(struct hf_call *call)
 {
@@ -103,16 +91,4 @@ void hf_run_memory_usage(struct hf_call *call)
         hf_reply_integer(call->reply, (int64_t)(key.size + item.value_size));
     else if (hf_call_open(call, 2, item.type, &collection))
         hf_reply_integer(call->reply, (int64_t)(key.size + hf_collection_size(&collection)));
-}
-
-void hf_run_memory_help(struct hf_call *call)
-{
-    static const char *const lines[] = {
-        "MEMORY <subcommand> [<arg> ...]. Subcommands are:",
-        "USAGE <key> [SAMPLES <count>]",
-        "    The bytes that the key and its value count for in the quota.",
-        "HELP",
-        "    This list.",
-    };
-    hf_reply_lines(call->reply, lines, HF_COUNT_OF(lines));
 }

@@ -144,21 +144,3 @@ void hf_run_script_kill(struct hf_call *call)
 {
     hf_reply_error(call->reply, HF_INVALID, "NOTBUSY No scripts in execution right now.");
 }
-
-void hf_run_script_help(struct hf_call *call)
-{
-    static const char *const lines[] = {
-        "SCRIPT <subcommand> [<arg> [value] [opt] ...]. Subcommands are:",
-        "EXISTS <sha1> [<sha1> ...]",
-        "    Say which of these scripts the group has.",
-        "FLUSH [ASYNC|SYNC]",
-        "    Make the group forget every script.",
-        "KILL",
-        "    Always answer NOTBUSY: a script is stopped at --max-run-time instead.",
-        "LOAD <script>",
-        "    Give the group a script without running it, and return its SHA1.",
-        "HELP",
-        "    Print this help.",
-    };
-    hf_reply_lines(call->reply, lines, HF_COUNT_OF(lines));
-}

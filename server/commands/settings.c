@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "server/commands/call.h"
-#include "server/commands/glob.h"
 #include "server/commands/handlers.h"
 
 enum {
@@ -60,11 +59,7 @@ static bool check_patterns(struct hf_call *call)
 static bool is_wanted(const struct hf_call *call, const char *name)
 {
     for (size_t at = 2; at < call->words.count; at++) {
-        struct hf_slice pattern = hf_word(call, at);
-        char folded[HF_PATTERN_LIMIT];
-        for (size_t i = 0; i < pattern.size; i++)
-            folded[i] = hf_lower_case(pattern.data[i]);
-        if (hf_glob_matches(hf_slice_of(folded, pattern.size), hf_slice_of_text(name)))
+        if (hf_name_matches(hf_word(call, at), name))
             return true;
     }
     return false;
@@ -122,12 +117,8 @@ void hf_run_config_set(struct hf_call *call)
     hf_reply_simple(call->reply, "OK");
 }
 
-void hf_run_config_help(struct hf_call *call)
+void hf_run_config_resetstat(struct hf_call *call)
 {
-    static const char *const lines[] = {
-        "CONFIG GET <pattern> [<pattern> ...]: the settings whose names match.",
-        "CONFIG SET <name> <value> [...]: succeeds only if it would change nothing.",
-        "For holdfast's own settings, see holdfast-server --help.",
-    };
-    hf_reply_lines(call->reply, lines, HF_COUNT_OF(lines));
+    *call->host->stats = (struct hf_stats){0};
+    hf_reply_simple(call->reply, "OK");
 }

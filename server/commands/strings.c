@@ -233,6 +233,42 @@ void hf_run_append(struct hf_call *call)
     hf_reply_integer(call->reply, (int64_t)size);
 }
 
+/* `old` is padded with zeros up to the offset. */
+static void overwrite(struct hf_call *call, const struct hf_item *old, size_t offset,
+                      struct hf_slice part)
+{
+    size_t size = hf_max(old->value.size, offset + part.size);
+    struct hf_buffer value = {0};
+    hf_buffer_reserve(&value, size);
+    hf_buffer_append(&value, old->value);
+    memset(hf_buffer_extend(&value, size - old->value.size), 0, size - old->value.size);
+    memcpy(value.memory + offset, part.data, part.size);
+    hf_txn_put(call->txn, call->database, hf_word(call, 1), hf_buffer_view(&value),
+               old->deadline_ms);
+    hf_notify(call, HF_NOTIFY_STRING, "setrange", hf_word(call, 1));
+    hf_buffer_free(&value);
+    hf_reply_integer(call->reply, (int64_t)size);
+}
+
+void hf_run_setrange(struct hf_call *call)
+{
+    int64_t offset;
+    if (!hf_read_integer(call, hf_word(call, 2), &offset))
+        return;
+    if (offset < 0) {
+        hf_reply_error(call->reply, HF_INVALID, "ERR offset is out of range");
+        return;
+    }
+    struct hf_item old;
+    if (!hf_call_get(call, hf_word(call, 1), &old))
+        old = (struct hf_item){.deadline_ms = HF_NO_DEADLINE};
+    struct hf_slice part = hf_word(call, 3);
+    if (part.size == 0)
+        hf_reply_integer(call->reply, (int64_t)old.value.size);
+    else if (!hf_call_failed(call) && hf_check_value_size(call, (size_t)offset + part.size))
+        overwrite(call, &old, (size_t)offset, part);
+}
+
 void hf_run_strlen(struct hf_call *call)
 {
     struct hf_item item;

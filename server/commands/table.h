@@ -30,7 +30,8 @@ struct hf_command {
     char name[HF_COMMAND_NAME_SIZE]; /* In lower case; "client|id" for a subcommand. */
     int arity;                       /* Words, the name included; -N for at least N. */
     enum hf_access access;
-    hf_handler *run; /* NULL if the second word names a subcommand. */
+    hf_handler *run; /* NULL if the second word names a subcommand, and there must be one. */
+
     /* Which words are keys. A `first` of 0 means none, and a `last` of -1 the last word. */
     struct {
         int first;
@@ -42,10 +43,13 @@ struct hf_command {
     bool issues_id;
     bool may_wait; /* Its last two words may be WAIT MILLISECONDS. */
 
+    bool has_subcommands; /* Though it runs without one too. */
+    bool waits_turn;
     bool before_login;
     bool while_subscribed; /* A RESP2 connection that has subscriptions may send it. */
     bool not_in_scripts;
     bool not_in_transactions;
+    bool never_queued; /* It runs at once inside MULTI. */
     /* For HF_ACCESS_CONNECTION: it needs only the login's database and dialect, so the primary can
      * run it as a step (steps.h). */
     bool in_steps;
@@ -81,3 +85,9 @@ const struct hf_command *hf_subcommand_find(const struct hf_command *parent, str
 
 /* The row of a command or of its subcommand, or NULL. `words` are not empty. */
 const struct hf_command *hf_command_of(struct hf_words words);
+
+/* What a member hands on to the primary for a client. No client can name these. */
+const struct hf_command *hf_internal_command_find(struct hf_slice name);
+
+/* Adds how a command is typed, such as "CLIENT SETNAME name". */
+void hf_command_put_syntax(struct hf_buffer *out, const struct hf_command *command);

@@ -7,8 +7,10 @@
 
 static void close_channel(struct hf_channels *channels, struct hf_channel *channel)
 {
-    if (channel->link != NULL)
+    if (channel->link != NULL) {
         hf_waiters_withdraw_all(&channels->executor->waiters, channel->boot_id);
+        hf_watches_release_member(&channels->executor->watches, channel->boot_id);
+    }
     hf_buffer_free(&channel->held);
     *channel = (struct hf_channel){0};
 }
@@ -89,6 +91,7 @@ static void answer(struct hf_channels *channels, struct hf_channel *channel, str
     wire.channel = channel->number;
     wire.connection = tag.connection;
     wire.sequence = tag.sequence;
+    wire.entry_index = outcome->entry.index;
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_ANSWER;
     envelope.answer = &wire;
@@ -120,6 +123,16 @@ void hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_lin
     const struct hf_channel *channel = find_open(channels, link, withdrawal->channel);
     if (channel != NULL)
         hf_waiters_withdraw(&channels->executor->waiters, channel->boot_id, withdrawal->connection);
+}
+
+void hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,
+                            const Hf__Unwatch *unwatch)
+{
+    const struct hf_channel *channel = find_open(channels, link, unwatch->channel);
+    if (channel != NULL)
+        hf_watches_release(&channels->executor->watches,
+                           (struct hf_caller){channel->boot_id, unwatch->connection},
+                           unwatch->round);
 }
 
 /* It is answered like a read of everything that has been acknowledged. */
@@ -160,7 +173,7 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
     if (!read_request(channels, forward, words, &request))
         return HF_VERDICT_MALFORMED;
     struct hf_reply refusal = hf_reply_begin(request.dialect, &executor->reply);
-    request.command = hf_command_admit(request.words, true, &refusal);
+    request.command = hf_command_admit_forwarded(request.words, &refusal);
     /* A newer member may know commands that we do not. Their refusals must not overtake the writes
      * before them, whose fate the sender infers from later answers. */
     struct hf_outcome outcome = {

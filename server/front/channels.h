@@ -33,6 +33,8 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
                                        const Hf__Forward *forward, struct hf_slice words);
 void hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
                                const Hf__Withdrawal *withdrawal);
+void hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,
+                            const Hf__Unwatch *unwatch);
 void hf_channels_on_probe(struct hf_channels *channels, const struct hf_link *link,
                           const Hf__Probe *probe);
 void hf_channels_on_link_change(struct hf_channels *channels, const struct hf_link *link);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "proto/frame.h"
+#include "server/commands/transaction.h"
 #include "server/front/ids.h"
 
 #define KEPT_CAPACITY (512 * HF_KIB)
@@ -24,8 +25,10 @@ void hf_connection_init(struct hf_connection *connection, const struct hf_config
 
 void hf_connection_free(struct hf_connection *connection)
 {
+    if (connection->login.transaction.watch_round != 0)
+        hf_pipeline_unwatch(&connection->pipeline, 0);
     hf_pipeline_free(&connection->pipeline);
-    hf_buffer_free(&connection->login.name);
+    hf_login_free(&connection->login);
 }
 
 static struct hf_executor *executor_of(const struct hf_connection *connection)
@@ -90,42 +93,86 @@ static bool read_stale(struct hf_connection *connection, const struct hf_ticket 
     return true;
 }
 
+static struct hf_call prepare_call(struct hf_connection *connection, struct hf_reply *reply,
+                                   struct hf_arena *arena)
+{
+    return (struct hf_call){.reply = reply,
+                            .host = &executor_of(connection)->host,
+                            .login = &connection->login,
+                            .arena = arena};
+}
+
+/* Returns false if the command must be taken again, once the replies before it have left. */
+static bool has_turn(struct hf_connection *connection, const struct hf_command *command)
+{
+    if (!hf_command_waits_turn(command))
+        return true;
+    connection->login.last_write = connection->pipeline.last_write;
+    connection->defers = !hf_pipeline_is_empty(&connection->pipeline);
+    return !connection->defers;
+}
+
+/* `request` has its command, its words, and any tag. */
+static void submit(struct hf_connection *connection, struct hf_ticket ticket,
+                   struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena)
+{
+    const struct hf_login *login = &connection->login;
+    request.dialect = login->dialect;
+    request.database = login->database;
+    request.wait_ms = hf_command_wait_ms(request.command, request.words);
+    ticket.is_kept = hf_transaction_is_unfinished(&login->transaction);
+    ticket.is_muted &= !ticket.is_kept;
+    if (!ticket.native)
+        hf_conceal_ids(&request, &ticket, arena);
+    if (max_age_ms == 0 || !read_stale(connection, &ticket, &request, max_age_ms))
+        hf_pipeline_submit(&connection->pipeline, &ticket, &request);
+}
+
 /* `request` has its words, and any tag. */
 static void take_command(struct hf_connection *connection, struct hf_ticket ticket,
                          struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena)
 {
-    struct hf_words words = request.words;
-    struct hf_executor *executor = executor_of(connection);
     struct hf_login *login = &connection->login;
     struct hf_reply reply = begin_reply(connection);
-    const struct hf_command *command = hf_command_admit(words, login->authenticated, &reply);
-    if (command != NULL && hf_command_access(command) != HF_ACCESS_CONNECTION) {
-        request.command = command;
-        request.dialect = login->dialect;
-        request.database = login->database;
-        request.wait_ms = hf_command_wait_ms(command, words);
-        if (!ticket.native)
-            hf_conceal_ids(&request, &ticket, arena);
-        if (max_age_ms == 0 || !read_stale(connection, &ticket, &request, max_age_ms))
-            hf_pipeline_submit(&connection->pipeline, &ticket, &request);
+    struct hf_call call = prepare_call(connection, &reply, arena);
+    call.words = request.words;
+    const struct hf_command *command = hf_command_admit(call.words, login->authenticated, &reply);
+    if (command != NULL && hf_command_access(command) == HF_ACCESS_CONNECTION) {
+        if (!has_turn(connection, command))
+            return;
+        call.wall_ms = hf_wall_ms();
+    }
+    request.command = hf_command_receive(command, &call);
+    request.words = call.words;
+    ticket.is_muted = login->reply_mode != HF_REPLIES_ON;
+    if (request.command != NULL) {
+        submit(connection, ticket, request, max_age_ms, arena);
         return;
     }
-    if (command != NULL) {
-        struct hf_call call = {.words = words,
-                               .reply = &reply,
-                               .host = &executor->host,
-                               .wall_ms = hf_wall_ms(),
-                               .login = login};
-        hf_command_run(command, &call);
-    }
+    hf_pipeline_reply(&connection->pipeline, &ticket, hf_buffer_view(reply.out));
+    if (login->transaction.abandoned_round != 0)
+        hf_pipeline_unwatch(&connection->pipeline, login->transaction.abandoned_round);
+    login->transaction.abandoned_round = 0;
+}
+
+static void finish_transaction(struct hf_connection *connection, struct hf_arena *arena)
+{
+    struct hf_reply reply = begin_reply(connection);
+    struct hf_call call = prepare_call(connection, &reply, arena);
+    call.wall_ms = hf_wall_ms();
+    struct hf_ticket ticket = {.is_muted = connection->login.reply_mode != HF_REPLIES_ON};
+    hf_transaction_finish(&call, hf_buffer_view(&connection->pipeline.kept));
+    hf_buffer_free(&connection->pipeline.kept);
     hf_pipeline_reply(&connection->pipeline, &ticket, hf_buffer_view(reply.out));
 }
 
 static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
                       struct hf_arena *arena)
 {
-    if (connection->is_guest)
+    if (connection->is_guest) {
+        connection->pipeline.dispatch->stats.rejected_count++;
         return refuse_and_quit(connection, HF_UNAVAILABLE, "ERR " TOO_MANY_CLIENTS);
+    }
     struct hf_words words;
     struct hf_error err;
     enum hf_status status =
@@ -314,7 +361,8 @@ static bool take_next(struct hf_connection *connection, struct hf_arena *arena)
     case HF_SPEECH_NATIVE: taken = take_native(connection, &input, arena); break;
     case HF_SPEECH_PEER: break;
     }
-    hf_buffer_consume(buffer, hf_buffer_size(buffer) - input.size);
+    if (!connection->defers)
+        hf_buffer_consume(buffer, hf_buffer_size(buffer) - input.size);
     return taken;
 }
 
@@ -322,10 +370,21 @@ static bool take_next(struct hf_connection *connection, struct hf_arena *arena)
 static void continue_task(struct hf_connection *connection)
 {
     struct hf_route *route = &connection->pipeline.dispatch->route;
-    if (connection->task.kind == 0 || !hf_pipeline_is_empty(&connection->pipeline))
+    if (connection->task.kind == 0)
         return;
     hf_admin_continue(&connection->task, connection->config, route, &connection->socket->output);
     hf_route_update(route);
+}
+
+/* Does what had to wait for the replies so far. */
+static void take_turn(struct hf_connection *connection, struct hf_arena *arena)
+{
+    if (!hf_pipeline_is_empty(&connection->pipeline))
+        return;
+    connection->defers = false;
+    if (hf_transaction_is_unfinished(&connection->login.transaction))
+        finish_transaction(connection, arena);
+    continue_task(connection);
 }
 
 static bool can_take(const struct hf_connection *connection)
@@ -333,7 +392,8 @@ static bool can_take(const struct hf_connection *connection)
     bool has_room = connection->login.authenticated
                         ? hf_pipeline_has_room(&connection->pipeline)
                         : hf_socket_backlog(connection->socket) < HF_STRANGER_LIMIT;
-    return has_room && !connection->login.quitting && connection->task.kind == 0;
+    return has_room && !connection->login.quitting && connection->task.kind == 0 &&
+           !connection->defers && !hf_transaction_is_unfinished(&connection->login.transaction);
 }
 
 /* Many clients send a whole pipeline before they read. While one is not reading, its requests are
@@ -360,15 +420,18 @@ void hf_connection_serve(struct hf_connection *connection, struct hf_arena *aren
     struct hf_dispatch *dispatch = pipeline->dispatch;
     const struct hf_buffer *input = &connection->socket->input;
     connection->again = hf_pipeline_pump(pipeline);
-    continue_task(connection);
+    take_turn(connection, arena);
 
     connection->starved = hf_buffer_size(input) == 0;
+    if (!connection->starved)
+        connection->active_us = hf_member_now_us(dispatch->executor.member);
     while (!connection->starved && can_take(connection) &&
            hf_budget_allows(&dispatch->budget, hf_member_read_clock(dispatch->executor.member))) {
         connection->starved = !take_next(connection, arena) || hf_buffer_size(input) == 0;
-        continue_task(connection);
+        take_turn(connection, arena);
     }
     connection->again |= hf_pipeline_pump(pipeline);
+    take_turn(connection, arena);
 }
 
 enum hf_need hf_connection_flush(struct hf_connection *connection)

@@ -24,10 +24,12 @@ struct hf_connection {
     uint64_t told_revision; /* Of the members whose addresses a native client has been given. */
     struct hf_admin_task task;
     bool is_admin;
-    bool is_guest;   /* Past --max-clients: welcome only as a peer or an administrator. */
-    bool input_over; /* The client has sent all that it will. */
-    bool starved;    /* Its input holds no whole request. */
-    bool again;      /* Its pipeline can do more at once. */
+    bool is_guest;      /* Past --max-clients: welcome only as a peer or an administrator. */
+    bool input_over;    /* The client has sent all that it will. */
+    bool starved;       /* Its input holds no whole request. */
+    bool again;         /* Its pipeline can do more at once. */
+    bool defers;        /* Its next command waits, in the input, for the replies before it. */
+    uint64_t active_us; /* When it last had input to take. */
     uint32_t peer_version;
     uint64_t jammed_us; /* Since when both directions have been full; 0 while they are not. */
     uint64_t jammed_at; /* What had been sent by then. */

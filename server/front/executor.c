@@ -26,6 +26,7 @@ void hf_executor_init(struct hf_executor *executor, struct hf_member *member, st
     host.scripts = hf_scripts_create(host.script_memory_limit);
     host.cursors = hf_cursors_create();
     host.changes = hf_changes_create();
+    host.watches = &executor->watches;
     *executor = (struct hf_executor){.member = member, .host = host, .resumption = resumption};
     hf_waiters_init(&executor->waiters);
 }
@@ -34,6 +35,7 @@ void hf_executor_free(struct hf_executor *executor)
 {
     hf_waiters_clear(&executor->waiters);
     hf_scripts_free(executor->host.scripts);
+    hf_watches_clear(&executor->watches);
     hf_cursors_free(executor->host.cursors);
     hf_changes_free(executor->host.changes);
     hf_buffer_free(&executor->reply);
@@ -60,6 +62,7 @@ static void follow_epoch(struct hf_executor *executor)
     hf_cursors_clear(executor->host.cursors);
     hf_changes_reset(executor->host.changes);
     hf_waiters_clear(&executor->waiters);
+    hf_watches_clear(&executor->watches);
 }
 
 /* Nobody hears of this before it commits: a woken request's reply waits at a gate like any other,
@@ -67,6 +70,8 @@ static void follow_epoch(struct hf_executor *executor)
 static void on_change(void *context, unsigned database, const struct hf_slice *key)
 {
     struct hf_executor *executor = context;
+    if (executor->watches.count > 0)
+        hf_watches_on_change(&executor->watches, database, key);
     bool cached = hf_changes_wants(executor->host.changes, database);
     if (!cached && executor->waiters.count == 0)
         return;
@@ -184,6 +189,7 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
     struct hf_txn *txn = begin_in_office(executor);
     struct hf_reply reply;
     struct hf_call call = prepare_call(executor, request, txn, &reply);
+    call.caller = (struct hf_caller){tag.boot_id, tag.connection};
     bool writes = is_write(request->command);
     bool once = writes && request->client_tag.sequence != 0;
     if (writes && hf_member_lacks_copies(executor->member)) {

@@ -2,6 +2,7 @@
  * reply to a gate. Threads: the loop's. */
 #pragma once
 
+#include "server/commands/watches.h"
 #include "server/front/waiters.h"
 #include "server/member/member.h"
 
@@ -26,12 +27,13 @@ struct hf_executor {
     struct hf_resumption resumption;
     struct hf_buffer reply;
     struct hf_arena arena;
-    uint64_t epoch; /* Which the cursors, the changes and the waiters belong to. */
+    uint64_t epoch; /* Which the cursors, changes, waiters and watches belong to. */
     uint64_t sweep_at_us;
     struct hf_waiters waiters;
+    struct hf_watches watches;
 };
 
-/* The executor adds cursors and changes of its own to `host`. */
+/* The executor adds cursors, changes and watches of its own to `host`. */
 void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host,
                       struct hf_resumption resumption);
 void hf_executor_free(struct hf_executor *executor);

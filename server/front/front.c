@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "server/front/channels.h"
-#include "server/front/port.h"
+#include "server/front/clients.h"
 #include "server/front/status.h"
 
 #define TIMEOUT_PRECISION_US UINT64_C(25000)
@@ -173,6 +173,9 @@ static enum hf_verdict on_forwarded(struct hf_channels *channels, struct hf_link
     case HF__ENVELOPE__CONTENT_WITHDRAWAL:
         hf_channels_on_withdrawal(channels, link, envelope->withdrawal);
         return HF_VERDICT_TAKEN;
+    case HF__ENVELOPE__CONTENT_UNWATCH:
+        hf_channels_on_unwatch(channels, link, envelope->unwatch);
+        return HF_VERDICT_TAKEN;
     case HF__ENVELOPE__CONTENT_PROBE:
         hf_channels_on_probe(channels, link, envelope->probe);
         return HF_VERDICT_TAKEN;
@@ -243,6 +246,19 @@ static void describe(void *context, struct hf_standing *standing)
     standing->client_count = front->port.client_count;
 }
 
+/* The log forgets the epochs of what it has released. Only async mode can have lost such an entry.
+ */
+static bool has_entry(void *context, struct hf_position position)
+{
+    const struct hf_member *member = ((const struct hf_front *)context)->member;
+    const struct hf_replica_view *view = hf_member_view(member);
+    if (position.index == 0 || position.epoch == view->epoch)
+        return true;
+    uint64_t epoch = hf_replica_epoch_at(hf_member_replica(member), position.index);
+    bool is_released = epoch == 0 && position.index <= view->last.index;
+    return is_released ? view->group->mode == HF_MODE_SYNC : epoch == position.epoch;
+}
+
 void hf_front_attach(struct hf_front *front, struct hf_member *member)
 {
     front->member = member;
@@ -250,12 +266,16 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
     front->channels.executor = &front->dispatch.executor;
     hf_executor_init(&front->dispatch.executor, member,
                      (struct hf_host){.password = &front->config->password,
+                                      .is_open = front->config->open_to_clients,
                                       .value_limit = front->config->value_limit,
                                       .data_limit = front->config->data_limit,
                                       .client_limit = front->port.client_limit,
                                       .run_limit_ms = front->config->run_limit_ms,
                                       .script_memory_limit = front->config->script_memory_limit,
+                                      .stats = &front->dispatch.stats,
+                                      .clients = hf_clients_of(&front->port),
                                       .describe = describe,
+                                      .has_entry = has_entry,
                                       .context = front},
                      (struct hf_resumption){on_resumed, front});
     hf_member_observe(member, (struct hf_observer){on_forward_message, on_forward_change,

@@ -64,11 +64,25 @@ void hf_pipeline_withdraw(struct hf_pipeline *pipeline)
         hf_route_withdraw(&dispatch->route, pipeline->connection);
 }
 
+void hf_pipeline_unwatch(struct hf_pipeline *pipeline, uint64_t round)
+{
+    struct hf_dispatch *dispatch = pipeline->dispatch;
+    if (dispatch->route.link == NULL)
+        hf_watches_release(&dispatch->executor.watches,
+                           (struct hf_caller){.connection = pipeline->connection}, round);
+    else if (dispatch->route.ready)
+        hf_route_unwatch(&dispatch->route, pipeline->connection, round);
+}
+
 static void emit(struct hf_pipeline *pipeline, const struct hf_ticket *ticket,
                  struct hf_slice reply)
 {
     struct hf_buffer *output = &pipeline->socket->output;
-    if (ticket->native)
+    if (ticket->is_muted)
+        return;
+    if (ticket->is_kept)
+        hf_buffer_append(&pipeline->kept, reply);
+    else if (ticket->native)
         hf_native_put_response(output, ticket->id, pipeline->dispatch->route.address,
                                ticket->tells_members ? member_of(pipeline) : NULL, reply);
     else if (ticket->issued_id[0] != '\0' && hf_slice_equal(reply, HF_LITERAL("+OK\r\n")))
@@ -158,6 +172,8 @@ static void deliver(struct hf_pipeline *pipeline)
         } else {
             break;
         }
+        if (head->entry.index != 0)
+            pipeline->last_write = head->entry;
         emit(pipeline, &head->ticket, hf_queue_reply(&pipeline->queue, head));
         hf_queue_pop(&pipeline->queue);
         pipeline->started = hf_max(pipeline->started, pipeline->queue.first);
@@ -281,6 +297,7 @@ static bool forward(struct hf_pipeline *pipeline, struct hf_pending *pending)
         !hf_route_has_room(route))
         return false;
     struct hf_request request = begin(pipeline, pending);
+    pipeline->route_epoch = route->epoch;
     hf_route_forward(route, next_tag(pipeline), &request,
                      hf_queue_words(&pipeline->queue, pending));
     set_stage(pipeline, pending, HF_STAGE_AWAY);
@@ -338,7 +355,7 @@ void hf_pipeline_submit(struct hf_pipeline *pipeline, const struct hf_ticket *ti
         return;
     }
     /* The usual read is answered here, and is never copied or queued. */
-    struct hf_outcome outcome = hf_execute(executor, request, (struct hf_tag){0});
+    struct hf_outcome outcome = hf_execute(executor, request, next_tag(pipeline));
     if (hf_member_is_open(executor->member, &outcome.gate)) {
         emit(pipeline, ticket, outcome.reply);
         return;
@@ -382,6 +399,8 @@ void hf_pipeline_on_answer(struct hf_pipeline *pipeline, const Hf__Answer *answe
         return;
     hf_queue_set_reply(&pipeline->queue, pending, reply);
     set_stage(pipeline, pending, HF_STAGE_ANSWERED);
+    if (answer->entry_index != 0)
+        pending->entry = (struct hf_position){pipeline->route_epoch, answer->entry_index};
 }
 
 void hf_pipeline_on_receipt(struct hf_pipeline *pipeline, const struct hf_payload *payload,
@@ -416,4 +435,5 @@ void hf_pipeline_free(struct hf_pipeline *pipeline)
 {
     hf_pipeline_withdraw(pipeline);
     hf_queue_free(&pipeline->queue);
+    hf_buffer_free(&pipeline->kept);
 }

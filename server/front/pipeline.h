@@ -31,6 +31,7 @@ struct hf_dispatch {
     struct hf_route route;
     struct hf_freshness freshness;
     struct hf_budget budget;
+    struct hf_stats stats;
     struct hf_arena arena;
 };
 
@@ -40,10 +41,14 @@ struct hf_pipeline {
     struct hf_socket *socket;
     uint64_t connection;
 
+    struct hf_position last_write; /* The entry of the newest write that has been answered. */
+    struct hf_buffer kept;         /* The reply to a ticket that asked for this. */
+
     /* Private. */
     struct hf_queue queue;
     uint64_t started;      /* The requests before this one have been begun... */
     uint64_t route_number; /* ...on this route. */
+    uint64_t route_epoch;  /* Of the last that was forwarded. */
     size_t reads_away;
     bool waiting; /* The last that was begun may wait, and has no reply yet. */
     uint64_t progress_us;
@@ -66,6 +71,9 @@ bool hf_pipeline_is_dozing(const struct hf_pipeline *pipeline);
 
 /* Ends the wait of a client that has gone. Nothing more may be asked of the pipeline. */
 void hf_pipeline_withdraw(struct hf_pipeline *pipeline);
+
+/* Tells the primary, if that is easy, to drop the watches of a round; of any, if it is 0. */
+void hf_pipeline_unwatch(struct hf_pipeline *pipeline, uint64_t round);
 
 /* Whether another request may be added. If not, the client waits in its own socket. */
 bool hf_pipeline_has_room(const struct hf_pipeline *pipeline);

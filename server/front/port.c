@@ -139,6 +139,7 @@ static void on_connection(uv_stream_t *listener, int status)
     port->slots[port->next_slot] = place;
 
     uint64_t serial = ++port->accepted_count;
+    port->dispatch->stats.connection_count++;
     place->port = port;
     hf_list_init(&place->busy);
     hf_list_init(&place->dozing);

@@ -9,6 +9,8 @@
 /* What a reply needs besides its content. */
 struct hf_ticket {
     bool native;
+    bool is_muted;       /* The client wants no reply. */
+    bool is_kept;        /* The reply goes to the pipeline's owner instead. */
     bool tells_members;  /* Its response carries their addresses. */
     uint64_t id;         /* Of a native request. */
     uint64_t timeout_us; /* Runs while the connection makes no progress. */

@@ -114,6 +114,18 @@ void hf_route_withdraw(struct hf_route *route, uint64_t connection)
     hf_link_send(route->link, &envelope, (struct hf_slice){0});
 }
 
+void hf_route_unwatch(struct hf_route *route, uint64_t connection, uint64_t round)
+{
+    Hf__Unwatch unwatch = HF__UNWATCH__INIT;
+    unwatch.channel = route->number;
+    unwatch.connection = connection;
+    unwatch.round = round;
+    Hf__Envelope envelope = HF__ENVELOPE__INIT;
+    envelope.content_case = HF__ENVELOPE__CONTENT_UNWATCH;
+    envelope.unwatch = &unwatch;
+    hf_link_send(route->link, &envelope, (struct hf_slice){0});
+}
+
 bool hf_route_flush(struct hf_route *route)
 {
     if (route->link == NULL)

@@ -33,6 +33,7 @@ bool hf_route_has_room(const struct hf_route *route);
 void hf_route_forward(struct hf_route *route, struct hf_tag tag, const struct hf_request *request,
                       struct hf_slice words);
 void hf_route_withdraw(struct hf_route *route, uint64_t connection);
+void hf_route_unwatch(struct hf_route *route, uint64_t connection, uint64_t round);
 
 /* Sends what was forwarded. Returns true if that made room where there was none. */
 bool hf_route_flush(struct hf_route *route);

@@ -128,8 +128,11 @@ void hf_status_standing(struct hf_standing *standing, const struct hf_config *co
         .degraded = group->degraded,
         .epoch = view->epoch,
         .last_index = view->last.index,
+        .synced_index = view->synced_index,
         .data_size = hf_store_data_size(hf_member_store(member)),
     };
+    for (size_t i = 0; i < HF_DATABASE_COUNT; i++)
+        standing->key_counts[i] = hf_store_summary(hf_member_store(member))->databases[i].count;
     for (size_t i = 0; i < group->seat_count; i++) {
         const struct hf_seat *seat = &group->seats[i];
         struct hf_peer_view peer;

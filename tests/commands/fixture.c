@@ -41,6 +41,28 @@ static void describe(void *context, struct hf_standing *standing)
     *standing = ((const struct fixture *)context)->standing;
 }
 
+static bool has_entry(void *context, struct hf_position position)
+{
+    return position.index <= ((const struct fixture *)context)->last.index;
+}
+
+static struct hf_login *next_client(void *context, size_t *place)
+{
+    return (*place)++ == 0 ? &((struct fixture *)context)->login : NULL;
+}
+
+static void describe_client(void *context, struct hf_login *login, struct hf_client_facts *facts)
+{
+    (void)context;
+    (void)login;
+    *facts = (struct hf_client_facts){.ends = {9, "127.0.0.1:7001", "127.0.0.1:40000"}};
+}
+
+static void on_change(void *watches, unsigned database, const struct hf_slice *key)
+{
+    hf_watches_on_change(watches, database, key);
+}
+
 static void ignore_wake(void *context)
 {
     (void)context;
@@ -67,7 +89,11 @@ int fixture_setup(void **state)
                  .script_memory_limit = 16 * HF_MIB,
                  .scripts = hf_scripts_create(16 * HF_MIB),
                  .cursors = hf_cursors_create(),
+                 .watches = &fixture->watches,
+                 .stats = &fixture->stats,
+                 .clients = {next_client, describe_client, .context = fixture},
                  .describe = describe,
+                 .has_entry = has_entry,
                  .context = fixture},
         .login = {.id = 7, .dialect = HF_DIALECT_RESP2, .authenticated = true},
     };
@@ -86,7 +112,9 @@ int fixture_teardown(void **state)
     scratch_remove(fixture->directory);
     hf_scripts_free(fixture->host.scripts);
     hf_cursors_free(fixture->host.cursors);
-    hf_buffer_free(&fixture->login.name);
+    hf_login_free(&fixture->login);
+    hf_watches_clear(&fixture->watches);
+    hf_arena_free(&fixture->arena);
     hf_buffer_free(&fixture->reply);
     free(fixture);
     return 0;
@@ -105,7 +133,9 @@ static struct hf_position next_position(const struct fixture *fixture)
 
 struct hf_txn *fixture_begin(struct fixture *fixture)
 {
-    return hf_txn_begin(fixture->store, next_position(fixture), fixture->now_ms);
+    struct hf_txn *txn = hf_txn_begin(fixture->store, next_position(fixture), fixture->now_ms);
+    hf_txn_listen(txn, (struct hf_txn_listener){on_change, &fixture->watches});
+    return txn;
 }
 
 void fixture_commit(struct fixture *fixture, struct hf_txn *txn)
@@ -131,6 +161,15 @@ static void run_on_store(struct fixture *fixture, const struct hf_command *comma
     fixture_commit(fixture, call->txn);
 }
 
+const struct hf_command *fixture_receive(struct fixture *fixture, struct hf_call *call)
+{
+    hf_arena_reset(&fixture->arena);
+    call->login = &fixture->login;
+    call->arena = &fixture->arena;
+    return hf_command_receive(
+        hf_command_admit(call->words, fixture->login.authenticated, call->reply), call);
+}
+
 const char *run_words(struct fixture *fixture, const struct hf_slice *words, size_t count)
 {
     hf_buffer_clear(&fixture->reply);
@@ -140,14 +179,9 @@ const char *run_words(struct fixture *fixture, const struct hf_slice *words, siz
                            .reply = &reply,
                            .host = &fixture->host,
                            .wall_ms = fixture->wall_ms};
-    const struct hf_command *command =
-        hf_command_admit(call.words, fixture->login.authenticated, &reply);
-    if (command != NULL && hf_command_access(command) == HF_ACCESS_CONNECTION) {
-        call.login = &fixture->login;
-        hf_command_run(command, &call);
-    } else if (command != NULL) {
+    const struct hf_command *command = fixture_receive(fixture, &call);
+    if (command != NULL)
         run_on_store(fixture, command, &call);
-    }
 
     assert_int_equal(reply.dialect, fixture->login.dialect);
     fixture->status = reply.status;

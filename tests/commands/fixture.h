@@ -1,7 +1,7 @@
 /* One connection to a member that is no more than the command table and a real store. */
 #pragma once
 
-#include "server/commands/command.h"
+#include "server/commands/watches.h"
 #include "tests/support/test.h"
 
 #define FIXTURE_TEST(test) cmocka_unit_test_setup_teardown(test, fixture_setup, fixture_teardown)
@@ -18,6 +18,9 @@ struct fixture {
     struct hf_standing standing; /* Primary "a" at the first address. */
     struct hf_host host;
     struct hf_login login;
+    struct hf_watches watches;
+    struct hf_stats stats;
+    struct hf_arena arena;
     uint64_t stop_at_us; /* 0, or what a batch that has used up its time would pass on. */
 
     enum hf_status status;  /* Of the last reply. */
@@ -33,6 +36,9 @@ void pass_time(struct fixture *fixture, uint64_t ms);
 /* For a test that reaches past the commands: the next entry's transaction, and its end. */
 struct hf_txn *fixture_begin(struct fixture *fixture);
 void fixture_commit(struct fixture *fixture, struct hf_txn *txn);
+
+/* Takes call->words as the client's member would. Returns the row for the primary, if any. */
+const struct hf_command *fixture_receive(struct fixture *fixture, struct hf_call *call);
 
 /* Both run a command, apply its effects, and return the reply in brief, until the next command:
  *

@@ -19,8 +19,9 @@ static void unknown_names_and_wrong_arity_get_the_errors_of_redis(void **state)
 {
     struct fixture *f = *state;
     expect(f, "pInG", "+PONG");
-    expect_error(f, "CLUSTER NODES", HF_INVALID,
-                 "ERR unknown command 'CLUSTER', with args beginning with: 'NODES' ");
+    expect_error(f, "LPUSH list", HF_INVALID,
+                 "ERR unknown command 'LPUSH', with args beginning with: 'list' ");
+    expect_error(f, "CLUSTER NODES", HF_INVALID, "ERR This instance has cluster support disabled");
     expect_error(f, "client MAINT_NOTIFICATIONS on", HF_INVALID,
                  "ERR unknown subcommand 'MAINT_NOTIFICATIONS'. Try CLIENT HELP.");
     expect_error(f, "GET", HF_INVALID, "ERR wrong number of arguments for 'get' command");

@@ -162,6 +162,17 @@ static void check_response(const Hf__Request *request, const Hf__Response *respo
     HF_ASSERT(owed == 0);
 }
 
+static bool has_word(const Hf__Command *command, size_t at, const char *word)
+{
+    return at < command->n_words && hf_slice_is_word(hf_slice_of_field(command->words[at]), word);
+}
+
+static bool may_hang_up(const Hf__Command *command)
+{
+    return has_word(command, 0, "quit") ||
+           (has_word(command, 0, "client") && has_word(command, 1, "kill"));
+}
+
 /* Returns whether the connection can take another. */
 static bool ask(struct caller *caller, struct hf_slice frame)
 {
@@ -177,8 +188,7 @@ static bool ask(struct caller *caller, struct hf_slice frame)
     if (response->waiting)
         return false;
     check_response(request, response);
-    return request->body_case != HF__REQUEST__BODY_COMMAND || request->command->n_words == 0 ||
-           !hf_slice_is_word(hf_slice_of_field(request->command->words[0]), "quit");
+    return request->body_case != HF__REQUEST__BODY_COMMAND || !may_hang_up(request->command);
 }
 
 static bool run(void *host, struct hf_slice input)

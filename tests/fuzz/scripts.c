@@ -29,6 +29,11 @@ const char *fuzz_script_at(size_t index)
         "hello 3 setname n\nclient getname\nclient setinfo lib-name x\nclient id\nclient help\n"
         "client setname m\nconfig get max*\nconfig set save ''\nconfig help\nselect 1\necho e\n"
         "ping\ninfo all\nrole\ntime\nauth u p\nquit\n",
+        "watch a b\nmulti\nset a 1\nclient setname n\nselect 1\nincr a\nwait 0 0\nexec\nwatch a\n"
+        "incrbyfloat a 1.5e3\nmulti\nget a\nexec\nmulti\nnope\ndiscard\nunwatch\nreset\n",
+        "setrange k 3 v\nsubstr k 0 1\nrandomkey\ntouch k\npexpiretime k\nwaitaof 0 0 5\n"
+        "command docs set\ncommand info client\ncommand getkeys mset a 1\nclient list id 7\n"
+        "command list filterby pattern c*\nclient reply on\nclient kill addr x skipme no\n",
         "hf.set k v px 500\nhf.get k\nhf.check k ifversion 3.1\nhf.incr n 2 px 9\nhf.changes ''\n"
         "hf.batch 3 hf.set k w 2 hf.get k\nhf.del k ifversion 3.3\n",
         "eval \"redis.call('set', KEYS[1], 1.5) return {cjson.decode(ARGV[1]), {map = {a = 1}}}\" "

@@ -1,6 +1,7 @@
 #include "tests/fuzz/store.h"
 
 #include "server/commands/changes.h"
+#include "server/commands/transaction.h"
 #include "server/resp/resp.h"
 #include "server/sessions/sessions.h"
 
@@ -15,6 +16,7 @@ void *fuzz_store_open(void)
     fixture_setup(&state);
     struct fixture *fixture = state;
     fixture->host.changes = hf_changes_create();
+    fixture->host.is_open = true;
     fixture->host.value_limit = 64 * HF_KIB;
     return fixture;
 }
@@ -32,7 +34,9 @@ void fuzz_store_reset(struct fixture *fixture)
     fixture->now_ms = START_MS;
     fixture->login.database = 0;
     fixture->login.dialect = HF_DIALECT_RESP2;
-    hf_buffer_clear(&fixture->login.name);
+    fixture->login.authenticated = true;
+    hf_login_free(&fixture->login);
+    hf_watches_release(&fixture->watches, (struct hf_caller){0}, 0);
 }
 
 static bool note_key(void *keys, struct hf_slice key)
@@ -116,19 +120,36 @@ static void run_on_store(struct fixture *fixture, const struct hf_command *comma
     fixture_commit(fixture, call->txn);
 }
 
+/* Its reply is joined from pieces of RESP, which cannot be counted as they are written. */
+static void run_exec(struct fixture *fixture, const struct hf_command *command,
+                     struct hf_call *call)
+{
+    call->reply->encoder = &hf_resp_encoder;
+    run_on_store(fixture, command, call);
+    if (hf_transaction_is_unfinished(&fixture->login.transaction)) {
+        struct hf_slice kept = hf_arena_copy(&fixture->arena, hf_buffer_view(call->reply->out));
+        hf_buffer_clear(call->reply->out);
+        call->reply->status = HF_OK;
+        call->handed_on = (struct hf_words){0};
+        hf_transaction_finish(call, kept);
+    }
+    struct hf_slice reply = hf_buffer_view(call->reply->out);
+    HF_ASSERT(reply.size > 2 && reply.data[reply.size - 1] == '\n');
+}
+
 static void run_command(struct fixture *fixture, struct hf_words words)
 {
     static const struct hf_encoder counter = {count_value, count_error};
     hf_buffer_clear(&fixture->reply);
     struct hf_reply reply = {&counter, fixture->login.dialect, .out = &fixture->reply};
     struct hf_call call = {words, &reply, &fixture->host, .wall_ms = fixture->wall_ms};
-    const struct hf_command *command = hf_command_admit(words, true, &reply);
-    if (command != NULL && hf_command_access(command) == HF_ACCESS_CONNECTION) {
-        call.login = &fixture->login;
-        hf_command_run(command, &call);
-    } else if (command != NULL) {
-        run_on_store(fixture, command, &call);
+    const struct hf_command *command = fixture_receive(fixture, &call);
+    if (command != NULL && hf_slice_is_word(words.at[0], "exec")) {
+        run_exec(fixture, command, &call);
+        return;
     }
+    if (command != NULL)
+        run_on_store(fixture, command, &call);
     HF_ASSERT(values_owed(reply.out) == 0);
 }
 

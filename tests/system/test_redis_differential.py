@@ -4,20 +4,50 @@ Redis may be 7.0 while holdfast follows 7.2, so what changed between them is lef
 as is everything that depends on the exact time.
 """
 
-import pytest
+import os
 
-from differential import KEYS, Source, compare_random_commands
+from differential import KEYS, Source, compare_random_commands, draw_batch, encode_inline
 from harness import Connection, RespClient
+from harness.resp import encode
+
+FIRST_SEED = int(os.environ.get("HOLDFAST_DIFFERENTIAL_SEED", 1))
+
+# Commands that Redis has too and that no generator draws, by why not.
+EXCUSED = {
+    "describe the server or the connection":
+        "info role time command|count client|id client|info",
+    "have help of their own": "acl|help client|help command|help config|help memory|help "
+                              "object|help script|help",
+    "change which replies come, and are compared as raw bytes": "client|reply quit reset cluster",
+    "would change Redis's settings": "config|set",
+    "depend on how a value is stored": "memory|usage object|encoding",
+}
 
 
-@pytest.mark.parametrize("seed, protocol, through", [
-    (1, 2, "primary"), (2, 3, "primary"), (3, 2, "secondary"), (4, 3, "secondary")])
-def test_random_commands_get_the_replies_of_redis(group, redis_port, seed, protocol, through):
-    member = group.primary() if through == "primary" else group.secondaries()[0]
+def test_random_commands_get_the_replies_of_redis(group, redis_port):
+    primary, (first, second) = group.primary(), group.secondaries()
+    for seed, (member, protocol, encoding) in enumerate([
+            (primary, 2, encode), (primary, 3, encode), (first, 2, encode), (second, 3, encode),
+            (first, 3, encode_inline), (second, 2, encode_inline)], start=FIRST_SEED):
+        print(f"seed {seed}, RESP{protocol}, {encoding.__name__}")
+        with member.resp() as holdfast, RespClient(redis_port) as redis:
+            holdfast.call("HELLO", protocol)
+            redis.call("HELLO", protocol)
+            compare_random_commands(holdfast, redis, Source(seed), 2500, encoding)
+
+
+def test_every_command_that_redis_has_too_is_drawn_or_excused(member, redis_port):
     with member.resp() as holdfast, RespClient(redis_port) as redis:
-        holdfast.call("HELLO", protocol)
-        redis.call("HELLO", protocol)
-        compare_random_commands(holdfast, redis, Source(seed), 4000)
+        ours, theirs = ({name.decode() for name in client.call("COMMAND", "LIST")}
+                        for client in (holdfast, redis))
+    drawn = set()
+    source = Source(1)
+    for name, *arguments in (words for _ in range(300) for words in draw_batch(source)):
+        drawn |= {name.lower(), *(f"{name}|{word}".lower() for word in arguments[:1])}
+    excused = {name for names in EXCUSED.values() for name in names.split()}
+    drawn |= {name.split("|")[0] for name in excused}  # Which only have subcommands.
+    assert (ours & theirs) - drawn - excused == set()
+    assert excused <= ours
 
 
 def scan_all(client, *options):
@@ -46,6 +76,10 @@ def test_raw_bytes_get_the_replies_of_redis(group, redis_port):
         b"SET \"a b\" \"\\x00\\xfF\\n\\q\\\"\"\r\nGET 'a b'\r\nECHO 'it\\'s\\n'\r\nQUIT\r\n",
         b"ECHO a\"b c\"\r\nECHO \"\"\r\nECHO \"\\x4\"\r\nQUIT now\r\n",
         b"SET k v\r\nECHO \"a\r\nPING\r\n",
+        b"CLIENT REPLY OFF\nINCR n\nNOPE\nCLIENT REPLY SKIP\nCLIENT REPLY ON\nGET n\nQUIT\n",
+        b"CLIENT REPLY SKIP\nINCR m\nINCR m\nCLIENT REPLY SKIP\nCLIENT REPLY ON\nQUIT\n",
+        b"SELECT 1\nSET r 1\nCLIENT SETNAME x\nWATCH r\nMULTI\nRESET\nEXEC\nGET r\nCLIENT GETNAME\n"
+        b"CLIENT REPLY OFF\nRESET\nCLUSTER NODES\nMULTI\nQUIT\n",
         b"ECHO 'a'b\r\n",
         b"*x\r\n",
         b"*01\r\n",

@@ -1,17 +1,40 @@
 """The connection and the server, and commands that do not exist."""
 
-WEIGHT = 1
+WEIGHT = 3
+
+
+def draw_client(source):
+    pick = source.pick
+    return ["CLIENT", *pick(
+        ["SETNAME", pick("web-1", "", "a b", "é")],
+        [pick("GETNAME", "nothing")],
+        ["NO-EVICT", pick("on", "OFF", "x")],
+        ["LIST", *pick(["TYPE", pick("master", "replica", "x")], ["ID", pick(0, 2**40, "x")])],
+        ["KILL", pick("ID", "ADDR", "LADDR", "USER", "TYPE"), pick(0, 2**40, "x")],
+        ["KILL", "nowhere:1"])]
+
+
+def draw_command(source):
+    pick = source.pick
+    return ["COMMAND", *pick(
+        ["GETKEYS", *pick(["MSET", "a", 1, "b", 2], ["get", "a"], ["RENAME", "a", "b", "c"],
+                          ["PING", "a"], ["NOTHING", "a"], ["OBJECT", "ENCODING", "a"])],
+        [pick("INFO", "DOCS"), "nothing", "client|nothing"],
+        ["LIST", "FILTERBY", *pick(["PATTERN", "DBS*"], ["MODULE", "x"], ["x", "y"])])]
 
 
 def draw(source):
     pick, some = source.pick, source.some
     return pick(
-        ["SELECT", pick(0, 0, 15, 16, source.integer())],
+        draw_client(source), draw_client(source), draw_command(source),
+        *[["SELECT", pick(0, 0, 0, 1, 15, 16, source.integer())]] * 2,
         ["PING", *some(lambda: [source.value()], 0, 2)],
         ["ECHO", source.value()],
-        ["CLIENT", "SETNAME", pick("web-1", "", "a b", "é")],
-        [pick("CLIENT", "CONFIG"), pick("GETNAME", "nothing")],
+        ["CONFIG", *pick(["RESETSTAT"], ["nothing"])],
         ["CONFIG", "GET", pick("databases", "maxmemory-p*", "time?ut", "nothing")],
         ["AUTH", *some(lambda: [pick("default", "x")], 1, 3)],
+        ["ACL", pick("WHOAMI", "USERS")],
         ["HELLO", pick(1, 4, "x")],
+        ["WAIT", pick(0, "x"), pick(-1, "x")],
+        [pick("READONLY", "READWRITE", "ASKING")],
         ["NOTHING", *some(lambda: [pick("a", "b\r\nc", "d" * 100)], 0, 4)])

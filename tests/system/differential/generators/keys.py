@@ -29,11 +29,11 @@ def draw(source):
     return pick(
         *[lambda: draw_expire(source)] * 2,
         lambda: [pick("TYPE", "PERSIST"), key()],
-        lambda: [pick("TTL", "PTTL"), key()],
-        lambda: [pick("EXISTS", "DEL", "UNLINK"), *source.some(lambda: [key()], 1, 3)],
+        lambda: [pick("TTL", "PTTL", "EXPIRETIME", "PEXPIRETIME"), key()],
+        lambda: [pick("EXISTS", "TOUCH", "DEL", "UNLINK"), *source.some(lambda: [key()], 1, 3)],
         lambda: ["RENAME", key(), key()],
         lambda: ["KEYS", source.pattern()],
-        lambda: ["DBSIZE"])()
+        lambda: [pick("DBSIZE", "RANDOMKEY")])()
 
 
 def prepare(command):
@@ -45,7 +45,10 @@ def agree(command, ours, theirs):
     name = command[0]
     if name == "KEYS" and ours[0] == theirs[0] and ours[1]:
         return sorted(ours[1]) == sorted(theirs[1])
-    if name in ("TTL", "PTTL") and all(re.match(rb":\d", reply[0]) for reply in (ours, theirs)):
+    if name == "RANDOMKEY":
+        return bool(ours[1] and theirs[1])
+    are_times = all(re.match(rb":\d", reply[0]) for reply in (ours, theirs))
+    if name in ("TTL", "PTTL", "EXPIRETIME", "PEXPIRETIME") and are_times:
         minute = 60_000 if name.startswith("P") else 60
         return abs(int(ours[0][1:]) - int(theirs[0][1:])) < minute
     return False

@@ -1,6 +1,9 @@
 """Strings and counters."""
 
-WEIGHT = 12
+WEIGHT = 14
+
+FLOATS = ["0.1", "-0.1", "3.0e3", "1e-20", "-1e-30", "1e400", "1e5000", "1e-5000", "inf", "nan",
+          "0x1p4", ".5", "5.", "1e", "-0.0"]
 
 
 def draw_set(source):
@@ -20,9 +23,17 @@ def draw(source):
         lambda: ["SETEX", key(), source.time("EX"), value()],
         lambda: ["PSETEX", key(), source.time("PX"), value()],
         lambda: ["GETEX", key(), *some(lambda: source.option("PERSIST"), 0, 2)],
-        lambda: ["GETRANGE", key(), integer(), integer()],
+        lambda: [pick("GETRANGE", "SUBSTR"), key(), integer(), integer()],
+        lambda: ["SETRANGE", key(), integer(), value()],
+        lambda: ["INCRBYFLOAT", key(), pick(integer(), pick(*FLOATS))],
         lambda: [pick("MSET", "MSETNX"), *some(lambda: [key(), value()], 1, 3)],
         lambda: ["MGET", *some(lambda: [key()], 1, 3)])()
+
+
+def agree(command, ours, theirs):
+    """The limit on a value is another, and the error names it."""
+    return all(reply[0].startswith(b"-ERR string exceeds maximum allowed size")
+               for reply in (ours, theirs))
 
 
 def inspect(key):
