@@ -105,8 +105,7 @@ void hf_store_gathering(struct hf_call *call, unsigned database, struct hf_slice
                         const struct hf_item *like, const struct hf_gathering *gathering)
 {
     struct hf_collection collection;
-    hf_txn_delete(call->txn, database, key);
-    (void)hf_collection_open(&collection, call->txn, database, key, like->type);
+    hf_collection_begin(&collection, call->txn, database, key, like->type);
     collection.deadline_ms = like->deadline_ms;
     for (size_t i = 0; i < gathering->count && hf_elements_go_on(call, i); i++)
         hf_collection_put(&collection, gathering->at[i]);
@@ -140,7 +139,17 @@ void hf_reply_members(struct hf_reply *reply, struct hf_gathering *gathering)
     hf_reply_elements(reply, gathering, true, false);
 }
 
-void hf_remove_elements(struct hf_call *call, enum hf_type type)
+void hf_close_after_removal(struct hf_call *call, size_t at, struct hf_collection *collection,
+                            const char *event)
+{
+    hf_collection_close(collection);
+    struct hf_slice key = hf_word(call, at);
+    hf_notify(call, collection->type == HF_TYPE_HASH ? HF_NOTIFY_HASH : HF_NOTIFY_SET, event, key);
+    if (collection->count == 0)
+        hf_notify(call, HF_NOTIFY_GENERIC, "del", key);
+}
+
+void hf_remove_elements(struct hf_call *call, enum hf_type type, const char *event)
 {
     struct hf_collection collection;
     if (!hf_call_open(call, 1, type, &collection))
@@ -148,7 +157,8 @@ void hf_remove_elements(struct hf_call *call, enum hf_type type)
     int64_t count = 0;
     for (size_t at = 2; hf_call_goes_on(call, at); at++)
         count += hf_collection_remove(&collection, hf_word(call, at));
-    hf_collection_close(&collection);
+    if (count > 0)
+        hf_close_after_removal(call, 1, &collection, event);
     hf_reply_integer(call->reply, count);
 }
 

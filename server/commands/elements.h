@@ -38,7 +38,8 @@ void hf_reply_too_many_elements(struct hf_call *call);
 bool hf_gather_all(struct hf_call *call, const struct hf_collection *collection, bool wants_values,
                    struct hf_gathering *gathering);
 
-/* Puts a collection of these elements in place of whatever the key holds. */
+/* Puts a collection of these elements, which are not none, in place of whatever the key holds. It
+ * has the type and the deadline of `like`. */
 void hf_store_gathering(struct hf_call *call, unsigned database, struct hf_slice key,
                         const struct hf_item *like, const struct hf_gathering *gathering);
 
@@ -47,7 +48,11 @@ void hf_reply_elements(struct hf_reply *reply, const struct hf_gathering *gather
                        bool with_names, bool with_values);
 void hf_reply_members(struct hf_reply *reply, struct hf_gathering *gathering);
 
+/* Closes the collection at word `at`, from which elements were taken, and tells of `event`. */
+void hf_close_after_removal(struct hf_call *call, size_t at, struct hf_collection *collection,
+                            const char *event);
+
 /* HDEL and SREM, HEXISTS and SISMEMBER, HLEN and SCARD. */
-void hf_remove_elements(struct hf_call *call, enum hf_type type);
+void hf_remove_elements(struct hf_call *call, enum hf_type type, const char *event);
 void hf_test_element(struct hf_call *call, enum hf_type type);
 void hf_count_elements(struct hf_call *call, enum hf_type type);

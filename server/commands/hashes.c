@@ -15,6 +15,12 @@ static bool put_field(struct hf_call *call, struct hf_collection *hash, struct h
            hf_collection_put(hash, (struct hf_element){field, value});
 }
 
+static void close_hash(struct hf_call *call, struct hf_collection *hash, const char *event)
+{
+    hf_collection_close(hash);
+    hf_notify(call, HF_NOTIFY_HASH, event, hf_word(call, 1));
+}
+
 /* Returns how many fields are new. */
 static int64_t put_pairs(struct hf_call *call, const char *command)
 {
@@ -26,7 +32,7 @@ static int64_t put_pairs(struct hf_call *call, const char *command)
     int64_t count = 0;
     for (size_t at = 3; hf_call_goes_on(call, at); at += 2)
         count += put_field(call, &hash, hf_word(call, at - 1), hf_word(call, at));
-    hf_collection_close(&hash);
+    close_hash(call, &hash, "hset");
     return count;
 }
 
@@ -42,10 +48,11 @@ void hf_run_hmset(struct hf_call *call)
 }
 
 /* Sets the field at word 2. */
-static void put_one(struct hf_call *call, struct hf_collection *hash, struct hf_slice value)
+static void put_one(struct hf_call *call, struct hf_collection *hash, struct hf_slice value,
+                    const char *event)
 {
     put_field(call, hash, hf_word(call, 2), value);
-    hf_collection_close(hash);
+    close_hash(call, hash, event);
 }
 
 void hf_run_hsetnx(struct hf_call *call)
@@ -55,7 +62,7 @@ void hf_run_hsetnx(struct hf_call *call)
         return;
     bool is_new = !hf_collection_get(&hash, hf_word(call, 2), NULL);
     if (is_new)
-        put_one(call, &hash, hf_word(call, 3));
+        put_one(call, &hash, hf_word(call, 3), "hset");
     hf_reply_integer(call->reply, is_new);
 }
 
@@ -77,13 +84,14 @@ void hf_run_hincrby(struct hf_call *call)
         return;
     }
     char text[sizeof("-9223372036854775808")];
-    put_one(call, &hash, hf_slice_of(text, snprintf(text, sizeof(text), "%" PRId64, number)));
+    put_one(call, &hash, hf_slice_of(text, snprintf(text, sizeof(text), "%" PRId64, number)),
+            "hincrby");
     hf_reply_integer(call->reply, number);
 }
 
 void hf_run_hdel(struct hf_call *call)
 {
-    hf_remove_elements(call, HF_TYPE_HASH);
+    hf_remove_elements(call, HF_TYPE_HASH, "hdel");
 }
 
 static void reply_field(struct hf_call *call, const struct hf_collection *hash, size_t at)

@@ -8,6 +8,15 @@ static bool exists(struct hf_call *call, unsigned database, struct hf_slice key)
     return hf_txn_peek(call->txn, database, key, &item);
 }
 
+/* Returns whether the name is free now. What takes it is a new key, to keyspace events too. */
+static bool make_room(struct hf_call *call, unsigned database, struct hf_slice key,
+                      bool may_replace)
+{
+    if (may_replace)
+        hf_txn_delete(call->txn, database, key);
+    return may_replace || !exists(call, database, key);
+}
+
 /* Returns whether the key was renamed. */
 static bool rename_key(struct hf_call *call, bool may_replace)
 {
@@ -17,9 +26,11 @@ static bool rename_key(struct hf_call *call, bool may_replace)
         hf_reply_error(call->reply, HF_NOT_FOUND, "ERR no such key");
         return false;
     }
-    if (hf_slice_equal(from, to) || (exists(call, call->database, to) && !may_replace))
+    if (hf_slice_equal(from, to) || !make_room(call, call->database, to, may_replace))
         return false;
     hf_txn_move(call->txn, call->database, from, call->database, to);
+    hf_notify(call, HF_NOTIFY_GENERIC, "rename_from", from);
+    hf_notify(call, HF_NOTIFY_GENERIC, "rename_to", to);
     return true;
 }
 
@@ -52,6 +63,8 @@ void hf_run_move(struct hf_call *call)
     bool moves = exists(call, call->database, key) && !exists(call, database, key);
     if (moves) {
         hf_txn_move(call->txn, call->database, key, database, key);
+        hf_notify(call, HF_NOTIFY_GENERIC, "move_from", key);
+        hf_txn_notify(call->txn, HF_NOTIFY_GENERIC, "move_to", database, key);
     }
     hf_reply_integer(call->reply, moves);
 }
@@ -93,9 +106,10 @@ void hf_run_copy(struct hf_call *call)
         return;
     struct hf_item item;
     bool copies = hf_txn_get(call->txn, call->database, hf_word(call, 1), &item) &&
-                  (!exists(call, database, to) || may_replace);
+                  make_room(call, database, to, may_replace);
     if (copies) {
         copy(call, &item, database);
+        hf_txn_notify(call->txn, HF_NOTIFY_GENERIC, "copy_to", database, to);
     }
     hf_reply_integer(call->reply, copies);
 }

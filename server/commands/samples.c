@@ -180,7 +180,7 @@ static void remove_chosen(struct hf_call *call, struct hf_collection *set,
         for (size_t i = 0; i < chosen->count && hf_elements_go_on(call, i); i++)
             hf_collection_remove(set, chosen->at[i].name);
     }
-    hf_collection_close(set);
+    hf_close_after_removal(call, 1, set, "spop");
 }
 
 /* SPOP key [count] */

@@ -124,7 +124,7 @@ static void reply_result(struct hf_call *call, enum operation operation)
     hf_gathering_free(&members);
 }
 
-static void store_result(struct hf_call *call, enum operation operation)
+static void store_result(struct hf_call *call, enum operation operation, const char *event)
 {
     struct hf_slice key = hf_word(call, 1);
     struct hf_gathering members = work_out(call, operation, 2, call->words.count - 2, UINT64_MAX);
@@ -135,8 +135,9 @@ static void store_result(struct hf_call *call, enum operation operation)
     if (members.count > 0) {
         hf_store_gathering(call, call->database, key, &(struct hf_item){.type = HF_TYPE_SET},
                            &members);
+        hf_notify(call, HF_NOTIFY_SET, event, key);
     } else {
-        hf_txn_delete(call->txn, call->database, key);
+        hf_call_delete(call, key);
     }
     hf_reply_integer(call->reply, (int64_t)members.count);
     hf_gathering_free(&members);
@@ -159,17 +160,17 @@ void hf_run_sdiff(struct hf_call *call)
 
 void hf_run_sunionstore(struct hf_call *call)
 {
-    store_result(call, UNION);
+    store_result(call, UNION, "sunionstore");
 }
 
 void hf_run_sinterstore(struct hf_call *call)
 {
-    store_result(call, INTERSECTION);
+    store_result(call, INTERSECTION, "sinterstore");
 }
 
 void hf_run_sdiffstore(struct hf_call *call)
 {
-    store_result(call, DIFFERENCE);
+    store_result(call, DIFFERENCE, "sdiffstore");
 }
 
 static bool read_limit(struct hf_call *call, size_t at, int64_t *limit)

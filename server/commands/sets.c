@@ -17,12 +17,14 @@ void hf_run_sadd(struct hf_call *call)
     for (size_t at = 2; hf_call_goes_on(call, at); at++)
         count += add_member(call, &set, hf_word(call, at));
     hf_collection_close(&set);
+    if (count > 0)
+        hf_notify(call, HF_NOTIFY_SET, "sadd", hf_word(call, 1));
     hf_reply_integer(call->reply, count);
 }
 
 void hf_run_srem(struct hf_call *call)
 {
-    hf_remove_elements(call, HF_TYPE_SET);
+    hf_remove_elements(call, HF_TYPE_SET, "srem");
 }
 
 void hf_run_sismember(struct hf_call *call)
@@ -68,9 +70,11 @@ void hf_run_smove(struct hf_call *call)
     bool is_there = from.count > 0 && hf_collection_get(&from, member, NULL);
     if (is_there && !hf_slice_equal(hf_word(call, 1), hf_word(call, 2))) {
         hf_collection_remove(&from, member);
-        hf_collection_close(&from);
-        add_member(call, &to, member);
+        hf_close_after_removal(call, 1, &from, "srem");
+        bool is_new = add_member(call, &to, member);
         hf_collection_close(&to);
+        if (is_new)
+            hf_notify(call, HF_NOTIFY_SET, "sadd", hf_word(call, 2));
     }
     hf_reply_integer(call->reply, is_there);
 }

@@ -47,11 +47,17 @@ struct hf_slice hf_element_name(struct hf_slice record_key)
     return hf_slice_skip(record_key, hf_min(record_key.size, RANK_SIZE));
 }
 
-bool hf_collection_open(struct hf_collection *collection, struct hf_txn *txn, unsigned database,
-                        struct hf_slice key, enum hf_type type)
+void hf_collection_begin(struct hf_collection *collection, struct hf_txn *txn, unsigned database,
+                         struct hf_slice key, enum hf_type type)
 {
     *collection =
         (struct hf_collection){.type = type, .txn = txn, .database = database, .key = key};
+}
+
+bool hf_collection_open(struct hf_collection *collection, struct hf_txn *txn, unsigned database,
+                        struct hf_slice key, enum hf_type type)
+{
+    hf_collection_begin(collection, txn, database, key, type);
     struct hf_item item;
     if (!hf_txn_get(txn, database, key, &item))
         return true;

@@ -45,6 +45,10 @@ struct hf_collection {
 bool hf_collection_open(struct hf_collection *collection, struct hf_txn *txn, unsigned database,
                         struct hf_slice key, enum hf_type type);
 
+/* Opens an empty one that will take the place of whatever the key holds, if anything is put. */
+void hf_collection_begin(struct hf_collection *collection, struct hf_txn *txn, unsigned database,
+                         struct hf_slice key, enum hf_type type);
+
 /* Stores the changes, with a new version. A collection that has become empty is deleted. */
 void hf_collection_close(struct hf_collection *collection);
 
