@@ -68,9 +68,9 @@ hf_handler hf_run_copy, hf_run_move, hf_run_rename, hf_run_renamenx;
 hf_handler hf_run_memory_usage, hf_run_object_encoding, hf_run_type;
 
 /* hashes.c */
-hf_handler hf_run_hdel, hf_run_hexists, hf_run_hget, hf_run_hgetall, hf_run_hincrby, hf_run_hkeys,
-    hf_run_hlen, hf_run_hmget, hf_run_hmset, hf_run_hset, hf_run_hsetnx, hf_run_hstrlen,
-    hf_run_hvals;
+hf_handler hf_run_hdel, hf_run_hexists, hf_run_hget, hf_run_hgetall, hf_run_hincrby,
+    hf_run_hincrbyfloat, hf_run_hkeys, hf_run_hlen, hf_run_hmget, hf_run_hmset, hf_run_hset,
+    hf_run_hsetnx, hf_run_hstrlen, hf_run_hvals;
 
 /* sets.c */
 hf_handler hf_run_sadd, hf_run_scard, hf_run_sismember, hf_run_smembers, hf_run_smismember,

@@ -1,10 +1,12 @@
 /* Redis's commands on hashes. Where a request has several faults, they are checked in Redis's
  * order, so that the error is the same. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/parse.h"
 #include "server/commands/elements.h"
+#include "server/commands/floats.h"
 #include "server/commands/handlers.h"
 
 /* Returns whether the field is new. */
@@ -87,6 +89,27 @@ void hf_run_hincrby(struct hf_call *call)
     put_one(call, &hash, hf_slice_of(text, snprintf(text, sizeof(text), "%" PRId64, number)),
             "hincrby");
     hf_reply_integer(call->reply, number);
+}
+
+void hf_run_hincrbyfloat(struct hf_call *call)
+{
+    long double amount = 0;
+    if (!hf_parse_float(hf_word(call, 3), &amount))
+        hf_reply_error(call->reply, HF_INVALID, "ERR value is not a valid float");
+    else if (isinf(amount))
+        hf_reply_error(call->reply, HF_INVALID, "ERR value is NaN or Infinity");
+    struct hf_collection hash;
+    if (hf_call_failed(call) || !hf_call_open(call, 1, HF_TYPE_HASH, &hash))
+        return;
+    long double number = 0;
+    struct hf_slice old;
+    struct hf_float_text sum;
+    if (hf_collection_get(&hash, hf_word(call, 2), &old) && !hf_parse_float(old, &number)) {
+        hf_reply_error(call->reply, HF_INVALID, "ERR hash value is not a float");
+    } else if (hf_add_floats(call, number, amount, &sum)) {
+        put_one(call, &hash, hf_slice_of(sum.bytes, sum.size), "hincrbyfloat");
+        hf_reply_bulk(call->reply, hf_slice_of(sum.bytes, sum.size));
+    }
 }
 
 void hf_run_hdel(struct hf_call *call)

@@ -173,6 +173,8 @@ static const struct hf_command commands[] = {
         ABOUT(HASHES, "key", "All fields, with their values.")},
     {"hincrby", 4, HF_ACCESS_WRITE, hf_run_hincrby, ONE_KEY,
         ABOUT(HASHES, "key field amount", "Adds to an integer in a field.")},
+    {"hincrbyfloat", 4, HF_ACCESS_WRITE, hf_run_hincrbyfloat, ONE_KEY,
+        ABOUT(HASHES, "key field amount", "Adds to a decimal number in a field.")},
     {"hkeys", 2, HF_ACCESS_READ, hf_run_hkeys, ONE_KEY,
         ABOUT(HASHES, "key", "All fields.")},
     {"hlen", 2, HF_ACCESS_READ, hf_run_hlen, ONE_KEY,

@@ -96,7 +96,7 @@ def test_a_full_copy_has_the_collections_and_their_sizes(make_group):
     assert used_bytes(client) == 0
 
 
-def test_the_quota_the_sweep_and_the_tool_know_collections(make_group):
+def test_the_quota_watchers_the_sweep_and_the_tool_know_collections(make_group):
     group = make_group(1, max_data="64KiB")
     client = group["a"].resp()
     put_hash(client, "hash", FIELDS)
@@ -113,6 +113,10 @@ def test_the_quota_the_sweep_and_the_tool_know_collections(make_group):
     place, _, _ = client.call("HF.CHANGES", "")
     client.call("HSET", "hash", "field:1", "2")
     assert len(client.call("HF.CHANGES", place)[2]) == 8
+
+    for command, outcome in (("HDEL", "hash", "none"), []), (("HSET", "hash", "field:1", 2), None):
+        replies = client.pipeline([("WATCH", "hash"), command, ("MULTI",), ("EXEC",)])
+        assert replies == ["OK", 0, "OK", outcome]
 
     client.call("PEXPIRE", "hash", 1)
     wait_until(lambda: used_bytes(client) == 0, "the sweep finds the hash")

@@ -6,6 +6,7 @@ WEIGHT = 16
 
 NAMES = [b"a", b"b", b"ab", b"", b"\x00\r\n", b"k" * 600 + b"1", b"k" * 600 + b"2", 1, 2, -3, 17,
          b"01"]
+FLOATS = ["0.1", "-2.5", "1e3", ".5", "0x10", "1e4932", "1e5000", "inf", "nan", "1.5 "]
 ALL = 10_000  # More than any collection here has, so that a random choice takes every element.
 IN_ANY_ORDER = {"HKEYS", "HVALS", "SMEMBERS", "SUNION", "SINTER", "SDIFF", "SPOP", "SRANDMEMBER"}
 
@@ -43,6 +44,7 @@ def draw_hash(source):
         *[lambda: [pick("HSET", "HSET", "HMSET"), key(), *pairs(source)]] * 3,
         lambda: ["HSETNX", key(), name(source), source.value()],
         lambda: ["HINCRBY", key(), name(source), source.integer()],
+        lambda: ["HINCRBYFLOAT", key(), name(source), pick(source.integer(), pick(*FLOATS))],
         lambda: [pick("HGET", "HEXISTS", "HSTRLEN"), key(), name(source)],
         lambda: [pick("HMGET", "HDEL"), key(), *names(source)],
         lambda: [pick("HGETALL", "HKEYS", "HVALS", "HLEN"), key()],
