@@ -56,10 +56,32 @@ struct hf_position hf_call_set(struct hf_call *call, struct hf_slice key, struct
     return version;
 }
 
-bool hf_words_wait(struct hf_words words, uint64_t *wait_ms)
+enum hf_status hf_words_wait(struct hf_words words, size_t at, uint64_t *wait_ms)
 {
-    return words.count > 2 && hf_slice_is_word(words.at[words.count - 2], "wait") &&
-           hf_parse_u64(words.at[words.count - 1], wait_ms) && *wait_ms <= HF_WAIT_LIMIT_MS;
+    *wait_ms = 0;
+    uint64_t asked_ms;
+    if (at + 2 != words.count || !hf_slice_is_word(words.at[at], "wait"))
+        return HF_NOT_FOUND;
+    if (!hf_parse_u64(words.at[at + 1], &asked_ms))
+        return HF_INVALID;
+    if (asked_ms > HF_WAIT_LIMIT_MS)
+        return HF_TOO_LARGE;
+    *wait_ms = asked_ms;
+    return HF_OK;
+}
+
+bool hf_read_wait(struct hf_call *call, size_t at, uint64_t *wait_ms)
+{
+    enum hf_status status = hf_words_wait(call->words, at, wait_ms);
+    if (hf_call_failed(call) || at == call->words.count)
+        return !hf_call_failed(call);
+    if (status == HF_NOT_FOUND)
+        hf_reply_syntax_error(call->reply);
+    else if (status != HF_OK)
+        hf_reply_error(call->reply, status,
+                       "ERR WAIT, in milliseconds, must be a whole number from 0 to %" PRIu64,
+                       HF_WAIT_LIMIT_MS);
+    return status == HF_OK;
 }
 
 bool hf_name_matches(struct hf_slice pattern, const char *name)

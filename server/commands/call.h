@@ -87,8 +87,12 @@ void hf_reply_out_of_time(struct hf_call *call, const char *what, const char *re
  * failed, and there is time left. When there is none, it writes the error. */
 bool hf_call_goes_on(struct hf_call *call, size_t at);
 
-/* Whether they end with WAIT and a number of milliseconds within the limit. It writes no error. */
-bool hf_words_wait(struct hf_words words, uint64_t *wait_ms);
+/* Reads the WAIT and milliseconds that the words from `at` on consist of, and writes no error.
+ * HF_NOT_FOUND if they are anything else. *wait_ms is 0 unless it returns HF_OK. */
+enum hf_status hf_words_wait(struct hf_words words, size_t at, uint64_t *wait_ms);
+
+/* The same for a handler, whose words may also end before `at`. */
+bool hf_read_wait(struct hf_call *call, size_t at, uint64_t *wait_ms);
 
 /* Whether a name in lower case matches a pattern in any case, whose size has been checked. */
 bool hf_name_matches(struct hf_slice pattern, const char *name);

@@ -82,14 +82,9 @@ static void reply_topics(struct hf_reply *reply, const struct hf_changes *change
 
 void hf_run_hf_changes(struct hf_call *call)
 {
-    uint64_t wait_ms = 0;
-    if (call->words.count > 2 &&
-        (call->words.count != 4 || !hf_words_wait(call->words, &wait_ms))) {
-        hf_reply_error(
-            call->reply, HF_INVALID,
-            "ERR expected a place, and then perhaps WAIT and up to an hour's milliseconds");
+    uint64_t wait_ms;
+    if (!hf_read_wait(call, 2, &wait_ms))
         return;
-    }
     struct hf_changes *changes = call->host->changes;
     note_reader(changes);
     uint64_t start;

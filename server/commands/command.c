@@ -149,10 +149,10 @@ bool hf_command_may_wait(const struct hf_command *command)
 
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words)
 {
-    uint64_t wait_ms;
-    bool waits = command->may_wait && words.count >= (size_t)abs(command->arity) + 2 &&
-                 hf_words_wait(words, &wait_ms);
-    return waits ? wait_ms : 0;
+    uint64_t wait_ms = 0;
+    if (command->may_wait && words.count >= (size_t)abs(command->arity) + 2)
+        (void)hf_words_wait(words, words.count - 2, &wait_ms); /* The handler says what is wrong. */
+    return wait_ms;
 }
 
 size_t hf_command_id_word(const struct hf_command *command, struct hf_words words)

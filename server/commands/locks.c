@@ -55,7 +55,7 @@ static void acquire(struct hf_call *call, lock_finder *find)
     uint64_t lease_ms;
     uint64_t wait_ms;
     struct lock lock;
-    if (!take_lease(&arguments, &lease_ms) || !hf_take_wait(&arguments, &wait_ms) ||
+    if (!take_lease(&arguments, &lease_ms) || !hf_read_wait(call, arguments.at, &wait_ms) ||
         !find(call, &lock))
         return;
 

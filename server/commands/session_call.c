@@ -69,14 +69,6 @@ bool hf_take_sets(struct hf_arguments *arguments, struct hf_field_edits *edits)
     return true;
 }
 
-bool hf_take_wait(struct hf_arguments *arguments, uint64_t *wait_ms)
-{
-    *wait_ms = 0;
-    if (hf_arguments_go_on(arguments) && hf_take_keyword(arguments, "wait", 1))
-        hf_take_amount(arguments, "WAIT, in milliseconds,", 0, HF_WAIT_LIMIT_MS, wait_ms);
-    return hf_arguments_finish(arguments);
-}
-
 bool hf_arguments_finish(struct hf_arguments *arguments)
 {
     if (hf_arguments_go_on(arguments))

@@ -39,9 +39,6 @@ bool hf_take_user(struct hf_arguments *arguments, struct hf_slice *user);
 /* Takes the rest, which is pairs of a name and a value, as sets. The caller frees edits->at. */
 bool hf_take_sets(struct hf_arguments *arguments, struct hf_field_edits *edits);
 
-/* Takes the rest, which is "WAIT ms" or nothing. */
-bool hf_take_wait(struct hf_arguments *arguments, uint64_t *wait_ms);
-
 /* A syntax error if words are left. False too if the call has failed before. */
 bool hf_arguments_finish(struct hf_arguments *arguments);
 

@@ -90,7 +90,7 @@ static bool take_query(struct hf_arguments *arguments, struct query *query)
     }
     if (query->count == 0)
         query->count = DEFAULT_COUNT;
-    return hf_take_wait(arguments, &query->wait_ms);
+    return hf_read_wait(arguments->call, arguments->at, &query->wait_ms);
 }
 
 static enum hf_status seek(struct hf_txn *txn, const struct query *query,

@@ -1,5 +1,7 @@
 """A connection that misbehaves is told why and closed, and nobody else notices."""
 
+import contextlib
+import mmap
 import random
 import socket
 import struct
@@ -122,6 +124,22 @@ def test_damaged_requests_never_harm_the_member(member):
         for _ in range(chance.randint(1, 3)):
             data[chance.randrange(len(data))] = chance.randrange(256)
         send_and_hang_up(member, data[:chance.randint(1, 2 * len(data))])
+
+
+def test_a_declared_length_allocates_nothing_until_its_bytes_arrive(member):
+    def mapped_bytes():
+        """Unlike what is resident, this counts memory that was never touched."""
+        with open(f"/proc/{member.process.pid}/statm") as statm:
+            return int(statm.read().split()[0]) * mmap.PAGESIZE
+
+    before = mapped_bytes()
+    with contextlib.ExitStack() as stack:
+        for _ in range(50):
+            for start in b"*262144\r\n$3\r\nSET\r\n", b"*2\r\n$4\r\nECHO\r\n$33000000\r\nx":
+                client = stack.enter_context(member.resp())
+                client.send_bytes(b"PING\r\n" + start)
+                assert client.read() == "PONG"
+        assert mapped_bytes() - before < 100 << 20  # Fifty of the first alone would take 200 MiB.
 
 
 def test_requests_may_arrive_a_byte_at_a_time(member):
