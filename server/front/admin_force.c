@@ -61,6 +61,10 @@ static enum hf_status await_steady_need(struct hf_admin_task *task, const struct
 {
     uint64_t now_us = hf_member_now_us(member);
     enum hf_status need = check_need(member, err);
+    /* An order is for the failure that its operator saw, and must not lie in wait for the next. */
+    bool is_abandoned = task->heard_until_us != 0 && now_us >= task->heard_until_us;
+    if (need != HF_OK && (task->was_needed || is_abandoned))
+        return need;
     if (task->steady_since_us == 0 || task->was_needed != (need == HF_OK))
         task->steady_since_us = now_us;
     task->was_needed = need == HF_OK;

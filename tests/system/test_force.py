@@ -5,7 +5,7 @@ import pty
 
 import pytest
 
-from harness import Ledger, RespError, run_program, wait_until
+from harness import Ledger, RespError, pb, run_program, wait_until
 from harness.library import Status, puppets, url_of
 
 
@@ -111,6 +111,15 @@ def test_force_is_refused_while_a_primary_serves_even_by_way_of_a_member_cut_off
         assert result.returncode == 3 and "has a primary" in result.stderr
     group.heal()
     assert group.status()["epoch"] == 1
+
+
+def test_an_order_whose_time_is_up_does_not_force_after_a_later_failure(make_group):
+    pair = make_group(2)
+    operator = pair["a"].native()
+    operator.send(force_failover=pb.ForceFailover(to="a", confirmed=True), timeout_ms=1)
+    pair["b"].kill()
+    assert "nothing was forced" in operator.read().message
+    assert pair["a"].status().epoch == 1
 
 
 @pytest.mark.parametrize("api", ["blocking", "async"])

@@ -72,8 +72,7 @@ static bool is_forcing(struct world *world)
     return world->to_force != NULL && (group == NULL || group->fork.epoch == 0);
 }
 
-/* Whether the group could take writes without it, nobody is still joining through it, and no order
- * to force it may be on its way. */
+/* Whether the group could take writes without it, and nobody is still joining through it. */
 static bool can_remove(const struct member *member)
 {
     size_t copy_count = 0;
@@ -85,7 +84,7 @@ static bool can_remove(const struct member *member)
         copy_count += other->seated && other->kind != HF_SEAT_NON_VOTING;
     }
     return copy_count >= member->world->plan.min_copies && other_voter(member) != NULL &&
-           !is_forcing(member->world) && member != member->world->to_force;
+           !is_forcing(member->world);
 }
 
 static void dismiss(struct member *member)
