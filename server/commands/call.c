@@ -146,6 +146,16 @@ bool hf_check_key_size(struct hf_reply *reply, struct hf_slice key)
     return false;
 }
 
+bool hf_check_channel_size(struct hf_reply *reply, struct hf_slice channel)
+{
+    if (channel.size <= HF_CHANNEL_LIMIT)
+        return true;
+    hf_reply_error(reply, HF_TOO_LARGE,
+                   "ERR channel exceeds maximum allowed size (%zu bytes; the limit is %zu)",
+                   channel.size, HF_CHANNEL_LIMIT);
+    return false;
+}
+
 bool hf_check_pattern_size(struct hf_reply *reply, struct hf_slice pattern)
 {
     if (pattern.size <= HF_PATTERN_LIMIT)

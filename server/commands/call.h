@@ -103,6 +103,7 @@ bool hf_read_integer_between(struct hf_call *call, struct hf_slice text, int64_t
 bool hf_read_database(struct hf_call *call, struct hf_slice text, unsigned *database);
 bool hf_check_value_size(struct hf_call *call, size_t size);
 bool hf_check_key_size(struct hf_reply *reply, struct hf_slice key);
+bool hf_check_channel_size(struct hf_reply *reply, struct hf_slice channel);
 bool hf_check_pattern_size(struct hf_reply *reply, struct hf_slice pattern);
 
 void hf_reply_too_many_changes(struct hf_reply *reply);

@@ -49,7 +49,7 @@ static struct labels flags_of(const struct hf_command *command)
     label_if(&flags, command->about.subject == HF_SUBJECT_MESSAGES, "pubsub");
     label_if(&flags, command->not_in_scripts || is_own || has_id, "noscript");
     label_if(&flags, command->may_wait, "blocking");
-    label_if(&flags, command->before_login, "no_auth");
+    label_if(&flags, command->before_login || command->for_discovery, "no_auth");
     label_if(&flags, command->not_in_transactions || has_id, "no_multi");
     label_if(&flags, command->key_count_word != 0, "movablekeys");
     return flags;

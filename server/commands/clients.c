@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "server/commands/audience.h"
 #include "server/commands/call.h"
 #include "server/commands/table.h"
 
@@ -24,8 +25,12 @@ struct filter {
 
 static enum kind kind_of(const struct hf_login *login)
 {
-    (void)login;
-    return KIND_NORMAL;
+    return login->subscriber != NULL ? KIND_SUBSCRIBER : KIND_NORMAL;
+}
+
+static size_t count_subscriptions(const struct hf_login *login, enum hf_interest_kind kind)
+{
+    return login->subscriber != NULL ? login->subscriber->counts[kind] : 0;
 }
 
 static bool is_address(const struct hf_slice *wanted, const char *address)
@@ -90,7 +95,9 @@ static void put_client(struct hf_buffer *out, const struct hf_call *call, struct
     hf_buffer_printf(out, " age=%" PRIu64 " idle=%" PRIu64, facts.age_ms / 1000,
                      facts.idle_ms / 1000);
     put_flags(out, login);
-    hf_buffer_printf(out, " db=%u sub=0 psub=0 ssub=0 multi=%" PRId64, login->database,
+    hf_buffer_printf(out, " db=%u sub=%zu psub=%zu ssub=0 multi=%" PRId64, login->database,
+                     count_subscriptions(login, HF_BY_CHANNEL),
+                     count_subscriptions(login, HF_BY_PATTERN),
                      transaction->is_open ? (int64_t)transaction->command_count : -1);
     hf_buffer_printf(out,
                      " qbuf=%zu qbuf-free=0 argv-mem=0 multi-mem=%zu rbs=0 rbp=0 obl=0 oll=0"

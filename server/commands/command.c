@@ -15,6 +15,7 @@ static const struct hf_command login_required = {
     .name = "NULL", /* As CLIENT LIST says of no command. */
     .access = HF_ACCESS_CONNECTION,
     .run = hf_run_login_required,
+    .while_subscribed = true,
 };
 
 static bool may_carry_id(struct hf_slice name)
@@ -95,8 +96,10 @@ const struct hf_command *hf_command_admit(struct hf_words words, bool authentica
         hf_reply_arity_error(reply, command->name);
         return NULL;
     }
-    if (!authenticated && !command->before_login)
+    if (!authenticated && !command->before_login && !command->for_discovery)
         return &login_required;
+    if (command->refine != NULL)
+        command = command->refine(command, words);
     return check_keys(command, words, reply) ? command : NULL;
 }
 
@@ -108,6 +111,25 @@ const struct hf_command *hf_command_admit_forwarded(struct hf_words words, struc
     return hf_command_admit(words, true, reply);
 }
 
+static void note_opening(struct hf_login *login, const struct hf_command *command)
+{
+    if (command->run != hf_run_auth && command->run != hf_run_hello)
+        login->opening =
+            command->about.subject == HF_SUBJECT_SENTINEL ? HF_OPENING_SENTINEL : HF_OPENING_DATA;
+}
+
+/* In RESP2 a client could not tell most replies from messages. */
+static bool check_subscribed(const struct hf_command *command, struct hf_call *call)
+{
+    if (!hf_login_only_listens(call->login) || command->while_subscribed)
+        return true;
+    hf_reply_error(call->reply, HF_INVALID,
+                   "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / "
+                   "RESET are allowed in this context",
+                   command->name);
+    return false;
+}
+
 const struct hf_command *hf_command_receive(const struct hf_command *command, struct hf_call *call)
 {
     struct hf_login *login = call->login;
@@ -117,6 +139,12 @@ const struct hf_command *hf_command_receive(const struct hf_command *command, st
         hf_transaction_on_refusal(call);
         return NULL;
     }
+    if (!login->authenticated && command->for_discovery && call->host->password->size == 0)
+        command = &login_required;
+    if (!check_subscribed(command, call))
+        return NULL;
+    if (login->opening == HF_OPENING_NONE)
+        note_opening(login, command);
     call->host->stats->command_count++;
     login->last_command = command;
     if (login->transaction.is_open && !command->never_queued) {

@@ -67,6 +67,9 @@ struct hf_host {
     struct hf_changes *changes;
     struct hf_watches *watches;
     struct hf_stats *stats;
+    struct hf_audience *audience;    /* For applications' messages, and Sentinel's events. */
+    struct hf_audience *discoverers; /* For Sentinel's events alone. */
+    const struct hf_roll *roll;
     struct hf_clients clients;
     void (*describe)(void *context, struct hf_standing *standing);
     /* Whether the primary's log surely has, or had, an entry that was acknowledged. */
@@ -135,6 +138,15 @@ const struct hf_command *hf_command_receive(const struct hf_command *command, st
 
 /* Whether it may be received only once the connection's earlier requests have been answered. */
 bool hf_command_waits_turn(const struct hf_command *command);
+
+/* What else its member must wait for before it receives a command of the connection's. */
+enum hf_cue {
+    HF_CUE_NONE,
+    HF_CUE_MESSAGES,        /* The delivery of those acknowledged so far. Without it, fail. */
+    HF_CUE_MESSAGES_IF_ANY, /* The same, but only while there is a primary, and briefly. */
+    HF_CUE_PRIMARY,         /* The end of an election that may be under way. */
+};
+enum hf_cue hf_command_cue(const struct hf_command *command, const struct hf_call *call);
 
 enum hf_access hf_command_access(const struct hf_command *command);
 

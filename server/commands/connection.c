@@ -2,18 +2,25 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "server/commands/audience.h"
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
 #include "server/commands/transaction.h"
 
 void hf_run_ping(struct hf_call *call)
 {
-    if (call->words.count == 1)
-        hf_reply_simple(call->reply, "PONG");
-    else if (call->words.count == 2)
-        hf_reply_bulk(call->reply, hf_word(call, 1));
-    else
+    bool has_message = call->words.count == 2;
+    if (call->words.count > 2) {
         hf_reply_arity_error(call->reply, "ping");
+    } else if (hf_login_only_listens(call->login)) {
+        hf_reply_array(call->reply, 2);
+        hf_reply_string(call->reply, "pong");
+        hf_reply_bulk(call->reply, has_message ? hf_word(call, 1) : HF_LITERAL(""));
+    } else if (has_message) {
+        hf_reply_bulk(call->reply, hf_word(call, 1));
+    } else {
+        hf_reply_simple(call->reply, "PONG");
+    }
 }
 
 void hf_run_echo(struct hf_call *call)
@@ -47,6 +54,7 @@ void hf_run_reset(struct hf_call *call)
         return;
     struct hf_login *login = call->login;
     hf_transaction_discard(&login->transaction);
+    hf_subscriber_free(&login->subscriber);
     hf_buffer_free(&login->name);
     login->dialect = call->reply->dialect = HF_DIALECT_RESP2;
     login->authenticated = call->host->is_open;

@@ -48,6 +48,7 @@ hf_handler hf_run_randomkey;
 hf_handler hf_run_info, hf_run_role;
 
 /* settings.c */
+const struct hf_command *hf_refine_config(const struct hf_command *command, struct hf_words words);
 hf_handler hf_run_config_get, hf_run_config_resetstat, hf_run_config_set;
 
 /* strings.c */
@@ -89,6 +90,17 @@ hf_handler hf_run_hscan, hf_run_sscan;
 /* expiry.c */
 hf_handler hf_run_expire, hf_run_expireat, hf_run_expiretime, hf_run_pexpiretime, hf_run_persist,
     hf_run_pexpire, hf_run_pexpireat, hf_run_pttl, hf_run_ttl;
+
+/* subscribe.c */
+hf_handler hf_run_psubscribe, hf_run_punsubscribe, hf_run_subscribe, hf_run_unsubscribe;
+
+/* publish.c */
+hf_handler hf_run_publish, hf_run_pubsub_channels, hf_run_pubsub_numpat, hf_run_pubsub_numsub;
+
+/* sentinel.c */
+hf_handler hf_run_sentinel_change, hf_run_sentinel_ckquorum, hf_run_sentinel_get_master_addr,
+    hf_run_sentinel_master, hf_run_sentinel_masters, hf_run_sentinel_myid, hf_run_sentinel_replicas,
+    hf_run_sentinel_sentinels;
 
 /* scan.c */
 hf_handler hf_run_keys, hf_run_scan, hf_run_hf_scan;

@@ -6,9 +6,11 @@
 #include "base/parse.h"
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
+#include "server/commands/sentinel.h"
 
 struct report {
     const struct hf_host *host;
+    bool as_sentinel;
     struct hf_standing standing;
     struct hf_buffer text;
 };
@@ -34,11 +36,12 @@ static void put_server(struct report *report)
     const struct hf_standing *standing = &report->standing;
     uint64_t uptime_s = standing->uptime_ms / 1000;
     put_line(report, "redis_version:" HF_REDIS_VERSION);
-    put_line(report, "redis_mode:standalone");
+    put_line(report, "redis_mode:%s", report->as_sentinel ? "sentinel" : "standalone");
     put_line(report, "holdfast_version:" HF_RELEASE);
     put_line(report, "holdfast_group:%s", standing->group);
     put_line(report, "holdfast_member:%s", standing->id);
     put_line(report, "process_id:%d", (int)getpid());
+    put_line(report, "run_id:%s", hf_run_id_of(standing->group, standing->id).text);
     put_line(report, "tcp_port:%s", standing->address->port);
     put_line(report, "uptime_in_seconds:%" PRIu64, uptime_s);
     put_line(report, "uptime_in_days:%" PRIu64, uptime_s / (24 * 60 * 60));
@@ -139,7 +142,9 @@ static bool is_wanted(const struct hf_call *call, const char *title)
 
 void hf_run_info(struct hf_call *call)
 {
-    struct report report = {.host = call->host};
+    /* StackExchange.Redis insists on one mode for discovery and on the other for data. */
+    struct report report = {.host = call->host,
+                            .as_sentinel = call->login->opening == HF_OPENING_SENTINEL};
     call->host->describe(call->host->context, &report.standing);
     for (size_t i = 0; i < HF_COUNT_OF(sections); i++) {
         if (!is_wanted(call, sections[i].title))

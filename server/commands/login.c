@@ -1,5 +1,6 @@
 /* Who a client is: its password, its dialect and its name. */
 #include "base/parse.h"
+#include "server/commands/audience.h"
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
 #include "server/commands/transaction.h"
@@ -11,6 +12,7 @@ enum {
 void hf_login_free(struct hf_login *login)
 {
     hf_transaction_discard(&login->transaction);
+    hf_subscriber_free(&login->subscriber);
     hf_buffer_free(&login->name);
     hf_buffer_free(&login->library_name);
     hf_buffer_free(&login->library_version);
@@ -150,7 +152,8 @@ static bool log_in_by_hello(struct hf_call *call, const struct hello *hello)
 {
     if (hello->user_at != 0)
         return log_in(call, hf_word(call, hello->user_at), hf_word(call, hello->user_at + 1));
-    if (call->login->authenticated)
+    /* A client that is looking for the primary gives no password. */
+    if (call->login->authenticated || (has_password(call) && hello->name_at == 0))
         return true;
     if (!has_password(call))
         hf_run_login_required(call);

@@ -27,6 +27,13 @@ enum hf_reply_mode {
     HF_REPLIES_SKIP,
 };
 
+/* What a connection began with, after AUTH and HELLO. */
+enum hf_opening {
+    HF_OPENING_NONE,
+    HF_OPENING_DATA,
+    HF_OPENING_SENTINEL,
+};
+
 /* Its owner zeroes it, sets the first three fields, and ends it with hf_login_free(). */
 struct hf_login {
     uint64_t id;
@@ -36,9 +43,11 @@ struct hf_login {
     bool quitting; /* Close once the replies so far are sent. */
     enum hf_reply_mode reply_mode;
     struct hf_transaction transaction;
-    struct hf_position last_write; /* The owner sets it for a command that waits its turn. */
+    struct hf_position last_write;    /* The owner sets it for a command that waits its turn. */
+    struct hf_subscriber *subscriber; /* NULL unless it has subscriptions. */
 
     /* Only shown. */
+    enum hf_opening opening;
     struct hf_buffer name;
     struct hf_buffer library_name;
     struct hf_buffer library_version;
@@ -48,3 +57,8 @@ struct hf_login {
 };
 
 void hf_login_free(struct hf_login *login);
+
+static inline bool hf_login_only_listens(const struct hf_login *login)
+{
+    return login->subscriber != NULL && login->dialect == HF_DIALECT_RESP2;
+}

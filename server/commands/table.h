@@ -4,7 +4,7 @@
 #include "server/commands/handlers.h"
 
 enum {
-    HF_COMMAND_NAME_SIZE = 24
+    HF_COMMAND_NAME_SIZE = 40
 };
 
 /* The section of the reference that has a command, and its group in COMMAND DOCS. */
@@ -45,7 +45,11 @@ struct hf_command {
 
     bool has_subcommands; /* Though it runs without one too. */
     bool waits_turn;
+    enum hf_cue cue;
+    /* Unless it is NULL: gives the row for these words, which may be one with another access. */
+    const struct hf_command *(*refine)(const struct hf_command *command, struct hf_words words);
     bool before_login;
+    bool for_discovery; /* Also before a login, provided that Redis clients have a way to log in. */
     bool while_subscribed; /* A RESP2 connection that has subscriptions may send it. */
     bool not_in_scripts;
     bool not_in_transactions;

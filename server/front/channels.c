@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "replication/links/envelope.h"
+#include "server/commands/audience.h"
 
 #define UNSENT_LIMIT (4 * HF_MIB)
 
@@ -12,6 +13,7 @@ static void close_channel(struct hf_channels *channels, struct hf_channel *chann
         hf_watches_release_member(&channels->executor->watches, channel->boot_id);
     }
     hf_buffer_free(&channel->held);
+    hf_subscriber_free(&channel->subscriber);
     *channel = (struct hf_channel){0};
 }
 
@@ -133,6 +135,22 @@ void hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *
         hf_watches_release(&channels->executor->watches,
                            (struct hf_caller){channel->boot_id, unwatch->connection},
                            unwatch->round);
+}
+
+enum hf_verdict hf_channels_on_tallies(struct hf_channels *channels, const struct hf_link *link,
+                                       const Hf__Tallies *tallies, struct hf_slice attachment)
+{
+    struct hf_executor *executor = channels->executor;
+    struct hf_channel *channel = find_open(channels, link, tallies->channel);
+    if (channel == NULL)
+        return HF_VERDICT_TAKEN;
+    if (!hf_budget_allows(&channels->budget, hf_member_now_us(executor->member)))
+        return HF_VERDICT_LATER;
+    if (channel->subscriber == NULL)
+        channel->subscriber = hf_subscriber_create(NULL);
+    return hf_audience_hear(executor->host.audience, channel->subscriber, attachment)
+               ? HF_VERDICT_TAKEN
+               : HF_VERDICT_MALFORMED;
 }
 
 /* It is answered like a read of everything that has been acknowledged. */

@@ -13,6 +13,7 @@ struct hf_channel {
     uint64_t fence_index;
     bool ready;            /* The fence has committed, and the sender has been told. */
     struct hf_buffer held; /* Oldest first: a struct hf_gate, then the frame of an answer. */
+    struct hf_subscriber *subscriber; /* Stands for the sender's; NULL until it has told of any. */
 };
 
 /* Zero it, and set `executor`. */
@@ -35,6 +36,8 @@ void hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_lin
                                const Hf__Withdrawal *withdrawal);
 void hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,
                             const Hf__Unwatch *unwatch);
+enum hf_verdict hf_channels_on_tallies(struct hf_channels *channels, const struct hf_link *link,
+                                       const Hf__Tallies *tallies, struct hf_slice attachment);
 void hf_channels_on_probe(struct hf_channels *channels, const struct hf_link *link,
                           const Hf__Probe *probe);
 void hf_channels_on_link_change(struct hf_channels *channels, const struct hf_link *link);

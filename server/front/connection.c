@@ -112,6 +112,29 @@ static bool has_turn(struct hf_connection *connection, const struct hf_command *
     return !connection->defers;
 }
 
+/* The same for a command that has a cue. If the wait is in vain, it is answered here. */
+static bool has_cue(struct hf_connection *connection, const struct hf_ticket *ticket,
+                    enum hf_cue cue)
+{
+    struct hf_dispatch *dispatch = connection->pipeline.dispatch;
+    if (cue != HF_CUE_NONE && connection->wait.cue == HF_CUE_NONE) {
+        connection->defers = !hf_pipeline_is_empty(&connection->pipeline);
+        if (connection->defers)
+            return false;
+        connection->wait = hf_cue_await(dispatch, cue, ticket->timeout_us);
+        connection->again |= cue != HF_CUE_PRIMARY; /* The next pass sends the probe. */
+    }
+    enum hf_cue_state state = hf_cue_state(dispatch, &connection->wait);
+    connection->defers = state == HF_CUE_PENDING;
+    if (!connection->defers)
+        connection->wait = (struct hf_cue_wait){0};
+    if (state == HF_CUE_MISSED)
+        refuse(connection, *ticket, HF_UNAVAILABLE,
+               "MASTERDOWN unavailable: this member did not catch up with a primary in time, so "
+               "nothing was subscribed to; see `holdfast status`");
+    return state == HF_CUE_GIVEN;
+}
+
 /* `request` has its command, its words, and any tag. */
 static void submit(struct hf_connection *connection, struct hf_ticket ticket,
                    struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena)
@@ -138,7 +161,8 @@ static void take_command(struct hf_connection *connection, struct hf_ticket tick
     call.words = request.words;
     const struct hf_command *command = hf_command_admit(call.words, login->authenticated, &reply);
     if (command != NULL && hf_command_access(command) == HF_ACCESS_CONNECTION) {
-        if (!has_turn(connection, command))
+        if (!has_turn(connection, command) ||
+            !has_cue(connection, &ticket, hf_command_cue(command, &call)))
             return;
         call.wall_ms = hf_wall_ms();
     }
@@ -149,6 +173,9 @@ static void take_command(struct hf_connection *connection, struct hf_ticket tick
         submit(connection, ticket, request, max_age_ms, arena);
         return;
     }
+    /* Before the reply, so that a PUBLISH which follows it counts this subscriber. */
+    struct hf_dispatch *dispatch = connection->pipeline.dispatch;
+    hf_route_tell_tallies(&dispatch->route, &dispatch->audience);
     hf_pipeline_reply(&connection->pipeline, &ticket, hf_buffer_view(reply.out));
     if (login->transaction.abandoned_round != 0)
         hf_pipeline_unwatch(&connection->pipeline, login->transaction.abandoned_round);
@@ -381,7 +408,8 @@ static void take_turn(struct hf_connection *connection, struct hf_arena *arena)
 {
     if (!hf_pipeline_is_empty(&connection->pipeline))
         return;
-    connection->defers = false;
+    connection->defers =
+        hf_cue_state(connection->pipeline.dispatch, &connection->wait) == HF_CUE_PENDING;
     if (hf_transaction_is_unfinished(&connection->login.transaction))
         finish_transaction(connection, arena);
     continue_task(connection);
@@ -450,7 +478,8 @@ enum hf_need hf_connection_flush(struct hf_connection *connection)
     if (connection->starved)
         hf_socket_set_reading(socket, true);
 
-    bool waiting = !hf_pipeline_is_empty(pipeline) || connection->task.kind != 0;
+    bool waiting =
+        !hf_pipeline_is_empty(pipeline) || connection->task.kind != 0 || connection->defers;
     enum hf_need need = waiting ? HF_NEED_PASSES : HF_NEED_SOCKET;
     if (connection->input_over && hf_pipeline_is_waiting(pipeline)) {
         hf_pipeline_withdraw(pipeline); /* A lock must not go to a client that has hung up. */

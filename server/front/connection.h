@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/front/admin.h"
+#include "server/front/cue.h"
 #include "server/front/pipeline.h"
 #include "server/resp/resp.h"
 
@@ -23,6 +24,7 @@ struct hf_connection {
     char challenge[HF_NONCE_SIZE];
     uint64_t told_revision; /* Of the members whose addresses a native client has been given. */
     struct hf_admin_task task;
+    struct hf_cue_wait wait; /* Of a command that it defers. */
     bool is_admin;
     bool is_guest;      /* Past --max-clients: welcome only as a peer or an administrator. */
     bool input_over;    /* The client has sent all that it will. */

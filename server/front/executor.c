@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "proto/topic.h"
 #include "server/commands/changes.h"
+#include "server/commands/events.h"
 #include "server/commands/scripts.h"
 #include "server/front/answers.h"
 #include "server/front/quota.h"
@@ -59,6 +60,7 @@ static void follow_epoch(struct hf_executor *executor)
     if (executor->epoch == epoch)
         return;
     executor->epoch = epoch;
+    executor->knows_notices = false;
     hf_cursors_clear(executor->host.cursors);
     hf_changes_reset(executor->host.changes);
     hf_waiters_clear(&executor->waiters);
@@ -70,6 +72,8 @@ static void follow_epoch(struct hf_executor *executor)
 static void on_change(void *context, unsigned database, const struct hf_slice *key)
 {
     struct hf_executor *executor = context;
+    if (database == HF_SHELF_SETTINGS)
+        executor->knows_notices = false;
     if (executor->watches.count > 0)
         hf_watches_on_change(&executor->watches, database, key);
     bool cached = hf_changes_wants(executor->host.changes, database);
@@ -100,6 +104,10 @@ static struct hf_txn *begin_in_office(struct hf_executor *executor)
     follow_epoch(executor);
     struct hf_txn *txn = begin(executor->member);
     hf_txn_listen(txn, (struct hf_txn_listener){on_change, executor});
+    if (!executor->knows_notices)
+        executor->notices = hf_events_load(txn);
+    executor->knows_notices = true;
+    hf_txn_set_notices(txn, executor->notices);
     return txn;
 }
 

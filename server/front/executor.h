@@ -29,6 +29,8 @@ struct hf_executor {
     struct hf_arena arena;
     uint64_t epoch; /* Which the cursors, changes, waiters and watches belong to. */
     uint64_t sweep_at_us;
+    bool knows_notices;
+    unsigned notices; /* The group's setting of keyspace events, which every transaction needs. */
     struct hf_waiters waiters;
     struct hf_watches watches;
 };

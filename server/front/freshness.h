@@ -2,14 +2,16 @@
  *
  * Now and then the secondary asks the primary how far the log has been acknowledged. Once it has
  * committed that much itself, it holds every write from before it asked. That trusts no clock but
- * its own, and holds however long a message or the process was held up. Threads: the loop's. */
+ * its own, and holds however long a message or the process was held up. A primary asks itself, and
+ * only when that is wanted. Threads: the loop's. */
 #pragma once
 
 #include "server/front/route.h"
 
 /* Zero it. */
 struct hf_freshness {
-    uint64_t as_of_us; /* 0 until the first probe has been met. */
+    uint64_t as_of_us;  /* 0 until the first probe has been met. */
+    uint64_t wanted_us; /* Anybody may set it: probes go without a pause until that is reached. */
     enum {
         HF_PROBE_NONE,
         HF_PROBE_SENT,
@@ -18,6 +20,7 @@ struct hf_freshness {
     uint64_t route_number;
     uint64_t asked_us;
     uint64_t index;
+    struct hf_gate gate; /* Of a primary's own probe. */
 };
 
 /* Call in every pass, before the route is flushed. Heartbeats bring enough passes about. */

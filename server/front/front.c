@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "server/front/channels.h"
 #include "server/front/clients.h"
+#include "server/front/lookout.h"
 #include "server/front/status.h"
 
 #define TIMEOUT_PRECISION_US UINT64_C(25000)
@@ -28,6 +29,8 @@ struct hf_front {
     struct hf_port port;
     struct hf_dispatch dispatch;
     struct hf_channels channels;
+    struct hf_courier courier;
+    struct hf_lookout lookout;
     struct hf_arena arena;
 };
 
@@ -133,8 +136,12 @@ uint64_t hf_front_serve(struct hf_front *front)
     struct hf_route *route = &front->dispatch.route;
     hf_route_update(route);
     hf_freshness_update(&front->dispatch.freshness, route);
+    hf_route_tell_tallies(route, &front->dispatch.audience);
+    hf_lookout_update(&front->lookout);
+    bool again = hf_courier_deliver(&front->courier);
     uint64_t due_us = rouse_dozing(front);
-    bool again = take_turns(front);
+    again |= take_turns(front);
+    hf_route_tell_tallies(route, &front->dispatch.audience); /* Of those that have just closed. */
     again |= hf_route_flush(route);
     hf_port_drop_overstayers(&front->port, hf_member_now_us(front->member));
 
@@ -176,6 +183,8 @@ static enum hf_verdict on_forwarded(struct hf_channels *channels, struct hf_link
     case HF__ENVELOPE__CONTENT_UNWATCH:
         hf_channels_on_unwatch(channels, link, envelope->unwatch);
         return HF_VERDICT_TAKEN;
+    case HF__ENVELOPE__CONTENT_TALLIES:
+        return hf_channels_on_tallies(channels, link, envelope->tallies, attachment);
     case HF__ENVELOPE__CONTENT_PROBE:
         hf_channels_on_probe(channels, link, envelope->probe);
         return HF_VERDICT_TAKEN;
@@ -264,6 +273,10 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
     front->member = member;
     front->dispatch.route.member = member;
     front->channels.executor = &front->dispatch.executor;
+    front->courier = (struct hf_courier){.port = &front->port, .follower.member = member};
+    front->lookout.courier = &front->courier;
+    front->dispatch.roll.group = front->config->group_name.text;
+    front->dispatch.roll.own_id = front->config->id.text;
     hf_executor_init(&front->dispatch.executor, member,
                      (struct hf_host){.password = &front->config->password,
                                       .is_open = front->config->open_to_clients,
@@ -273,6 +286,9 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
                                       .run_limit_ms = front->config->run_limit_ms,
                                       .script_memory_limit = front->config->script_memory_limit,
                                       .stats = &front->dispatch.stats,
+                                      .audience = &front->dispatch.audience,
+                                      .discoverers = &front->dispatch.discoverers,
+                                      .roll = &front->dispatch.roll,
                                       .clients = hf_clients_of(&front->port),
                                       .describe = describe,
                                       .has_entry = has_entry,
@@ -289,6 +305,8 @@ enum hf_status hf_front_open(uv_loop_t *loop, const struct hf_config *config,
     *opened = front;
     front->config = config;
     front->started_us = hf_clock_us();
+    hf_audience_init(&front->dispatch.audience, true);
+    hf_audience_init(&front->dispatch.discoverers, false);
     return hf_port_open(&front->port, loop, config, &front->dispatch, err);
 }
 
@@ -300,6 +318,9 @@ void hf_front_stop(struct hf_front *front)
 void hf_front_free(struct hf_front *front)
 {
     hf_channels_free(&front->channels);
+    hf_courier_free(&front->courier);
+    hf_audience_free(&front->dispatch.audience);
+    hf_audience_free(&front->dispatch.discoverers);
     if (front->member != NULL)
         hf_executor_free(&front->dispatch.executor);
     hf_arena_free(&front->dispatch.arena);

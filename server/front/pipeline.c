@@ -377,6 +377,21 @@ void hf_pipeline_reply(struct hf_pipeline *pipeline, const struct hf_ticket *tic
     hf_queue_set_reply(&pipeline->queue, pending, reply);
 }
 
+void hf_pipeline_push(struct hf_pipeline *pipeline, struct hf_slice message)
+{
+    if (hf_pipeline_is_waiting(pipeline) && pipeline->queue.end == pipeline->queue.first + 1)
+        emit(pipeline, &(struct hf_ticket){0}, message);
+    else
+        hf_pipeline_reply(pipeline, &(struct hf_ticket){0}, message);
+}
+
+size_t hf_pipeline_unsent(const struct hf_pipeline *pipeline)
+{
+    const struct hf_queue *queue = &pipeline->queue;
+    return hf_socket_backlog(pipeline->socket) + queue->reply_bytes +
+           (queue->end - queue->first) * sizeof(struct hf_pending);
+}
+
 void hf_pipeline_on_resumed(struct hf_pipeline *pipeline, const struct hf_outcome *outcome)
 {
     struct hf_pending *pending = at(pipeline, pipeline->started - 1);

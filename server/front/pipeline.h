@@ -18,6 +18,8 @@
 #pragma once
 
 #include "base/socket.h"
+#include "server/commands/audience.h"
+#include "server/commands/sentinel.h"
 #include "server/front/budget.h"
 #include "server/front/executor.h"
 #include "server/front/freshness.h"
@@ -33,6 +35,12 @@ struct hf_dispatch {
     struct hf_budget budget;
     struct hf_stats stats;
     struct hf_arena arena;
+
+    struct hf_audience audience; /* As in struct hf_host. */
+    struct hf_audience discoverers;
+    struct hf_roll roll;
+    uint64_t delivered_us;   /* Subscribers have been given every message acknowledged by then. */
+    uint64_t had_primary_us; /* When the roll last had one, or the member started. */
 };
 
 /* Zero it, and set the first three fields. */
@@ -89,6 +97,12 @@ void hf_pipeline_submit(struct hf_pipeline *pipeline, const struct hf_ticket *ti
                         const struct hf_request *request);
 void hf_pipeline_reply(struct hf_pipeline *pipeline, const struct hf_ticket *ticket,
                        struct hf_slice reply);
+
+/* Adds a subscriber's message behind the replies so far. It passes a lone request that waits. */
+void hf_pipeline_push(struct hf_pipeline *pipeline, struct hf_slice message);
+
+/* The memory that its replies and messages take until the kernel has them. */
+size_t hf_pipeline_unsent(const struct hf_pipeline *pipeline);
 
 /* Does whatever has become possible or overdue. Call in every pass while it is not empty.
  * Returns true if what it did may let it do more at once. */

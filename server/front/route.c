@@ -3,6 +3,7 @@
 #include "proto/frame.h"
 
 #define BACKLOG_LIMIT HF_MIB
+#define TALLIES_SIZE (32 * HF_KIB) /* The primary takes in one message of them at a time. */
 
 static void open_channel(struct hf_route *route)
 {
@@ -124,6 +125,38 @@ void hf_route_unwatch(struct hf_route *route, uint64_t connection, uint64_t roun
     envelope.content_case = HF__ENVELOPE__CONTENT_UNWATCH;
     envelope.unwatch = &unwatch;
     hf_link_send(route->link, &envelope, (struct hf_slice){0});
+}
+
+static void send_tallies(struct hf_route *route, struct hf_slice news)
+{
+    Hf__Tallies tallies = HF__TALLIES__INIT;
+    tallies.channel = route->number;
+    Hf__Envelope envelope = HF__ENVELOPE__INIT;
+    envelope.content_case = HF__ENVELOPE__CONTENT_TALLIES;
+    envelope.tallies = &tallies;
+    struct hf_reader reader = {.rest = news};
+    for (struct hf_tally tally; hf_tally_take(&reader, &tally);) {
+        size_t size = news.size - reader.rest.size;
+        if (size >= TALLIES_SIZE || reader.rest.size == 0) {
+            hf_link_send(route->link, &envelope, hf_slice_of(news.data, size));
+            news = reader.rest;
+        }
+    }
+    hf_link_flush(route->link);
+}
+
+void hf_route_tell_tallies(struct hf_route *route, struct hf_audience *audience)
+{
+    if (route->link != NULL && hf_link_is_up(route->link) && !route->has_told_tallies) {
+        route->has_told_tallies = true;
+        hf_audience_retell(audience);
+    }
+    if (hf_buffer_size(&audience->news) == 0)
+        return;
+    if (route->has_told_tallies)
+        send_tallies(route, hf_buffer_view(&audience->news));
+    hf_buffer_clear(&audience->news);
+    hf_buffer_shrink(&audience->news, TALLIES_SIZE);
 }
 
 bool hf_route_flush(struct hf_route *route)

@@ -6,6 +6,7 @@
  * Threads: the loop's. */
 #pragma once
 
+#include "server/commands/audience.h"
 #include "server/front/request.h"
 #include "server/member/member.h"
 
@@ -18,6 +19,7 @@ struct hf_route {
     const struct hf_address *address; /* Of that member. */
     bool ready;
     struct hf_position fence;
+    bool has_told_tallies;
 };
 
 /* Follows the member's view. Call before each use. */
@@ -34,6 +36,10 @@ void hf_route_forward(struct hf_route *route, struct hf_tag tag, const struct hf
                       struct hf_slice words);
 void hf_route_withdraw(struct hf_route *route, uint64_t connection);
 void hf_route_unwatch(struct hf_route *route, uint64_t connection, uint64_t round);
+
+/* Takes the audience's news, and sends them at once to a primary that is another member. A new
+ * route is told of every subscription. */
+void hf_route_tell_tallies(struct hf_route *route, struct hf_audience *audience);
 
 /* Sends what was forwarded. Returns true if that made room where there was none. */
 bool hf_route_flush(struct hf_route *route);

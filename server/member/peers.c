@@ -155,5 +155,6 @@ void hf_member_release_log(struct hf_member *member)
     uint64_t retain_bytes = member->config->log_retention;
     for (size_t peer = 0; peer < hf_links_peer_count(member->links); peer++)
         retain_bytes = hf_max(retain_bytes, retention_for(member, peer));
-    release(member, member->view->everywhere_index, hf_monitor_retention(member, retain_bytes));
+    release(member, hf_min(member->view->everywhere_index, member->followed_index),
+            hf_monitor_retention(member, retain_bytes));
 }

@@ -36,6 +36,7 @@ struct hf_member {
     struct hf_outgoing_copy outgoing[HF_PEER_LIMIT];
     struct hf_incoming_copy incoming;
     struct hf_buffer payload;
+    uint64_t followed_index; /* How far follower.h has read. */
     bool round_wanted;
     bool has_room;          /* In the log and the overlay. */
     size_t checkpoint_size; /* As configured, or less on a small disk. */

@@ -82,6 +82,7 @@ int fixture_setup(void **state)
                      .id = "a",
                      .group = "shop",
                      .address = &fixture->addresses[0]},
+        .roll = {.group = "shop", .own_id = "a"},
         .host = {.password = &fixture->password,
                  .value_limit = HF_VALUE_LIMIT,
                  .client_limit = 100,
@@ -92,11 +93,16 @@ int fixture_setup(void **state)
                  .watches = &fixture->watches,
                  .stats = &fixture->stats,
                  .clients = {next_client, describe_client, .context = fixture},
+                 .audience = &fixture->audience,
+                 .discoverers = &fixture->discoverers,
+                 .roll = &fixture->roll,
                  .describe = describe,
                  .has_entry = has_entry,
                  .context = fixture},
         .login = {.id = 7, .dialect = HF_DIALECT_RESP2, .authenticated = true},
     };
+    hf_audience_init(&fixture->audience, true);
+    hf_audience_init(&fixture->discoverers, false);
     struct hf_store_options options = {
         .path = fixture->directory, .checkpoint_size = HF_GIB, .wake = ignore_wake};
     struct hf_error err;
@@ -115,6 +121,8 @@ int fixture_teardown(void **state)
     hf_login_free(&fixture->login);
     hf_watches_clear(&fixture->watches);
     hf_arena_free(&fixture->arena);
+    hf_audience_free(&fixture->audience);
+    hf_audience_free(&fixture->discoverers);
     hf_buffer_free(&fixture->reply);
     free(fixture);
     return 0;

@@ -1,6 +1,8 @@
 /* One connection to a member that is no more than the command table and a real store. */
 #pragma once
 
+#include "server/commands/audience.h"
+#include "server/commands/sentinel.h"
 #include "server/commands/watches.h"
 #include "tests/support/test.h"
 
@@ -16,6 +18,9 @@ struct fixture {
     struct hf_secret password;
     struct hf_address addresses[2];
     struct hf_standing standing; /* Primary "a" at the first address. */
+    struct hf_audience audience;
+    struct hf_audience discoverers;
+    struct hf_roll roll;
     struct hf_host host;
     struct hf_login login;
     struct hf_watches watches;

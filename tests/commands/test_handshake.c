@@ -41,7 +41,8 @@ static void a_password_guards_everything_but_the_login(void **state)
     require_password(f);
     expect_error(f, "SET k v", HF_DENIED, "NOAUTH Authentication required.");
     expect_error(f, "INFO", HF_DENIED, "NOAUTH Authentication required.");
-    assert_contains(run(f, "HELLO 3"), "-NOAUTH HELLO must be called with the client already");
+    assert_contains(run(f, "HELLO 3 SETNAME web"),
+                    "-NOAUTH HELLO must be called with the client already");
     expect_error(f, "AUTH sesam", HF_DENIED, WRONGPASS);
     expect_error(f, "AUTH admin sesame", HF_DENIED, WRONGPASS);
     expect_error(f, "HELLO 3 AUTH default '' SETNAME web", HF_DENIED, WRONGPASS);
@@ -172,8 +173,8 @@ static void config_describes_the_member_and_changes_nothing(void **state)
            "%3 'maxclients' '100' 'maxmemory' '0' 'maxmemory-policy' 'noeviction'");
     expect(f, "CONFIG GET requirepass", "%0");
     expect(f, "CONFIG SET maxmemory-policy noeviction timeout 0", "+OK");
-    expect_error(f, "CONFIG SET timeout 0 notify-keyspace-events Egx", HF_INVALID,
-                 "ERR CONFIG SET failed (possibly related to argument 'notify-keyspace-events') - "
+    expect_error(f, "CONFIG SET notify-keyspace-events Egx timeout 1", HF_INVALID,
+                 "ERR CONFIG SET failed (possibly related to argument 'timeout') - "
                  "can't set immutable config");
     expect_error(f, "CONFIG SET requirepass sesame", HF_INVALID,
                  "ERR Unknown option or number of arguments for CONFIG SET - 'requirepass'");

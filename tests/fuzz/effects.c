@@ -2,6 +2,7 @@
 #include "server/storage/effects.h"
 #include "server/member/payload.h"
 #include "server/storage/collection.h"
+#include "server/storage/notices.h"
 #include "tests/fuzz/store.h"
 
 enum {
@@ -105,6 +106,7 @@ static void sow(void *fixture, struct hf_buffer *seeds)
     hf_txn_set_deadline(txn, 0, HF_LITERAL("a"), 7000);
     hf_txn_delete(txn, 0, HF_LITERAL("b"));
     hf_txn_flush(txn, 1);
+    hf_txn_publish(txn, HF_LITERAL("channel"), HF_LITERAL("message"));
     put_hash(txn, HF_LITERAL("packed"), 1);
     put_hash(txn, HF_LITERAL("spread"), WIDE_SIZE);
     put_hash(txn, HF_LITERAL("b"), WIDE_SIZE);

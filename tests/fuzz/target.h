@@ -58,5 +58,6 @@ extern const struct fuzz_target fuzz_records;
 extern const struct fuzz_target fuzz_replies;
 extern const struct fuzz_target fuzz_requests;
 extern const struct fuzz_target fuzz_resp;
+extern const struct fuzz_target fuzz_tallies;
 extern const struct fuzz_target fuzz_text;
 extern const struct fuzz_target fuzz_url;

@@ -1,0 +1,36 @@
+#include "server/front/cue.h"
+
+/* For the cues that a command can do without. An election is over by then. */
+#define PATIENCE_US UINT64_C(1000000)
+
+struct hf_cue_wait hf_cue_await(struct hf_dispatch *dispatch, enum hf_cue cue, uint64_t timeout_us)
+{
+    uint64_t now_us = hf_member_now_us(dispatch->route.member);
+    if (cue == HF_CUE_PRIMARY)
+        return (struct hf_cue_wait){cue, now_us, dispatch->had_primary_us + PATIENCE_US};
+    dispatch->freshness.wanted_us = now_us;
+    return (struct hf_cue_wait){cue, now_us,
+                                now_us + (cue == HF_CUE_MESSAGES ? timeout_us : PATIENCE_US)};
+}
+
+enum hf_cue_state hf_cue_state(const struct hf_dispatch *dispatch, const struct hf_cue_wait *wait)
+{
+    bool is_late = hf_member_now_us(dispatch->route.member) >= wait->until_us;
+    bool is_delivered = dispatch->delivered_us >= wait->since_us;
+    switch (wait->cue) {
+    case HF_CUE_NONE: break;
+    case HF_CUE_MESSAGES:
+        if (!is_delivered)
+            return is_late ? HF_CUE_MISSED : HF_CUE_PENDING;
+        break;
+    case HF_CUE_MESSAGES_IF_ANY:
+        if (!is_delivered && !is_late && dispatch->route.ready)
+            return HF_CUE_PENDING;
+        break;
+    case HF_CUE_PRIMARY:
+        if (!dispatch->roll.primary.is_up && !is_late)
+            return HF_CUE_PENDING;
+        break;
+    }
+    return HF_CUE_GIVEN;
+}
