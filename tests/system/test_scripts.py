@@ -70,6 +70,29 @@ def test_an_error_keeps_the_writes_before_it_in_one_entry(member):
         assert a[1] == b[1], "they have one version"
 
 
+def test_scripts_in_a_transaction_publish_only_what_stands(make_group):
+    group = make_group(max_script_memory="1MiB", request_timeout="20s")
+    announce = "redis.call('INCR', 'n') redis.call('PUBLISH', 'news', ARGV[1]) "
+    one, another = group.secondaries()
+    with one.resp() as client, another.resp() as subscriber:
+        subscriber.call("SUBSCRIBE", "news")
+        *_, stopped = client.pipeline([
+            ["MULTI"], ["EVAL", announce, 0, "void"], ["EVAL", LOOP, 0], ["EXEC"]])
+        assert "--max-run-time" in str(stopped)
+
+        *_, (loaded, first, raised, stopped, selected, count) = client.pipeline([
+            ["MULTI"], ["SCRIPT", "LOAD", announce], ["EVALSHA", sha(announce), 0, "first"],
+            ["EVAL", announce + "error('why')", 0, "second"],
+            ["EVAL", announce + "return ('abcdefgh'):rep(1e6)", 0, "void"],
+            ["EVAL", "redis.call('SELECT', 1) return redis.call('INCR', 'n')", 0],
+            ["GET", "n"], ["EXEC"]])
+        assert (loaded.decode(), first, selected, count) == (sha(announce), None, 1, b"2")
+        assert "why script: " in str(raised) and "--max-script-memory" in str(stopped)
+
+        client.call("PUBLISH", "news", "last")
+        assert [subscriber.read()[2] for _ in range(3)] == [b"first", b"second", b"last"]
+
+
 def test_a_full_store_still_runs_a_new_script_that_deletes(make_group):
     with make_group(1, max_data="1MiB")["a"].resp() as client:
         client.call("SET", "k", "v" * (MIB - 200))

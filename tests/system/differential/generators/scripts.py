@@ -25,6 +25,7 @@ CALLS = [
     "'SADD', KEYS[2], 3", "'SMISMEMBER', KEYS[2], 3, 4", "'HGETALL', 'none'", "'SMEMBERS', 'none'",
     "'PING'", "'ECHO', ARGV[2]", "'SELECT', 1", "'SELECT', 99", "'GET'", "'NOSUCH'", "",
     "'GET', {}", "'GET', true", "'AUTH', 'x'", "'EVAL', 'return 1', 0", "'SCRIPT', 'FLUSH'",
+    "'MULTI'", "'WATCH', 'k'", "'SUBSCRIBE', 'nobody'", "'PUBLISH', 'nobody', 1",
 ]
 VALUES = [
     "nil", "true", "false", "0", "-3.9", "2^53", "''", "'a\\0\\r\\n'", "ARGV[1]", "#KEYS", "type",
