@@ -17,8 +17,9 @@ def draw_client(source):
 def draw_command(source):
     pick = source.pick
     return ["COMMAND", *pick(
-        ["GETKEYS", *pick(["MSET", "a", 1, "b", 2], ["get", "a"], ["RENAME", "a", "b", "c"],
-                          ["PING", "a"], ["NOTHING", "a"], ["OBJECT", "ENCODING", "a"])],
+        # Redis 7.0 refuses a bare name here, so each has a word that the frame can take away.
+        ["GETKEYS", *pick(["MSET", "a", 1, "b", 2], ["set", "a", 1], ["RENAME", "a", "b", "c"],
+                          ["PING", "a", "b"], ["NOTHING", "a", "b"], ["OBJECT", "ENCODING", "a"])],
         [pick("INFO", "DOCS"), "nothing", "client|nothing"],
         ["LIST", "FILTERBY", *pick(["PATTERN", "DBS*"], ["MODULE", "x"], ["x", "y"])])]
 
