@@ -21,11 +21,11 @@ static const struct {
     [HF_SUBJECT_SCRIPTS] = {"scripting", "@scripting"},
     [HF_SUBJECT_MESSAGES] = {"pubsub", "@pubsub"},
     [HF_SUBJECT_CONNECTION] = {"connection", "@connection"},
-    [HF_SUBJECT_SERVER] = {"server"},
-    [HF_SUBJECT_SENTINEL] = {"sentinel"},
-    [HF_SUBJECT_VERSIONS] = {"holdfast"},
-    [HF_SUBJECT_SESSIONS] = {"session"},
-    [HF_SUBJECT_LOCKS] = {"lock"},
+    [HF_SUBJECT_SERVER] = {"server", NULL},
+    [HF_SUBJECT_SENTINEL] = {"sentinel", NULL},
+    [HF_SUBJECT_VERSIONS] = {"holdfast", NULL},
+    [HF_SUBJECT_SESSIONS] = {"session", NULL},
+    [HF_SUBJECT_LOCKS] = {"lock", NULL},
 };
 
 struct labels {

@@ -3,6 +3,7 @@
 #include "server/commands/call.h"
 #include "server/commands/deadline.h"
 #include "server/commands/handlers.h"
+#include "server/commands/watches.h"
 
 /* Those of SET and GETEX. */
 struct options {
@@ -92,10 +93,10 @@ static void set(struct hf_call *call, struct hf_slice value, struct options opti
     }
 
     uint64_t kept_ms = options.keep_ttl && found ? old.deadline_ms : HF_NO_DEADLINE;
-    if (timed && ttl_ms <= 0)
-        hf_call_delete(call, key);
-    else
+    if (!timed || ttl_ms > 0)
         hf_call_set(call, key, value, timed ? hf_deadline_after(call, ttl_ms) : kept_ms, timed);
+    else if (!hf_call_delete(call, key)) /* To a watcher, the key came and went. */
+        hf_watches_on_change(call->host->watches, call->database, &key);
     if (!options.get)
         hf_reply_simple(call->reply, "OK");
 }

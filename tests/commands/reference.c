@@ -7,15 +7,15 @@ static const struct {
     const char *title;
     const char *page; /* That tells more, or NULL. */
 } subjects[HF_SUBJECT_COUNT] = {
-    [HF_SUBJECT_STRINGS] = {"Strings"},
-    [HF_SUBJECT_KEYS] = {"Keys"},
+    [HF_SUBJECT_STRINGS] = {"Strings", NULL},
+    [HF_SUBJECT_KEYS] = {"Keys", NULL},
     [HF_SUBJECT_HASHES] = {"Hashes", "collections.md"},
     [HF_SUBJECT_SETS] = {"Sets", "collections.md"},
     [HF_SUBJECT_TRANSACTIONS] = {"Transactions", "transactions.md"},
     [HF_SUBJECT_SCRIPTS] = {"Scripts", "scripts.md"},
     [HF_SUBJECT_MESSAGES] = {"Messages", "messages.md"},
-    [HF_SUBJECT_CONNECTION] = {"The connection"},
-    [HF_SUBJECT_SERVER] = {"The server"},
+    [HF_SUBJECT_CONNECTION] = {"The connection", NULL},
+    [HF_SUBJECT_SERVER] = {"The server", NULL},
     [HF_SUBJECT_SENTINEL] = {"Sentinel", "sentinel.md"},
     [HF_SUBJECT_VERSIONS] = {"Versions and batches", "redis.md#versions-and-batches"},
     [HF_SUBJECT_SESSIONS] = {"Sessions", "sessions.md#commands"},

@@ -24,7 +24,7 @@ def test_only_a_change_to_a_watched_key_aborts(group):
         [["SET", "k", "v"]], [["DEL", "k"]], [["PEXPIRE", "k", 10**7]], [["FLUSHDB"]],
         [["FLUSHALL"]], [["RENAME", "k", "j"]], [["SET", "missing", 1], ["DEL", "missing"]],
         [["HSET", "h", "f", "v"]], [["HSET", "big", 7, 7]], [["SADD", "missing", "m"]],
-        [["MULTI"], ["APPEND", "k", ""], ["EXEC"]],
+        [["MULTI"], ["APPEND", "k", ""], ["EXEC"]], [["SET", "missing", 1, "EXAT", 1]],
         [["SELECT", 1], ["SET", "missing", 1], ["MOVE", "missing", 0], ["SELECT", 0]]]
     others = [
         [["GET", "k"]], [["SET", "k", "w", "NX"]], [["INCR", "k"]], [["DEL", "missing"]],
