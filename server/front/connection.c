@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "proto/frame.h"
 #include "server/commands/transaction.h"
-#include "server/front/ids.h"
+#include "server/front/intake.h"
 
 #define KEPT_CAPACITY (512 * HF_KIB)
 #define READ_AHEAD_LIMIT (64 * HF_MIB)
@@ -17,7 +17,7 @@ void hf_connection_init(struct hf_connection *connection, const struct hf_config
     *connection = (struct hf_connection){
         .config = config,
         .socket = socket,
-        .pipeline = {.dispatch = dispatch, .socket = socket, .connection = id},
+        .conveyor = {.dispatch = dispatch, .socket = socket, .connection = id},
         .login = {.dialect = HF_DIALECT_RESP2, .authenticated = config->open_to_clients},
         .is_admin = config->secret.size == 0 && config->password.size == 0,
     };
@@ -26,19 +26,14 @@ void hf_connection_init(struct hf_connection *connection, const struct hf_config
 void hf_connection_free(struct hf_connection *connection)
 {
     if (connection->login.transaction.watch_round != 0)
-        hf_pipeline_unwatch(&connection->pipeline, 0);
-    hf_pipeline_free(&connection->pipeline);
+        hf_conveyor_unwatch(&connection->conveyor, 0);
+    hf_conveyor_free(&connection->conveyor);
     hf_login_free(&connection->login);
 }
 
-static struct hf_executor *executor_of(const struct hf_connection *connection)
+static struct hf_member *member_of(const struct hf_connection *connection)
 {
-    return &connection->pipeline.dispatch->executor;
-}
-
-static struct hf_reply begin_reply(const struct hf_connection *connection)
-{
-    return hf_reply_begin(connection->login.dialect, &executor_of(connection)->reply);
+    return connection->conveyor.dispatch->executor.member;
 }
 
 static struct hf_ticket ticket_for(const struct hf_connection *connection, uint64_t id,
@@ -52,19 +47,11 @@ static struct hf_ticket ticket_for(const struct hf_connection *connection, uint6
     };
 }
 
-static void refuse(struct hf_connection *connection, struct hf_ticket ticket, enum hf_status status,
-                   const char *text)
-{
-    struct hf_reply reply = begin_reply(connection);
-    hf_reply_error(&reply, status, "%s", text);
-    hf_pipeline_reply(&connection->pipeline, &ticket, hf_buffer_view(reply.out));
-}
-
 /* What came before is still answered. */
 static bool refuse_and_quit(struct hf_connection *connection, enum hf_status status,
                             const char *text)
 {
-    refuse(connection, ticket_for(connection, 0, 0), status, text);
+    hf_intake_refuse(connection, ticket_for(connection, 0, 0), status, text);
     connection->login.quitting = true;
     return true;
 }
@@ -74,130 +61,11 @@ static size_t request_limit(const struct hf_connection *connection)
     return connection->login.authenticated ? HF_REQUEST_LIMIT : HF_STRANGER_LIMIT;
 }
 
-/* Returns false if the read must go to the primary after all. It does so to renew or expire
- * something too, unless there is no primary to do that. */
-static bool read_stale(struct hf_connection *connection, const struct hf_ticket *ticket,
-                       const struct hf_request *request, uint64_t max_age_ms)
-{
-    struct hf_dispatch *dispatch = connection->pipeline.dispatch;
-    const struct hf_member *member = dispatch->executor.member;
-    if (hf_command_access(request->command) != HF_ACCESS_READ ||
-        hf_command_may_wait(request->command) || !hf_member_can_read_stale(member) ||
-        !hf_freshness_is_within(&dispatch->freshness, hf_member_now_us(member),
-                                max_age_ms * HF_US_PER_MS))
-        return false;
-    struct hf_glance glance = hf_executor_glance(&dispatch->executor, request);
-    if (!glance.may_leave || (glance.wants_entry && dispatch->route.ready))
-        return false;
-    hf_pipeline_reply(&connection->pipeline, ticket, glance.reply);
-    return true;
-}
-
-static struct hf_call prepare_call(struct hf_connection *connection, struct hf_reply *reply,
-                                   struct hf_arena *arena)
-{
-    return (struct hf_call){.reply = reply,
-                            .host = &executor_of(connection)->host,
-                            .login = &connection->login,
-                            .arena = arena};
-}
-
-/* Returns false if the command must be taken again, once the replies before it have left. */
-static bool has_turn(struct hf_connection *connection, const struct hf_command *command)
-{
-    if (!hf_command_waits_turn(command))
-        return true;
-    connection->login.last_write = connection->pipeline.last_write;
-    connection->defers = !hf_pipeline_is_empty(&connection->pipeline);
-    return !connection->defers;
-}
-
-/* The same for a command that has a cue. If the wait is in vain, it is answered here. */
-static bool has_cue(struct hf_connection *connection, const struct hf_ticket *ticket,
-                    enum hf_cue cue)
-{
-    struct hf_dispatch *dispatch = connection->pipeline.dispatch;
-    if (cue != HF_CUE_NONE && connection->wait.cue == HF_CUE_NONE) {
-        connection->defers = !hf_pipeline_is_empty(&connection->pipeline);
-        if (connection->defers)
-            return false;
-        connection->wait = hf_cue_await(dispatch, cue, ticket->timeout_us);
-        connection->again |= cue != HF_CUE_PRIMARY; /* The next pass sends the probe. */
-    }
-    enum hf_cue_state state = hf_cue_state(dispatch, &connection->wait);
-    connection->defers = state == HF_CUE_PENDING;
-    if (!connection->defers)
-        connection->wait = (struct hf_cue_wait){0};
-    if (state == HF_CUE_MISSED)
-        refuse(connection, *ticket, HF_UNAVAILABLE,
-               "MASTERDOWN unavailable: this member did not catch up with a primary in time, so "
-               "nothing was subscribed to; see `holdfast status`");
-    return state == HF_CUE_GIVEN;
-}
-
-/* `request` has its command, its words, and any tag. */
-static void submit(struct hf_connection *connection, struct hf_ticket ticket,
-                   struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena)
-{
-    const struct hf_login *login = &connection->login;
-    request.dialect = login->dialect;
-    request.database = login->database;
-    request.wait_ms = hf_command_wait_ms(request.command, request.words);
-    ticket.is_kept = hf_transaction_is_unfinished(&login->transaction);
-    ticket.is_muted &= !ticket.is_kept;
-    if (!ticket.native)
-        hf_conceal_ids(&request, &ticket, arena);
-    if (max_age_ms == 0 || !read_stale(connection, &ticket, &request, max_age_ms))
-        hf_pipeline_submit(&connection->pipeline, &ticket, &request);
-}
-
-/* `request` has its words, and any tag. */
-static void take_command(struct hf_connection *connection, struct hf_ticket ticket,
-                         struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena)
-{
-    struct hf_login *login = &connection->login;
-    struct hf_reply reply = begin_reply(connection);
-    struct hf_call call = prepare_call(connection, &reply, arena);
-    call.words = request.words;
-    const struct hf_command *command = hf_command_admit(call.words, login->authenticated, &reply);
-    if (command != NULL && hf_command_access(command) == HF_ACCESS_CONNECTION) {
-        if (!has_turn(connection, command) ||
-            !has_cue(connection, &ticket, hf_command_cue(command, &call)))
-            return;
-        call.wall_ms = hf_wall_ms();
-    }
-    request.command = hf_command_receive(command, &call);
-    request.words = call.words;
-    ticket.is_muted = login->reply_mode != HF_REPLIES_ON;
-    if (request.command != NULL) {
-        submit(connection, ticket, request, max_age_ms, arena);
-        return;
-    }
-    /* Before the reply, so that a PUBLISH which follows it counts this subscriber. */
-    struct hf_dispatch *dispatch = connection->pipeline.dispatch;
-    hf_route_tell_tallies(&dispatch->route, &dispatch->audience);
-    hf_pipeline_reply(&connection->pipeline, &ticket, hf_buffer_view(reply.out));
-    if (login->transaction.abandoned_round != 0)
-        hf_pipeline_unwatch(&connection->pipeline, login->transaction.abandoned_round);
-    login->transaction.abandoned_round = 0;
-}
-
-static void finish_transaction(struct hf_connection *connection, struct hf_arena *arena)
-{
-    struct hf_reply reply = begin_reply(connection);
-    struct hf_call call = prepare_call(connection, &reply, arena);
-    call.wall_ms = hf_wall_ms();
-    struct hf_ticket ticket = {.is_muted = connection->login.reply_mode != HF_REPLIES_ON};
-    hf_transaction_finish(&call, hf_buffer_view(&connection->pipeline.kept));
-    hf_buffer_free(&connection->pipeline.kept);
-    hf_pipeline_reply(&connection->pipeline, &ticket, hf_buffer_view(reply.out));
-}
-
 static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
                       struct hf_arena *arena)
 {
     if (connection->is_guest) {
-        connection->pipeline.dispatch->stats.rejected_count++;
+        connection->conveyor.dispatch->stats.rejected_count++;
         return refuse_and_quit(connection, HF_UNAVAILABLE, "ERR " TOO_MANY_CLIENTS);
     }
     struct hf_words words;
@@ -209,8 +77,8 @@ static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
     if (status != HF_OK)
         return refuse_and_quit(connection, status, err.message);
     if (words.count > 0)
-        take_command(connection, ticket_for(connection, 0, 0), (struct hf_request){.words = words},
-                     0, arena);
+        hf_intake_command(connection, ticket_for(connection, 0, 0),
+                          (struct hf_request){.words = words}, 0, arena);
     return true;
 }
 
@@ -240,14 +108,14 @@ static void take_login(struct hf_connection *connection, struct hf_ticket ticket
 {
     const char *refusal = check_login(connection, login);
     if (refusal != NULL) {
-        refuse(connection, ticket, HF_DENIED, refusal);
+        hf_intake_refuse(connection, ticket, HF_DENIED, refusal);
         return;
     }
     bool has_password = login->password.len > 0;
     bool has_secret = login->secret_proof.len > 0;
     connection->login.authenticated |= has_password || has_secret;
     connection->is_admin |= has_secret || (has_password && connection->config->secret.size == 0);
-    hf_pipeline_reply(&connection->pipeline, &ticket, (struct hf_slice){0});
+    hf_conveyor_reply(&connection->conveyor, &ticket, (struct hf_slice){0});
 }
 
 static void take_native_command(struct hf_connection *connection, struct hf_ticket ticket,
@@ -256,41 +124,43 @@ static void take_native_command(struct hf_connection *connection, struct hf_tick
     struct hf_request request = {0};
     const Hf__Tag *tag = command->tag;
     if (connection->is_guest) {
-        refuse(connection, ticket, HF_UNAVAILABLE, "ERR " TOO_MANY_CLIENTS ": raise --max-clients");
+        hf_intake_refuse(connection, ticket, HF_UNAVAILABLE,
+                         "ERR " TOO_MANY_CLIENTS ": raise --max-clients");
     } else if (!connection->login.authenticated) {
-        refuse(connection, ticket, HF_DENIED,
-               "NOAUTH this group needs a login: give its client password or its secret");
+        hf_intake_refuse(connection, ticket, HF_DENIED,
+                         "NOAUTH this group needs a login: give its client password or its secret");
     } else if (command->n_words == 0) {
-        refuse(connection, ticket, HF_INVALID, "ERR the command has no words");
+        hf_intake_refuse(connection, ticket, HF_INVALID, "ERR the command has no words");
     } else if (command->n_words > HF_WORD_LIMIT) {
-        refuse(connection, ticket, HF_TOO_LARGE, "ERR the command has too many words");
+        hf_intake_refuse(connection, ticket, HF_TOO_LARGE, "ERR the command has too many words");
     } else if (tag != NULL && !hf_client_tag_read(hf_slice_of_field(tag->lane), tag->sequence,
                                                   tag->expires_ms, &request.client_tag)) {
-        refuse(connection, ticket, HF_INVALID,
-               "ERR a tag needs a lane of 16 bytes, and a sequence above 0");
+        hf_intake_refuse(connection, ticket, HF_INVALID,
+                         "ERR a tag needs a lane of 16 bytes, and a sequence above 0");
     } else {
         struct hf_slice *words = hf_arena_alloc(arena, command->n_words * sizeof(*words));
         for (size_t i = 0; i < command->n_words; i++)
             words[i] = hf_slice_of_field(command->words[i]);
         request.words = (struct hf_words){words, command->n_words};
-        uint64_t revision = hf_member_revision(executor_of(connection)->member);
+        uint64_t revision = hf_member_revision(member_of(connection));
         ticket.tells_members = connection->told_revision != revision;
         connection->told_revision = revision;
-        take_command(connection, ticket, request, command->max_age_ms, arena);
+        hf_intake_command(connection, ticket, request, command->max_age_ms, arena);
     }
 }
 
 static void take_admin(struct hf_connection *connection, struct hf_ticket ticket,
                        const Hf__Request *request)
 {
-    uint64_t now_us = hf_member_now_us(executor_of(connection)->member);
+    uint64_t now_us = hf_member_now_us(member_of(connection));
     if (connection->is_admin)
         connection->task = hf_admin_begin(request, now_us, ticket.timeout_us);
     else if (connection->config->secret.size > 0)
-        refuse(connection, ticket, HF_DENIED,
-               "NOPERM only the group's secret administers it: give --secret-file");
+        hf_intake_refuse(connection, ticket, HF_DENIED,
+                         "NOPERM only the group's secret administers it: give --secret-file");
     else
-        refuse(connection, ticket, HF_DENIED, "NOAUTH this group needs its client password");
+        hf_intake_refuse(connection, ticket, HF_DENIED,
+                         "NOAUTH this group needs its client password");
 }
 
 static bool take_native(struct hf_connection *connection, struct hf_slice *input,
@@ -325,8 +195,9 @@ static bool take_native(struct hf_connection *connection, struct hf_slice *input
     case HF__REQUEST__BODY_SET_FAILOVER:
     case HF__REQUEST__BODY_SET_REPLICATION: take_admin(connection, ticket, request); break;
     default:
-        refuse(connection, ticket, HF_INVALID,
-               "ERR the request has no body that this member knows: is the client newer?");
+        hf_intake_refuse(
+            connection, ticket, HF_INVALID,
+            "ERR the request has no body that this member knows: is the client newer?");
     }
     return true;
 }
@@ -396,7 +267,7 @@ static bool take_next(struct hf_connection *connection, struct hf_arena *arena)
 /* An administrator's request starts after the replies before it, and holds up those behind it. */
 static void continue_task(struct hf_connection *connection)
 {
-    struct hf_route *route = &connection->pipeline.dispatch->route;
+    struct hf_route *route = &connection->conveyor.dispatch->route;
     if (connection->task.kind == 0)
         return;
     hf_admin_continue(&connection->task, connection->config, route, &connection->socket->output);
@@ -406,19 +277,19 @@ static void continue_task(struct hf_connection *connection)
 /* Does what had to wait for the replies so far. */
 static void take_turn(struct hf_connection *connection, struct hf_arena *arena)
 {
-    if (!hf_pipeline_is_empty(&connection->pipeline))
+    if (!hf_conveyor_is_empty(&connection->conveyor))
         return;
     connection->defers =
-        hf_cue_state(connection->pipeline.dispatch, &connection->wait) == HF_CUE_PENDING;
+        hf_cue_state(connection->conveyor.dispatch, &connection->wait) == HF_CUE_PENDING;
     if (hf_transaction_is_unfinished(&connection->login.transaction))
-        finish_transaction(connection, arena);
+        hf_intake_finish_transaction(connection, arena);
     continue_task(connection);
 }
 
 static bool can_take(const struct hf_connection *connection)
 {
     bool has_room = connection->login.authenticated
-                        ? hf_pipeline_has_room(&connection->pipeline)
+                        ? hf_conveyor_has_room(&connection->conveyor)
                         : hf_socket_backlog(connection->socket) < HF_STRANGER_LIMIT;
     return has_room && !connection->login.quitting && connection->task.kind == 0 &&
            !connection->defers && !hf_transaction_is_unfinished(&connection->login.transaction);
@@ -434,7 +305,7 @@ static enum hf_need await_reader(struct hf_connection *connection, enum hf_need 
         hf_socket_set_reading(socket, true);
         return otherwise;
     }
-    uint64_t now_us = hf_member_now_us(executor_of(connection)->member);
+    uint64_t now_us = hf_member_now_us(member_of(connection));
     if (connection->jammed_us == 0 || connection->jammed_at != hf_socket_sent(socket)) {
         connection->jammed_us = now_us;
         connection->jammed_at = hf_socket_sent(socket);
@@ -444,10 +315,10 @@ static enum hf_need await_reader(struct hf_connection *connection, enum hf_need 
 
 void hf_connection_serve(struct hf_connection *connection, struct hf_arena *arena)
 {
-    struct hf_pipeline *pipeline = &connection->pipeline;
-    struct hf_dispatch *dispatch = pipeline->dispatch;
+    struct hf_conveyor *conveyor = &connection->conveyor;
+    struct hf_dispatch *dispatch = conveyor->dispatch;
     const struct hf_buffer *input = &connection->socket->input;
-    connection->again = hf_pipeline_pump(pipeline);
+    connection->again = hf_conveyor_pump(conveyor);
     take_turn(connection, arena);
 
     connection->starved = hf_buffer_size(input) == 0;
@@ -458,20 +329,20 @@ void hf_connection_serve(struct hf_connection *connection, struct hf_arena *aren
         connection->starved = !take_next(connection, arena) || hf_buffer_size(input) == 0;
         take_turn(connection, arena);
     }
-    connection->again |= hf_pipeline_pump(pipeline);
+    connection->again |= hf_conveyor_pump(conveyor);
     take_turn(connection, arena);
 }
 
 enum hf_need hf_connection_flush(struct hf_connection *connection)
 {
-    struct hf_pipeline *pipeline = &connection->pipeline;
+    struct hf_conveyor *conveyor = &connection->conveyor;
     struct hf_socket *socket = connection->socket;
     if (connection->speech == HF_SPEECH_PEER)
         return HF_NEED_LINKS;
-    if (hf_pipeline_has_overflowed(pipeline))
+    if (hf_conveyor_has_overflowed(conveyor))
         return HF_NEED_CLOSE;
 
-    bool was_clogged = hf_pipeline_is_clogged(pipeline);
+    bool was_clogged = hf_conveyor_is_clogged(conveyor);
     hf_socket_flush(socket);
     hf_buffer_shrink(&socket->input, KEPT_CAPACITY);
     hf_buffer_shrink(&socket->output, KEPT_CAPACITY);
@@ -479,17 +350,17 @@ enum hf_need hf_connection_flush(struct hf_connection *connection)
         hf_socket_set_reading(socket, true);
 
     bool waiting =
-        !hf_pipeline_is_empty(pipeline) || connection->task.kind != 0 || connection->defers;
+        !hf_conveyor_is_empty(conveyor) || connection->task.kind != 0 || connection->defers;
     enum hf_need need = waiting ? HF_NEED_PASSES : HF_NEED_SOCKET;
-    if (connection->input_over && hf_pipeline_is_waiting(pipeline)) {
-        hf_pipeline_withdraw(pipeline); /* A lock must not go to a client that has hung up. */
+    if (connection->input_over && hf_conveyor_is_waiting(conveyor)) {
+        hf_conveyor_withdraw(conveyor); /* A lock must not go to a client that has hung up. */
         return HF_NEED_FINISH;
     }
-    if (hf_pipeline_is_dozing(pipeline))
+    if (hf_conveyor_is_dozing(conveyor))
         need = HF_NEED_DOZE;
     if (!waiting && (connection->login.quitting || (connection->starved && connection->input_over)))
         return HF_NEED_FINISH;
-    if (hf_pipeline_is_clogged(pipeline))
+    if (hf_conveyor_is_clogged(conveyor))
         return await_reader(connection, need);
     connection->jammed_us = 0;
     bool has_more =

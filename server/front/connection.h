@@ -3,8 +3,8 @@
 #pragma once
 
 #include "server/front/admin.h"
+#include "server/front/conveyor.h"
 #include "server/front/cue.h"
-#include "server/front/pipeline.h"
 #include "server/resp/resp.h"
 
 enum hf_speech {
@@ -17,7 +17,7 @@ enum hf_speech {
 struct hf_connection {
     const struct hf_config *config;
     struct hf_socket *socket;
-    struct hf_pipeline pipeline;
+    struct hf_conveyor conveyor;
     struct hf_login login;
     enum hf_speech speech;
     struct hf_resp_parser parser;
@@ -29,7 +29,7 @@ struct hf_connection {
     bool is_guest;      /* Past --max-clients: welcome only as a peer or an administrator. */
     bool input_over;    /* The client has sent all that it will. */
     bool starved;       /* Its input holds no whole request. */
-    bool again;         /* Its pipeline can do more at once. */
+    bool again;         /* Its conveyor can do more at once. */
     bool defers;        /* Its next command waits, in the input, for the replies before it. */
     uint64_t active_us; /* When it last had input to take. */
     uint32_t peer_version;

@@ -56,7 +56,7 @@ static struct hf_place *next_subscriber(const struct hf_port *port, size_t *slot
 static void close_slow(struct hf_place *place)
 {
     hf_log_warning("closed connection %" PRIu64 ", a subscriber that is %zu bytes behind",
-                   place->connection.login.id, hf_pipeline_unsent(&place->connection.pipeline));
+                   place->connection.login.id, hf_conveyor_unsent(&place->connection.conveyor));
     hf_place_drop(place);
 }
 
@@ -68,7 +68,7 @@ static void limit_total(struct hf_courier *courier)
     size_t behind_count = 0;
     struct hf_place *place;
     for (size_t slot = 0; (place = next_subscriber(courier->port, &slot)) != NULL;) {
-        size_t size = hf_pipeline_unsent(&place->connection.pipeline);
+        size_t size = hf_conveyor_unsent(&place->connection.conveyor);
         total += size;
         behind_count += size > 0;
     }
@@ -76,7 +76,7 @@ static void limit_total(struct hf_courier *courier)
     if (behind_count == 0 || total <= TOTAL_BACKLOG_LIMIT / 4 * 3)
         return;
     for (size_t slot = 0; (place = next_subscriber(courier->port, &slot)) != NULL;) {
-        size_t size = hf_pipeline_unsent(&place->connection.pipeline);
+        size_t size = hf_conveyor_unsent(&place->connection.conveyor);
         if (size > TOTAL_BACKLOG_LIMIT / 2 / behind_count) {
             courier->unsent_size -= size;
             close_slow(place);
@@ -110,15 +110,15 @@ static void hand_over(struct hf_courier *courier, const struct letter *letter,
     struct hf_place *place = HF_CONTAINER_OF(login, struct hf_place, connection.login);
     if (login->quitting || place->finishing)
         return;
-    struct hf_pipeline *pipeline = &place->connection.pipeline;
-    size_t size_before = hf_pipeline_unsent(pipeline);
+    struct hf_conveyor *conveyor = &place->connection.conveyor;
+    size_t size_before = hf_conveyor_unsent(conveyor);
     if (size_before >= SUBSCRIBER_BACKLOG_LIMIT) {
         close_slow(place);
         return;
     }
-    hf_pipeline_push(pipeline, encode(courier, letter, subscription));
+    hf_conveyor_push(conveyor, encode(courier, letter, subscription));
     hf_place_schedule(place);
-    courier->unsent_size += hf_pipeline_unsent(pipeline) - size_before;
+    courier->unsent_size += hf_conveyor_unsent(conveyor) - size_before;
     if (courier->unsent_size > TOTAL_BACKLOG_LIMIT)
         limit_total(courier);
 }

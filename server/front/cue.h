@@ -6,7 +6,7 @@
  * and misses nothing newer, however far the member lags. Threads: the loop's. */
 #pragma once
 
-#include "server/front/pipeline.h"
+#include "server/front/conveyor.h"
 
 /* Zero it. */
 struct hf_cue_wait {

@@ -163,7 +163,7 @@ static void on_resumed(void *context, struct hf_tag tag, const struct hf_outcome
     }
     struct hf_place *place = hf_port_find(&front->port, tag.connection);
     HF_ASSERT(place != NULL); /* Closing a connection withdraws its request. */
-    hf_pipeline_on_resumed(&place->connection.pipeline, outcome);
+    hf_conveyor_on_resumed(&place->connection.conveyor, outcome);
     hf_place_schedule(place);
     front->resumed = true;
 }
@@ -197,7 +197,7 @@ static void on_answer(struct hf_front *front, const Hf__Answer *answer, struct h
     struct hf_place *place = hf_port_find(&front->port, answer->connection);
     if (place == NULL)
         return;
-    hf_pipeline_on_answer(&place->connection.pipeline, answer, reply);
+    hf_conveyor_on_answer(&place->connection.conveyor, answer, reply);
     hf_place_schedule(place);
 }
 
@@ -235,7 +235,7 @@ static void on_receipt(void *context, const struct hf_payload *payload, struct h
     const struct hf_front *front = context;
     struct hf_place *place = hf_port_find(&front->port, payload->tag.connection);
     if (place != NULL)
-        hf_pipeline_on_receipt(&place->connection.pipeline, payload, position);
+        hf_conveyor_on_receipt(&place->connection.conveyor, payload, position);
 }
 
 static void on_copy_installed(void *context)
@@ -243,8 +243,8 @@ static void on_copy_installed(void *context)
     struct hf_front *front = context;
     hf_port_schedule_dozing(&front->port);
     HF_LIST_FOR_EACH (link, &front->port.busy)
-        hf_pipeline_on_copy_installed(
-            &HF_CONTAINER_OF(link, struct hf_place, busy)->connection.pipeline);
+        hf_conveyor_on_copy_installed(
+            &HF_CONTAINER_OF(link, struct hf_place, busy)->connection.conveyor);
 }
 
 static void describe(void *context, struct hf_standing *standing)

@@ -26,13 +26,13 @@ struct hf_place *hf_port_find(const struct hf_port *port, uint64_t connection_id
 {
     size_t slot = slot_of(connection_id);
     struct hf_place *place = slot < port->slot_count ? port->slots[slot] : NULL;
-    return place != NULL && place->connection.pipeline.connection == connection_id ? place : NULL;
+    return place != NULL && place->connection.conveyor.connection == connection_id ? place : NULL;
 }
 
 void hf_place_vacate(struct hf_place *place)
 {
     struct hf_port *port = place->port;
-    port->slots[slot_of(place->connection.pipeline.connection)] = NULL;
+    port->slots[slot_of(place->connection.conveyor.connection)] = NULL;
     if (place->connection.is_guest)
         port->guest_count--;
     else

@@ -1,5 +1,5 @@
 /* One connection's pending requests in order, with the words and the reply of each. It only keeps
- * them; pipeline.h decides what happens to them. Threads: the loop's. */
+ * them; conveyor.h decides what happens to them. Threads: the loop's. */
 #pragma once
 
 #include "proto/session_id.h"
@@ -10,7 +10,7 @@
 struct hf_ticket {
     bool native;
     bool is_muted;       /* The client wants no reply. */
-    bool is_kept;        /* The reply goes to the pipeline's owner instead. */
+    bool is_kept;        /* The reply goes to the conveyor's owner instead. */
     bool tells_members;  /* Its response carries their addresses. */
     uint64_t id;         /* Of a native request. */
     uint64_t timeout_us; /* Runs while the connection makes no progress. */

@@ -27,7 +27,7 @@
 
 #define HF_DOZE_US UINT64_C(100000)
 
-/* What every pipeline shares. */
+/* What every conveyor shares. */
 struct hf_dispatch {
     struct hf_executor executor;
     struct hf_route route;
@@ -44,7 +44,7 @@ struct hf_dispatch {
 };
 
 /* Zero it, and set the first three fields. */
-struct hf_pipeline {
+struct hf_conveyor {
     struct hf_dispatch *dispatch;
     struct hf_socket *socket;
     uint64_t connection;
@@ -63,54 +63,54 @@ struct hf_pipeline {
     uint64_t reassured_us; /* When a native client was last told that it is still waiting. */
 };
 
-void hf_pipeline_free(struct hf_pipeline *pipeline);
+void hf_conveyor_free(struct hf_conveyor *conveyor);
 
-static inline bool hf_pipeline_is_empty(const struct hf_pipeline *pipeline)
+static inline bool hf_conveyor_is_empty(const struct hf_conveyor *conveyor)
 {
-    return pipeline->queue.first == pipeline->queue.end;
+    return conveyor->queue.first == conveyor->queue.end;
 }
 
 /* Whether the oldest request was asked to wait, and has no reply yet. */
-bool hf_pipeline_is_waiting(const struct hf_pipeline *pipeline);
+bool hf_conveyor_is_waiting(const struct hf_conveyor *conveyor);
 
 /* Whether all that it does is wait for as long as it was asked to, on a route that is sound. It
  * then needs a pump only every HF_DOZE_US, and when it gets an outcome or the route changes. */
-bool hf_pipeline_is_dozing(const struct hf_pipeline *pipeline);
+bool hf_conveyor_is_dozing(const struct hf_conveyor *conveyor);
 
-/* Ends the wait of a client that has gone. Nothing more may be asked of the pipeline. */
-void hf_pipeline_withdraw(struct hf_pipeline *pipeline);
+/* Ends the wait of a client that has gone. Nothing more may be asked of the conveyor. */
+void hf_conveyor_withdraw(struct hf_conveyor *conveyor);
 
 /* Tells the primary, if that is easy, to drop the watches of a round; of any, if it is 0. */
-void hf_pipeline_unwatch(struct hf_pipeline *pipeline, uint64_t round);
+void hf_conveyor_unwatch(struct hf_conveyor *conveyor, uint64_t round);
 
 /* Whether another request may be added. If not, the client waits in its own socket. */
-bool hf_pipeline_has_room(const struct hf_pipeline *pipeline);
+bool hf_conveyor_has_room(const struct hf_conveyor *conveyor);
 
 /* Whether it waits for the client to read the replies so far. */
-bool hf_pipeline_is_clogged(const struct hf_pipeline *pipeline);
+bool hf_conveyor_is_clogged(const struct hf_conveyor *conveyor);
 
 /* Whether replies have piled up past all reason, so that the connection must be closed. */
-bool hf_pipeline_has_overflowed(const struct hf_pipeline *pipeline);
+bool hf_conveyor_has_overflowed(const struct hf_conveyor *conveyor);
 
 /* Both copy what they keep: a read or write for the primary, or a reply that is already final. */
-void hf_pipeline_submit(struct hf_pipeline *pipeline, const struct hf_ticket *ticket,
+void hf_conveyor_submit(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
                         const struct hf_request *request);
-void hf_pipeline_reply(struct hf_pipeline *pipeline, const struct hf_ticket *ticket,
+void hf_conveyor_reply(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
                        struct hf_slice reply);
 
 /* Adds a subscriber's message behind the replies so far. It passes a lone request that waits. */
-void hf_pipeline_push(struct hf_pipeline *pipeline, struct hf_slice message);
+void hf_conveyor_push(struct hf_conveyor *conveyor, struct hf_slice message);
 
 /* The memory that its replies and messages take until the kernel has them. */
-size_t hf_pipeline_unsent(const struct hf_pipeline *pipeline);
+size_t hf_conveyor_unsent(const struct hf_conveyor *conveyor);
 
 /* Does whatever has become possible or overdue. Call in every pass while it is not empty.
  * Returns true if what it did may let it do more at once. */
-bool hf_pipeline_pump(struct hf_pipeline *pipeline);
+bool hf_conveyor_pump(struct hf_conveyor *conveyor);
 
-void hf_pipeline_on_resumed(struct hf_pipeline *pipeline, const struct hf_outcome *outcome);
-void hf_pipeline_on_answer(struct hf_pipeline *pipeline, const Hf__Answer *answer,
+void hf_conveyor_on_resumed(struct hf_conveyor *conveyor, const struct hf_outcome *outcome);
+void hf_conveyor_on_answer(struct hf_conveyor *conveyor, const Hf__Answer *answer,
                            struct hf_slice reply);
-void hf_pipeline_on_receipt(struct hf_pipeline *pipeline, const struct hf_payload *payload,
+void hf_conveyor_on_receipt(struct hf_conveyor *conveyor, const struct hf_payload *payload,
                             struct hf_position position);
-void hf_pipeline_on_copy_installed(struct hf_pipeline *pipeline);
+void hf_conveyor_on_copy_installed(struct hf_conveyor *conveyor);

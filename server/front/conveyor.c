@@ -1,0 +1,454 @@
+#include "server/front/conveyor.h"
+
+#include "base/clock.h"
+#include "server/front/native.h"
+#include "server/front/outlook.h"
+
+#define BYTES_LIMIT (4 * HF_MIB)
+#define BACKLOG_LIMIT HF_MIB
+#define OVERFLOW_LIMIT (512 * HF_MIB)
+
+enum {
+    DEPTH_LIMIT = 1024,
+    READS_AWAY_LIMIT = 16
+};
+
+static struct hf_member *member_of(const struct hf_conveyor *conveyor)
+{
+    return conveyor->dispatch->executor.member;
+}
+
+static struct hf_pending *at(const struct hf_conveyor *conveyor, uint64_t sequence)
+{
+    return hf_queue_at(&conveyor->queue, sequence);
+}
+
+static bool is_write(const struct hf_pending *pending)
+{
+    return pending->request.command != NULL &&
+           hf_command_access(pending->request.command) == HF_ACCESS_WRITE;
+}
+
+static bool is_out(enum hf_stage stage)
+{
+    return stage == HF_STAGE_PARKED || stage == HF_STAGE_AWAY;
+}
+
+static void set_stage(struct hf_conveyor *conveyor, struct hf_pending *pending, enum hf_stage stage)
+{
+    if (!is_write(pending))
+        conveyor->reads_away += (stage == HF_STAGE_AWAY) - (pending->stage == HF_STAGE_AWAY);
+    if (pending->wait_until_us != 0 && (is_out(pending->stage) || is_out(stage)))
+        conveyor->waiting = is_out(stage);
+    pending->stage = stage;
+}
+
+static struct hf_pending *push(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
+                               const struct hf_request *request)
+{
+    struct hf_pending *pending = hf_queue_push(&conveyor->queue, request);
+    pending->ticket = *ticket;
+    pending->arrived_us = hf_member_now_us(member_of(conveyor));
+    return pending;
+}
+
+void hf_conveyor_withdraw(struct hf_conveyor *conveyor)
+{
+    struct hf_dispatch *dispatch = conveyor->dispatch;
+    if (!conveyor->waiting)
+        return;
+    conveyor->waiting = false;
+    if (at(conveyor, conveyor->started - 1)->stage == HF_STAGE_PARKED)
+        hf_waiters_withdraw(&dispatch->executor.waiters, 0, conveyor->connection);
+    else if (conveyor->route_number == dispatch->route.number)
+        hf_route_withdraw(&dispatch->route, conveyor->connection);
+}
+
+void hf_conveyor_unwatch(struct hf_conveyor *conveyor, uint64_t round)
+{
+    struct hf_dispatch *dispatch = conveyor->dispatch;
+    if (dispatch->route.link == NULL)
+        hf_watches_release(&dispatch->executor.watches,
+                           (struct hf_caller){.connection = conveyor->connection}, round);
+    else if (dispatch->route.ready)
+        hf_route_unwatch(&dispatch->route, conveyor->connection, round);
+}
+
+static void emit(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
+                 struct hf_slice reply)
+{
+    struct hf_buffer *output = &conveyor->socket->output;
+    if (ticket->is_muted)
+        return;
+    if (ticket->is_kept)
+        hf_buffer_append(&conveyor->kept, reply);
+    else if (ticket->native)
+        hf_native_put_response(output, ticket->id, conveyor->dispatch->route.address,
+                               ticket->tells_members ? member_of(conveyor) : NULL, reply);
+    else if (ticket->issued_id[0] != '\0' && hf_slice_equal(reply, HF_LITERAL("+OK\r\n")))
+        hf_buffer_printf(output, "$%d\r\n%s\r\n", HF_SESSION_ID_LENGTH, ticket->issued_id);
+    else
+        hf_buffer_append(output, reply);
+}
+
+/* Clients repeat a request on MASTERDOWN, so it is only for one that surely did not apply. */
+static void give_up(struct hf_conveyor *conveyor, struct hf_pending *pending, bool may_have_applied)
+{
+    struct hf_reply reply =
+        hf_reply_begin(pending->request.dialect, &conveyor->dispatch->executor.reply);
+    struct hf_error advice;
+    hf_outlook_advise_outage(member_of(conveyor), &advice);
+    if (may_have_applied)
+        hf_reply_error(&reply, HF_OUTCOME_UNKNOWN,
+                       "OUTCOMEUNKNOWN outcome unknown: a majority did not confirm the write in "
+                       "time, so it may or may not apply; read before you repeat it, and %s",
+                       advice.message);
+    else
+        hf_reply_error(&reply, HF_UNAVAILABLE,
+                       "MASTERDOWN unavailable: no primary with a majority took the request in "
+                       "time, so it was not applied; %s",
+                       advice.message);
+    hf_queue_set_reply(&conveyor->queue, pending, hf_buffer_view(reply.out));
+    set_stage(conveyor, pending, HF_STAGE_ANSWERED);
+}
+
+static bool is_overdue(const struct hf_conveyor *conveyor, const struct hf_pending *pending)
+{
+    uint64_t since_us = hf_max(pending->arrived_us, conveyor->progress_us);
+    return hf_member_now_us(member_of(conveyor)) >= since_us + pending->ticket.timeout_us;
+}
+
+static bool waits_at_head(const struct hf_conveyor *conveyor)
+{
+    return conveyor->waiting && conveyor->started == conveyor->queue.first + 1;
+}
+
+bool hf_conveyor_is_waiting(const struct hf_conveyor *conveyor)
+{
+    if (hf_conveyor_is_empty(conveyor))
+        return false;
+    const struct hf_pending *head = at(conveyor, conveyor->queue.first);
+    return head->request.wait_ms > 0 && head->reply.size == 0;
+}
+
+bool hf_conveyor_is_dozing(const struct hf_conveyor *conveyor)
+{
+    const struct hf_route *route = &conveyor->dispatch->route;
+    return waits_at_head(conveyor) && route->ready && route->number == conveyor->route_number &&
+           hf_member_now_us(member_of(conveyor)) <
+               at(conveyor, conveyor->queue.first)->wait_until_us;
+}
+
+/* A wait that was asked for is no failure of the group, and a native client is told so. */
+static void doze(struct hf_conveyor *conveyor)
+{
+    uint64_t now_us = hf_member_now_us(member_of(conveyor));
+    const struct hf_pending *head = at(conveyor, conveyor->queue.first);
+    conveyor->progress_us = now_us + HF_DOZE_US;
+    if (!head->ticket.native || hf_conveyor_is_clogged(conveyor) ||
+        now_us - hf_max(conveyor->reassured_us, head->arrived_us) < HF_DOZE_US / 2)
+        return;
+    conveyor->reassured_us = now_us;
+    hf_native_put_waiting(&conveyor->socket->output, head->ticket.id);
+}
+
+static void deliver(struct hf_conveyor *conveyor)
+{
+    const struct hf_member *member = member_of(conveyor);
+    while (!hf_conveyor_is_empty(conveyor)) {
+        struct hf_pending *head = at(conveyor, conveyor->queue.first);
+        if (head->stage == HF_STAGE_ANSWERED ||
+            (head->stage == HF_STAGE_HELD && hf_member_is_open(member, &head->gate))) {
+            if (head->request.command != NULL)
+                conveyor->progress_us = hf_member_now_us(member);
+        } else if (hf_conveyor_is_dozing(conveyor)) {
+            doze(conveyor);
+            break;
+        } else if (is_overdue(conveyor, head)) {
+            if (waits_at_head(conveyor))
+                hf_conveyor_withdraw(conveyor);
+            give_up(conveyor, head,
+                    is_write(head) && (head->stage == HF_STAGE_AWAY || head->entry.index != 0));
+        } else {
+            break;
+        }
+        if (head->entry.index != 0)
+            conveyor->last_write = head->entry;
+        emit(conveyor, &head->ticket, hf_queue_reply(&conveyor->queue, head));
+        hf_queue_pop(&conveyor->queue);
+        conveyor->started = hf_max(conveyor->started, conveyor->queue.first);
+    }
+}
+
+enum fate {
+    FATE_LOST,
+    FATE_UNKNOWN,
+    FATE_APPLIED
+};
+
+/* Our log has reached the fence, so a write that is not in it never will be. */
+static enum fate fate_of(const struct hf_conveyor *conveyor, const struct hf_pending *pending)
+{
+    if (!is_write(pending))
+        return FATE_LOST;
+    if (pending->stage == HF_STAGE_ANSWERED)
+        return FATE_APPLIED;
+    const struct hf_replica *replica = hf_member_replica(member_of(conveyor));
+    uint64_t index = pending->entry.index;
+    uint64_t epoch = hf_replica_epoch_at(replica, index);
+    if (index != 0 && epoch == pending->entry.epoch)
+        return FATE_APPLIED;
+    bool released = index != 0 && epoch == 0 && index <= hf_replica_view(replica)->last.index;
+    return released || pending->untraceable ? FATE_UNKNOWN : FATE_LOST;
+}
+
+static void requeue(struct hf_conveyor *conveyor, struct hf_pending *pending)
+{
+    set_stage(conveyor, pending, HF_STAGE_QUEUED);
+    hf_queue_set_reply(&conveyor->queue, pending, (struct hf_slice){0});
+    pending->entry = (struct hf_position){0};
+    pending->untraceable = false;
+}
+
+/* Settles what was begun on an earlier route, from the newest request back: each inherits the
+ * strongest fate of those after it, since it ran first. */
+static void reconcile(struct hf_conveyor *conveyor)
+{
+    hf_conveyor_withdraw(conveyor);
+    enum fate fate = FATE_LOST;
+    for (uint64_t sequence = conveyor->started; sequence-- > conveyor->queue.first;) {
+        struct hf_pending *pending = at(conveyor, sequence);
+        fate = (enum fate)hf_max(fate, fate_of(conveyor, pending));
+        if (fate == FATE_LOST)
+            conveyor->started = sequence;
+        if (pending->request.command == NULL)
+            continue;
+        if (fate == FATE_LOST)
+            requeue(conveyor, pending);
+        else if (fate == FATE_APPLIED && pending->reply.size > 0)
+            set_stage(conveyor, pending, HF_STAGE_ANSWERED);
+        else if (pending->stage != HF_STAGE_ANSWERED)
+            give_up(conveyor, pending, is_write(pending));
+    }
+    conveyor->route_number = conveyor->dispatch->route.number;
+}
+
+/* Only a write's fate is in the log. Reads need not wait for a member that is catching up. */
+static bool can_reconcile(const struct hf_conveyor *conveyor)
+{
+    const struct hf_route *route = &conveyor->dispatch->route;
+    if (conveyor->route_number == route->number || !route->ready)
+        return false;
+    for (uint64_t sequence = conveyor->queue.first; sequence < conveyor->started; sequence++) {
+        if (is_write(at(conveyor, sequence)))
+            return hf_route_has_reached_fence(route) &&
+                   hf_member_has_enough_copies(member_of(conveyor), route->fence.index);
+    }
+    return true;
+}
+
+static void hold(struct hf_conveyor *conveyor, struct hf_pending *pending,
+                 const struct hf_outcome *outcome)
+{
+    set_stage(conveyor, pending, outcome->parked ? HF_STAGE_PARKED : HF_STAGE_HELD);
+    hf_queue_set_reply(&conveyor->queue, pending, outcome->reply);
+    pending->gate = outcome->gate;
+    pending->entry = outcome->entry;
+}
+
+/* The wait runs from the first try, so a failover does not begin it again. */
+static struct hf_request begin(const struct hf_conveyor *conveyor, struct hf_pending *pending)
+{
+    struct hf_request request = pending->request;
+    if (request.wait_ms == 0)
+        return request;
+    uint64_t now_us = hf_member_now_us(member_of(conveyor));
+    if (pending->wait_until_us == 0)
+        pending->wait_until_us = now_us + request.wait_ms * HF_US_PER_MS;
+    request.wait_ms = (hf_max(pending->wait_until_us, now_us) - now_us) / HF_US_PER_MS;
+    return request;
+}
+
+static struct hf_tag next_tag(const struct hf_conveyor *conveyor)
+{
+    return (struct hf_tag){.connection = conveyor->connection, .sequence = conveyor->started};
+}
+
+static bool run_here(struct hf_conveyor *conveyor, struct hf_pending *pending)
+{
+    struct hf_dispatch *dispatch = conveyor->dispatch;
+    if (!hf_executor_can_run(&dispatch->executor, pending->request.command) ||
+        !hf_budget_allows(&dispatch->budget, hf_member_read_clock(member_of(conveyor))))
+        return false;
+    struct hf_request request = begin(conveyor, pending);
+    hf_arena_reset(&dispatch->arena);
+    bool read =
+        hf_words_read(hf_queue_words(&conveyor->queue, pending), &dispatch->arena, &request.words);
+    HF_ASSERT(read);
+    struct hf_outcome outcome = hf_execute(&dispatch->executor, &request, next_tag(conveyor));
+    hold(conveyor, pending, &outcome);
+    return true;
+}
+
+static bool forward(struct hf_conveyor *conveyor, struct hf_pending *pending)
+{
+    struct hf_route *route = &conveyor->dispatch->route;
+    if (conveyor->reads_away >= (is_write(pending) ? 1 : READS_AWAY_LIMIT) ||
+        !hf_route_has_room(route))
+        return false;
+    struct hf_request request = begin(conveyor, pending);
+    conveyor->route_epoch = route->epoch;
+    hf_route_forward(route, next_tag(conveyor), &request,
+                     hf_queue_words(&conveyor->queue, pending));
+    set_stage(conveyor, pending, HF_STAGE_AWAY);
+    return true;
+}
+
+bool hf_conveyor_is_clogged(const struct hf_conveyor *conveyor)
+{
+    return hf_socket_backlog(conveyor->socket) >= BACKLOG_LIMIT;
+}
+
+static void start_queued(struct hf_conveyor *conveyor)
+{
+    const struct hf_route *route = &conveyor->dispatch->route;
+    if (conveyor->started == conveyor->queue.first)
+        conveyor->route_number = route->number;
+    if (!route->ready || conveyor->route_number != route->number)
+        return;
+    for (; conveyor->started < conveyor->queue.end && !conveyor->waiting; conveyor->started++) {
+        struct hf_pending *pending = at(conveyor, conveyor->started);
+        if (pending->stage != HF_STAGE_QUEUED)
+            continue;
+        bool piled_up =
+            conveyor->started > conveyor->queue.first && conveyor->queue.reply_bytes >= BYTES_LIMIT;
+        if (piled_up || hf_conveyor_is_clogged(conveyor) ||
+            !(route->link == NULL ? run_here(conveyor, pending) : forward(conveyor, pending)))
+            return;
+    }
+}
+
+bool hf_conveyor_pump(struct hf_conveyor *conveyor)
+{
+    if (hf_conveyor_is_empty(conveyor))
+        return false;
+    /* Waiting for the client to read is no failure of the group. */
+    if (hf_conveyor_is_clogged(conveyor) && conveyor->started == conveyor->queue.first)
+        conveyor->progress_us = hf_member_now_us(member_of(conveyor));
+    if (can_reconcile(conveyor))
+        reconcile(conveyor);
+    deliver(conveyor);
+    start_queued(conveyor);
+    uint64_t first = conveyor->queue.first;
+    deliver(conveyor);
+    return conveyor->queue.first != first && conveyor->started < conveyor->queue.end;
+}
+
+void hf_conveyor_submit(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
+                        const struct hf_request *request)
+{
+    struct hf_executor *executor = &conveyor->dispatch->executor;
+    if (!hf_conveyor_is_empty(conveyor) || request->wait_ms > 0 ||
+        !hf_executor_can_run(executor, request->command)) {
+        push(conveyor, ticket, request);
+        start_queued(conveyor);
+        return;
+    }
+    /* The usual read is answered here, and is never copied or queued. */
+    struct hf_outcome outcome = hf_execute(executor, request, next_tag(conveyor));
+    if (hf_member_is_open(executor->member, &outcome.gate)) {
+        emit(conveyor, ticket, outcome.reply);
+        return;
+    }
+    hold(conveyor, push(conveyor, ticket, request), &outcome);
+    conveyor->started = conveyor->queue.end;
+    conveyor->route_number = conveyor->dispatch->route.number;
+}
+
+void hf_conveyor_reply(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
+                       struct hf_slice reply)
+{
+    if (hf_conveyor_is_empty(conveyor)) {
+        emit(conveyor, ticket, reply);
+        return;
+    }
+    struct hf_pending *pending = push(conveyor, ticket, NULL);
+    pending->stage = HF_STAGE_ANSWERED;
+    hf_queue_set_reply(&conveyor->queue, pending, reply);
+}
+
+void hf_conveyor_push(struct hf_conveyor *conveyor, struct hf_slice message)
+{
+    if (hf_conveyor_is_waiting(conveyor) && conveyor->queue.end == conveyor->queue.first + 1)
+        emit(conveyor, &(struct hf_ticket){0}, message);
+    else
+        hf_conveyor_reply(conveyor, &(struct hf_ticket){0}, message);
+}
+
+size_t hf_conveyor_unsent(const struct hf_conveyor *conveyor)
+{
+    const struct hf_queue *queue = &conveyor->queue;
+    return hf_socket_backlog(conveyor->socket) + queue->reply_bytes +
+           (queue->end - queue->first) * sizeof(struct hf_pending);
+}
+
+void hf_conveyor_on_resumed(struct hf_conveyor *conveyor, const struct hf_outcome *outcome)
+{
+    struct hf_pending *pending = at(conveyor, conveyor->started - 1);
+    HF_ASSERT(conveyor->waiting && pending->stage == HF_STAGE_PARKED);
+    hold(conveyor, pending, outcome);
+}
+
+static struct hf_pending *find_away(const struct hf_conveyor *conveyor, uint64_t sequence)
+{
+    if (sequence < conveyor->queue.first || sequence >= conveyor->started)
+        return NULL;
+    return at(conveyor, sequence)->stage == HF_STAGE_AWAY ? at(conveyor, sequence) : NULL;
+}
+
+void hf_conveyor_on_answer(struct hf_conveyor *conveyor, const Hf__Answer *answer,
+                           struct hf_slice reply)
+{
+    struct hf_pending *pending = find_away(conveyor, answer->sequence);
+    if (pending == NULL || answer->channel != conveyor->route_number)
+        return;
+    hf_queue_set_reply(&conveyor->queue, pending, reply);
+    set_stage(conveyor, pending, HF_STAGE_ANSWERED);
+    if (answer->entry_index != 0)
+        pending->entry = (struct hf_position){conveyor->route_epoch, answer->entry_index};
+}
+
+void hf_conveyor_on_receipt(struct hf_conveyor *conveyor, const struct hf_payload *payload,
+                            struct hf_position position)
+{
+    struct hf_pending *pending = find_away(conveyor, payload->tag.sequence);
+    if (pending == NULL || hf_position_equal(pending->entry, position))
+        return;
+    hf_queue_set_reply(&conveyor->queue, pending, payload->reply);
+    pending->entry = position;
+}
+
+void hf_conveyor_on_copy_installed(struct hf_conveyor *conveyor)
+{
+    for (uint64_t sequence = conveyor->queue.first; sequence < conveyor->started; sequence++)
+        at(conveyor, sequence)->untraceable = at(conveyor, sequence)->stage == HF_STAGE_AWAY;
+}
+
+bool hf_conveyor_has_room(const struct hf_conveyor *conveyor)
+{
+    return conveyor->queue.end - conveyor->queue.first < DEPTH_LIMIT &&
+           hf_buffer_size(&conveyor->queue.words) + conveyor->queue.reply_bytes < BYTES_LIMIT &&
+           !hf_conveyor_is_clogged(conveyor);
+}
+
+bool hf_conveyor_has_overflowed(const struct hf_conveyor *conveyor)
+{
+    return hf_socket_backlog(conveyor->socket) + conveyor->queue.reply_bytes > OVERFLOW_LIMIT;
+}
+
+void hf_conveyor_free(struct hf_conveyor *conveyor)
+{
+    hf_conveyor_withdraw(conveyor);
+    hf_queue_free(&conveyor->queue);
+    hf_buffer_free(&conveyor->kept);
+}
