@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("differential", "harness")
 
 from harness import FaultyDisk, Group, redis_server  # noqa: E402 (after the line above)
+from harness.network import run_in_own_network  # noqa: E402
 from harness.stacks import Server  # noqa: E402
 
 GROUPS = pytest.StashKey[list]()
@@ -98,6 +99,13 @@ def pytest_addoption(parser):
 @pytest.fixture
 def full_size(request):
     return request.config.getoption("--full-size")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if pyfuncitem.get_closest_marker("own_network") and run_in_own_network(pyfuncitem):
+        return True
+    return None
 
 
 @pytest.hookimpl(hookwrapper=True)

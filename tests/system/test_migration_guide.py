@@ -4,6 +4,7 @@ import re
 import textwrap
 
 import test_stacks
+import test_stacks_sentinel
 from harness import ROOT
 from harness.stacks import STACKS
 
@@ -24,5 +25,6 @@ def test_each_snippet_is_a_run_of_whole_lines_of_its_file():
 
 
 def test_each_tested_stack_has_a_snippet_and_no_other():
-    tested = {*test_stacks.SESSIONS, *test_stacks.LIMITERS, "haproxy.cfg"}
+    tested = {*test_stacks.SESSIONS, *test_stacks.LIMITERS, *test_stacks_sentinel.SETUPS,
+              "haproxy.cfg"}
     assert {setup for setup, _ in SNIPPETS} == tested

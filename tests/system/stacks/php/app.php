@@ -4,7 +4,9 @@
 
 // PHP only warns when it cannot lock, read or write a session.
 set_error_handler(function (int $level, string $message) {
-    throw new ErrorException($message, 0, $level);
+    if (error_reporting() & $level) { // Not one that a library has silenced with @.
+        throw new ErrorException($message, 0, $level);
+    }
 }, E_WARNING | E_NOTICE);
 
 function page(string $name, string $argument = ""): string

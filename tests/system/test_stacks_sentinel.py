@@ -1,0 +1,38 @@
+"""Stock Sentinel clients find the primary, and follow it."""
+
+import pytest
+
+from harness import Load, wait_until
+from harness.stacks import Visitors, by_discovery
+
+SETUPS = ["node/node-redis-sentinel.js", "node/ioredis-sentinel.js", "python/django_sentinel.py",
+          "python/flask_sentinel.py", "php/phpredis-sentinel.php", "php/predis-sentinel.php",
+          "ruby/sentinel.rb"]
+
+
+def wait_connected(apps, member):
+    """A secondary would serve them too, so their working does not show where they are."""
+    for app in apps:
+        wait_until(lambda: app.insist("GET", "/store")[0] == str(member.port),
+                   f"{app.setup} is connected to {member}")
+
+
+@pytest.mark.own_network
+@pytest.mark.parametrize("password", [None, "the-apps-password"], ids=["open", "password"])
+def test_sentinel_clients_follow_the_primary_and_lose_nothing(make_group, serve, password):
+    group = make_group(secret=password and "the secret of the group", password=password)
+    group.switch_to(group["a"])  # So the first Sentinel on their lists is the first to die.
+    apps = serve(by_discovery(group), *SETUPS)
+    wait_connected(apps, group["a"])
+
+    crowds = [Visitors(app, patient=True) for app in apps]
+    with Load(crowds, first_steps=2) as load:
+        for _ in range(2):
+            group.primary().kill()
+            load.advance(2)
+            wait_connected(apps, group.primary())
+            group.start()
+        group.switch_to(group.secondaries()[0])
+        load.advance(2)
+    for crowd in crowds:
+        crowd.check_everybody()
