@@ -1,30 +1,52 @@
 #include "server/commands/audience.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/random.h"
+#include "proto/topic.h"
 #include "server/commands/call.h"
 #include "server/commands/glob.h"
 
-/* The trees hold interests and subscriptions by their first field. */
-static int compare_names(const void *left, const void *right)
+enum {
+    BUCKET_COUNT = 32768
+};
+
+/* Leaving these takes no search, so that a subscriber's end is quick however much it had. */
+struct hf_buckets {
+    unsigned seed; /* Random, since clients choose the names. */
+    struct hf_list interests[BUCKET_COUNT];
+    struct hf_list subscriptions[BUCKET_COUNT];
+};
+
+static struct hf_buckets *create_buckets(void)
 {
-    const struct hf_interest_name *a = left;
-    const struct hf_interest_name *b = right;
-    return a->kind != b->kind ? (int)a->kind - (int)b->kind : hf_slice_compare(a->text, b->text);
+    struct hf_buckets *buckets = hf_alloc(sizeof(*buckets));
+    hf_random_bytes(&buckets->seed, sizeof(buckets->seed));
+    for (size_t i = 0; i < BUCKET_COUNT; i++) {
+        hf_list_init(&buckets->interests[i]);
+        hf_list_init(&buckets->subscriptions[i]);
+    }
+    return buckets;
 }
 
-static void *find_in(void *const *tree, struct hf_interest_name name)
+static struct hf_list *bucket_of_name(struct hf_buckets *buckets, struct hf_interest_name name)
 {
-    void *const *node = tfind(&name, tree, compare_names);
-    return node == NULL ? NULL : *node;
+    return &buckets->interests[hf_topic_of(buckets->seed, name.text) % BUCKET_COUNT];
 }
 
-static void add_to(void **tree, const struct hf_interest_name *name)
+static struct hf_list *bucket_of_pair(const struct hf_interest *interest,
+                                      const struct hf_subscriber *subscriber)
 {
-    if (tsearch(name, tree, compare_names) == NULL)
-        abort(); /* Out of memory, as in hf_alloc(). */
+    struct hf_buckets *buckets = interest->audience->buckets;
+    const void *pair[] = {interest, subscriber};
+    return &buckets->subscriptions[hf_topic_of(0, hf_slice_of(pair, sizeof(pair))) % BUCKET_COUNT];
+}
+
+static void link_into(struct hf_list *head, struct hf_list *link)
+{
+    hf_list_init(link);
+    hf_list_add(head, link);
 }
 
 void hf_audience_init(struct hf_audience *audience, bool is_private)
@@ -38,18 +60,42 @@ void hf_audience_free(struct hf_audience *audience)
 {
     HF_ASSERT(hf_audience_is_empty(audience));
     hf_buffer_free(&audience->news);
+    free(audience->buckets);
 }
 
 struct hf_interest *hf_audience_find(const struct hf_audience *audience,
                                      struct hf_interest_name name)
 {
-    return find_in(&audience->tree, name);
+    if (audience->buckets == NULL)
+        return NULL;
+    struct hf_list *bucket = bucket_of_name(audience->buckets, name);
+    HF_LIST_FOR_EACH (link, bucket) {
+        struct hf_interest *interest = HF_CONTAINER_OF(link, struct hf_interest, in_bucket);
+        if (interest->name.kind == name.kind && hf_slice_equal(interest->name.text, name.text))
+            return interest;
+    }
+    return NULL;
+}
+
+static struct hf_subscription *find_pair(const struct hf_interest *interest,
+                                         const struct hf_subscriber *subscriber)
+{
+    if (interest == NULL)
+        return NULL;
+    struct hf_list *bucket = bucket_of_pair(interest, subscriber);
+    HF_LIST_FOR_EACH (link, bucket) {
+        struct hf_subscription *found = HF_CONTAINER_OF(link, struct hf_subscription, in_bucket);
+        if (found->interest == interest && found->subscriber == subscriber)
+            return found;
+    }
+    return NULL;
 }
 
 struct hf_subscription *hf_subscriber_find(const struct hf_subscriber *subscriber,
+                                           const struct hf_audience *audience,
                                            struct hf_interest_name name)
 {
-    return subscriber == NULL ? NULL : find_in(&subscriber->tree, name);
+    return find_pair(hf_audience_find(audience, name), subscriber);
 }
 
 /* Each gives what follows `link`, or NULL at the end. */
@@ -77,11 +123,12 @@ static struct hf_interest *add_interest(struct hf_audience *audience, struct hf_
     interest->name =
         (struct hf_interest_name){name.kind, hf_slice_of(interest + 1, name.text.size)};
     interest->audience = audience;
-    hf_list_init(&interest->link);
+    if (audience->buckets == NULL)
+        audience->buckets = create_buckets();
     hf_list_init(&interest->subscriptions);
-    hf_list_add(&audience->interests[name.kind], &interest->link);
+    link_into(&audience->interests[name.kind], &interest->link);
+    link_into(bucket_of_name(audience->buckets, name), &interest->in_bucket);
     audience->interest_counts[name.kind]++;
-    add_to(&audience->tree, &interest->name);
     return interest;
 }
 
@@ -90,7 +137,7 @@ static void remove_interest(struct hf_interest *interest)
     struct hf_audience *audience = interest->audience;
     if (audience->next_pattern == interest)
         audience->next_pattern = pattern_after(audience, &interest->link);
-    (void)tdelete(&interest->name, &audience->tree, compare_names);
+    hf_list_remove(&interest->in_bucket);
     audience->interest_counts[interest->name.kind]--;
     hf_list_remove(&interest->link);
     free(interest);
@@ -128,22 +175,21 @@ static void account(const struct hf_subscription *subscription, int sign)
 void hf_subscribe(struct hf_audience *audience, struct hf_subscriber *subscriber,
                   struct hf_interest_name name, size_t count)
 {
-    struct hf_subscription *subscription = hf_subscriber_find(subscriber, name);
-    if (subscription != NULL && subscription->interest->audience == audience &&
-        subscription->count == count)
-        return;
-    hf_unsubscribe(subscription);
     struct hf_interest *interest = hf_audience_find(audience, name);
+    struct hf_subscription *subscription = find_pair(interest, subscriber);
+    if (subscription != NULL) {
+        subscription->interest->count += count - subscription->count;
+        subscription->count = count;
+        return;
+    }
     if (interest == NULL)
         interest = add_interest(audience, name);
     subscription = hf_alloc(sizeof(*subscription));
     *subscription = (struct hf_subscription){
         .name = interest->name, .interest = interest, .subscriber = subscriber, .count = count};
-    hf_list_init(&subscription->in_interest);
-    hf_list_init(&subscription->in_subscriber);
-    hf_list_add(&interest->subscriptions, &subscription->in_interest);
-    hf_list_add(&subscriber->subscriptions, &subscription->in_subscriber);
-    add_to(&subscriber->tree, &subscription->name);
+    link_into(&interest->subscriptions, &subscription->in_interest);
+    link_into(&subscriber->subscriptions, &subscription->in_subscriber);
+    link_into(bucket_of_pair(interest, subscriber), &subscription->in_bucket);
     account(subscription, 1);
 }
 
@@ -156,7 +202,7 @@ void hf_unsubscribe(struct hf_subscription *subscription)
     if (audience->next_subscription == subscription)
         audience->next_subscription = subscription_after(interest, &subscription->in_interest);
     account(subscription, -1);
-    (void)tdelete(&subscription->name, &subscription->subscriber->tree, compare_names);
+    hf_list_remove(&subscription->in_bucket);
     hf_list_remove(&subscription->in_interest);
     hf_list_remove(&subscription->in_subscriber);
     free(subscription);
@@ -246,7 +292,7 @@ bool hf_audience_hear(struct hf_audience *audience, struct hf_subscriber *member
         if (tally.count > 0)
             hf_subscribe(audience, member, tally.name, tally.count);
         else
-            hf_unsubscribe(hf_subscriber_find(member, tally.name));
+            hf_unsubscribe(hf_subscriber_find(member, audience, tally.name));
     }
     return true;
 }

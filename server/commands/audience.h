@@ -30,6 +30,7 @@ struct hf_interest {
     struct hf_interest_name name;
     struct hf_audience *audience;
     struct hf_list link;
+    struct hf_list in_bucket;
     struct hf_list subscriptions;
     size_t count;       /* Of connections, anywhere... */
     size_t local_count; /* ...and to this member. */
@@ -42,6 +43,7 @@ struct hf_subscription {
     struct hf_subscriber *subscriber;
     struct hf_list in_interest;
     struct hf_list in_subscriber;
+    struct hf_list in_bucket;
     size_t count; /* Of the connections that it stands for. */
 };
 
@@ -50,7 +52,6 @@ struct hf_subscriber {
     struct hf_list subscriptions;
     size_t counts[HF_INTEREST_KIND_COUNT];
     size_t private_count; /* Of those that are in an audience for applications' messages. */
-    void *tree;
 };
 
 struct hf_audience {
@@ -66,7 +67,7 @@ struct hf_audience {
     struct hf_buffer news;
 
     /* Private. */
-    void *tree;
+    struct hf_buckets *buckets; /* NULL until the first subscription. */
     struct hf_interest *next_pattern;
     struct hf_subscription *next_subscription;
 };
@@ -77,13 +78,14 @@ void hf_audience_free(struct hf_audience *audience);
 
 static inline bool hf_audience_is_empty(const struct hf_audience *audience)
 {
-    return audience->tree == NULL;
+    return audience->interest_counts[HF_BY_CHANNEL] + audience->interest_counts[HF_BY_PATTERN] == 0;
 }
 
 /* Both return NULL if there is none. */
 struct hf_interest *hf_audience_find(const struct hf_audience *audience,
                                      struct hf_interest_name name);
 struct hf_subscription *hf_subscriber_find(const struct hf_subscriber *subscriber,
+                                           const struct hf_audience *audience,
                                            struct hf_interest_name name);
 
 struct hf_subscriber *hf_subscriber_create(struct hf_login *login);
@@ -96,8 +98,8 @@ static inline size_t hf_subscriber_count(const struct hf_subscriber *subscriber)
                : subscriber->counts[HF_BY_CHANNEL] + subscriber->counts[HF_BY_PATTERN];
 }
 
-/* Copies the name. It replaces the subscriber's subscription of that name, in whichever audience.
- * `count` is 1 for a connection. The caller checks the limits. */
+/* Copies the name, or only sets the count if the subscription exists. `count` is 1 for a
+ * connection. The caller checks the limits. */
 void hf_subscribe(struct hf_audience *audience, struct hf_subscriber *subscriber,
                   struct hf_interest_name name, size_t count);
 void hf_unsubscribe(struct hf_subscription *subscription); /* Accepts NULL. */

@@ -12,7 +12,7 @@ bool hf_events_parse(struct hf_slice letters, unsigned *notices)
 {
     *notices = 0;
     for (size_t i = 0; i < letters.size; i++) {
-        const char *letter = memchr(all_letters, letters.data[i], strlen(all_letters));
+        const char *letter = memchr(all_letters, letters.data[i], sizeof(all_letters) - 1);
         if (letter == NULL && letters.data[i] != 'A')
             return false;
         *notices |= letter == NULL ? LETTER_A : 1U << (letter - all_letters);

@@ -64,9 +64,8 @@ static bool check_room(struct hf_call *call, enum hf_interest_kind kind,
     size_t size = audience->local.name_size;
     for (size_t at = 1; at < call->words.count && count <= HF_SUBSCRIPTION_LIMIT; at++) {
         struct hf_interest_name name = name_at(call, kind, at);
-        const struct hf_subscription *held = hf_subscriber_find(call->login->subscriber, name);
         if (audience_for(call, name) != audience ||
-            (held != NULL && held->interest->audience == audience))
+            hf_subscriber_find(call->login->subscriber, audience, name) != NULL)
             continue;
         count++;
         const struct hf_interest *interest = hf_audience_find(audience, name);
@@ -110,7 +109,10 @@ static void subscribe(struct hf_call *call, enum hf_interest_kind kind, const ch
         login->subscriber = hf_subscriber_create(login);
     for (size_t at = 1; at < call->words.count; at++) {
         struct hf_interest_name name = name_at(call, kind, at);
-        hf_subscribe(audience_for(call, name), login->subscriber, name, 1);
+        struct hf_audience *audience = audience_for(call, name);
+        if (audience->is_private) /* It takes the place of one from before the login. */
+            hf_unsubscribe(hf_subscriber_find(login->subscriber, call->host->discoverers, name));
+        hf_subscribe(audience, login->subscriber, name, 1);
         confirm(call, verb, &name.text, hf_subscriber_count(login->subscriber));
     }
 }
@@ -141,7 +143,8 @@ static void unsubscribe(struct hf_call *call, enum hf_interest_kind kind, const 
         unsubscribe_all(call, kind, verb);
     for (size_t at = 1; at < call->words.count; at++) {
         struct hf_interest_name name = name_at(call, kind, at);
-        hf_unsubscribe(hf_subscriber_find(login->subscriber, name));
+        hf_unsubscribe(hf_subscriber_find(login->subscriber, call->host->audience, name));
+        hf_unsubscribe(hf_subscriber_find(login->subscriber, call->host->discoverers, name));
         confirm(call, verb, &name.text, hf_subscriber_count(login->subscriber));
     }
     if (hf_subscriber_count(login->subscriber) == 0)

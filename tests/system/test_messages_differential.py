@@ -57,6 +57,12 @@ def test_random_subscriptions(group, redis_port):
             assert ours == theirs, command
 
 
+def sets_a_past_time(command):
+    """Redis stores such a key, and expires it when it likes."""
+    return any(str(form).upper() in ("EXAT", "PXAT") and time == 1
+               for form, time in zip(command, command[1:])) and command[0].upper() != "GETEX"
+
+
 def test_random_commands_cause_the_events_of_redis(group, redis_port):
     source = Source(2)
     clients = group.primary().resp(), RespClient(redis_port)
@@ -66,7 +72,7 @@ def test_random_commands_cause_the_events_of_redis(group, redis_port):
     for flags in ["KEAn"] * 5 + ["Eg", "K$", "Eh", "Es", "En", "A", ""]:
         compare(*clients, [["CONFIG", "SET", EVENTS, flags]])
         for command in draw_batch(source) + draw_batch(source):
-            if str(command[0]).upper() in ("MULTI", "EXEC", "DISCARD", "CONFIG", "HELLO"):
+            if command[0].upper() in ("MULTI", "CONFIG") or sets_a_past_time(command):
                 continue
             for client in clients:
                 exchange(client, [command])
