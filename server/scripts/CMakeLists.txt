@@ -1,4 +1,4 @@
-pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1)
+pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1-bitop lua5.1)
 find_library(CJSON_ARCHIVE liblua5.1-cjson.a REQUIRED)
 
 # cjson takes its buffers from malloc(), where no limit would see them and a stopped script would

@@ -2,7 +2,9 @@
  * else they hold, or may come to hold, is out of reach. */
 #include <lualib.h>
 
-#include <lua-cjson.h> /* After Lua's own headers, which it needs. */
+/* After Lua's own headers, which they need. */
+#include <lua-bitop.h>
+#include <lua-cjson.h>
 
 #include "base/random.h"
 #include "server/scripts/internal.h"
@@ -20,6 +22,8 @@ static const struct library base = {
     "rawget rawset select setmetatable tonumber tostring type unpack xpcall "};
 
 static const struct library libraries[] = {
+    {"bit", luaopen_bit, hf_amend_bit,
+     "arshift band bnot bor bswap bxor lshift rol ror rshift tobit tohex "},
     {"cjson", luaopen_cjson, hf_json_amend,
      "_NAME _VERSION decode decode_invalid_numbers decode_max_depth encode encode_invalid_numbers "
      "encode_keep_buffer encode_max_depth encode_number_precision encode_sparse_array new null "},

@@ -4,9 +4,9 @@
  * hook raises. So a timer's signal ends the work instead, and the interpreter, which that leaves in
  * any state, is never entered again: its heap is dropped whole.
  *
- * Guarded code must therefore hold no lock, and no memory but that heap's. Lua and cjson qualify:
- * of libc they use the string and number functions alone. All else, malloc() and the host included,
- * goes between hf_guard_shield() and hf_guard_expose().
+ * Guarded code must therefore hold no lock, and no memory but that heap's. Lua and its libraries
+ * qualify: of libc they use the string and number functions alone. All else, malloc() and the host
+ * included, goes between hf_guard_shield() and hf_guard_expose().
  *
  * Private to this folder. Threads: the one that opens it. */
 #pragma once

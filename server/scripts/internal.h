@@ -88,6 +88,7 @@ int hf_lua_change_settings(lua_State *lua);
 
 /* Each makes safe the stock library that is on top. */
 void hf_amend_base(lua_State *lua);
+void hf_amend_bit(lua_State *lua);
 void hf_amend_coroutine(lua_State *lua);
 void hf_amend_math(lua_State *lua);
 void hf_amend_string(lua_State *lua);

@@ -8,6 +8,7 @@
 enum {
     /* The matcher takes a frame of the C stack for each, and never checks. */
     QUANTIFIER_LIMIT = 5000,
+    HEX_DIGIT_LIMIT = 8,
     RANDOM_SEED_TAIL = 0x330e /* As in srand48(). */
 };
 
@@ -60,6 +61,21 @@ void hf_amend_base(lua_State *lua)
     hf_lua_wrap(lua, "setmetatable", hf_lua_write_raw);
     hf_lua_wrap(lua, "unpack", unpack);
     hf_lua_wrap(lua, "xpcall", hf_lua_xpcall);
+}
+
+/* A negative count asks for capitals, and negating the lowest overflows (CVE-2024-31449). */
+static int to_hex(lua_State *lua)
+{
+    if (lua_isnumber(lua, 2)) {
+        lua_pushnumber(lua, fmax(-HEX_DIGIT_LIMIT, fmin(lua_tonumber(lua, 2), HEX_DIGIT_LIMIT)));
+        lua_replace(lua, 2);
+    }
+    return hf_lua_call_wrapped(lua);
+}
+
+void hf_amend_bit(lua_State *lua)
+{
+    hf_lua_wrap(lua, "tohex", to_hex);
 }
 
 void hf_amend_coroutine(lua_State *lua)

@@ -11,9 +11,11 @@ static void the_environment_is_exactly_this(void **state)
 {
     struct host *host = *state;
     expect(host, NAMES_IN("_G"),
-           "'ARGV KEYS _G _VERSION assert cjson collectgarbage coroutine error gcinfo getmetatable "
-           "ipairs math next pairs pcall rawequal rawget rawset redis select setmetatable string "
-           "table tonumber tostring type unpack xpcall'");
+           "'ARGV KEYS _G _VERSION assert bit cjson collectgarbage coroutine error gcinfo "
+           "getmetatable ipairs math next pairs pcall rawequal rawget rawset redis select "
+           "setmetatable string table tonumber tostring type unpack xpcall'");
+    expect(host, NAMES_IN("bit"),
+           "'arshift band bnot bor bswap bxor lshift rol ror rshift tobit tohex'");
     expect(host, NAMES_IN("cjson"),
            "'_NAME _VERSION decode decode_invalid_numbers decode_max_depth encode "
            "encode_invalid_numbers encode_keep_buffer encode_max_depth encode_number_precision "
@@ -41,6 +43,7 @@ static void nothing_shared_can_be_written(void **state)
     static const char *const tables[] = {
         "_G",
         "_G._G",
+        "bit",
         "cjson",
         "coroutine",
         "math",
@@ -113,6 +116,16 @@ static void a_seed_lasts_for_one_script(void **state)
     assert_string_not_equal(run(*state, "return tostring(math.random())"), next);
 }
 
+static void hexadecimal_takes_any_count_of_digits(void **state)
+{
+    expect(*state, "return {bit.tohex(171), bit.tohex(171, 3), bit.tohex(171, '-2')}",
+           "*3 '000000ab' '0ab' 'AB'");
+    /* The library reads each of these as the lowest integer. */
+    expect(*state, "return {bit.tohex(171, -2^31), bit.tohex(171, 2^31), bit.tohex(171, 3 * 2^31)}",
+           "*3 '000000AB' '000000ab' '000000ab'");
+    expect_part(*state, "bit.tohex(1, {})", "bad argument #2 to 'tohex'");
+}
+
 static void bytecode_is_refused(void **state)
 {
     struct host *host = *state;
@@ -174,6 +187,7 @@ int main(void)
         HOST_TEST(own_tables_are_ordinary),
         HOST_TEST(settings_last_for_one_script),
         HOST_TEST(a_seed_lasts_for_one_script),
+        HOST_TEST(hexadecimal_takes_any_count_of_digits),
         HOST_TEST(bytecode_is_refused),
         HOST_TEST(a_shebang_says_whether_it_writes),
         HOST_TEST(a_script_is_compiled_once_and_the_cache_is_bounded),

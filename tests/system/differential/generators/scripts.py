@@ -41,6 +41,7 @@ VALUES = [
     "('abc'):gsub('%w', '%0%0')", "select('#', unpack({1, 2}, 0, 4))", "math.floor(7 / 2)",
     "math.randomseed(9) or math.random(-50, 50)", "coroutine.wrap(coroutine.running) and 1",
     "table.concat({1, 'a'}, '-')", "rawget(_G, 'KEYS')", "getmetatable('').__index.len('ab')",
+    "bit.bxor(bit.lshift(5, 30), bit.band(-1, 2^33 + 6))", "bit.tohex(bit.bswap(171), -12)",
 ]
 FAILURES = [
     "error('why')", "error('why', 0)", "error()", "error(true)", "error({err = 'MINE why'})",
