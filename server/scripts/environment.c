@@ -123,6 +123,7 @@ void hf_environment_begin_script(lua_State *lua)
     if (sandbox->changed_settings)
         restore_settings(lua);
     sandbox->changed_settings = false;
+    sandbox->is_raising = false;
     sandbox->resp3 = false;
     uint64_t seed = hf_prng_next(&sandbox->seeds);
     memcpy(sandbox->random, &seed, sizeof(sandbox->random));

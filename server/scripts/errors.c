@@ -1,12 +1,26 @@
-/* The places where an error is caught. Lua raises an ordinary one when calls nest too deeply; each
- * of these stops the script instead, as the other limits do. */
+/* The places where a script raises an error, and where one is caught. Lua raises an ordinary one
+ * when calls nest too deeply; whatever catches that stops the script, as the other limits do. */
 #include "server/scripts/internal.h"
 
-/* Lua's messages end so, for its own stack and for C's. */
+int hf_lua_error(lua_State *lua)
+{
+    hf_sandbox_of(lua)->is_raising = true;
+    return hf_lua_call_wrapped(lua);
+}
+
+int hf_lua_assert(lua_State *lua)
+{
+    return lua_toboolean(lua, 1) ? hf_lua_call_wrapped(lua) : hf_lua_error(lua);
+}
+
+/* Lua's messages end so, for its own stack and for C's. A script's may too: they quote its data. */
 static void stop_if_overflow(lua_State *lua)
 {
     struct hf_slice ending = HF_LITERAL("stack overflow");
-    if (lua_type(lua, -1) != LUA_TSTRING)
+    struct hf_sandbox *sandbox = hf_sandbox_of(lua);
+    bool is_scripts_own = sandbox->is_raising;
+    sandbox->is_raising = false;
+    if (is_scripts_own || lua_type(lua, -1) != LUA_TSTRING)
         return;
     struct hf_slice message = hf_lua_slice(lua, -1);
     if (message.size >= ending.size &&

@@ -20,6 +20,7 @@ struct hf_sandbox {
     enum hf_script_end end;
     bool read_only;
     bool resp3;
+    bool is_raising;       /* An error that it made itself is on its way to being caught. */
     bool changed_settings; /* Those of cjson or the garbage collector. */
     unsigned short random[3];
     struct hf_buffer reply; /* To its latest request. */
@@ -106,9 +107,12 @@ int hf_lua_pairs(lua_State *lua);
 
 /* errors.c */
 
+/* Wrappers. */
+int hf_lua_assert(lua_State *lua);
+int hf_lua_error(lua_State *lua);
 int hf_lua_pcall(lua_State *lua);
 int hf_lua_xpcall(lua_State *lua);
-int hf_lua_resume(lua_State *lua); /* A wrapper. */
+int hf_lua_resume(lua_State *lua);
 
 /* The handler of an error that ends a script. It returns the text for the client. */
 int hf_lua_describe_error(lua_State *lua);

@@ -52,7 +52,9 @@ static int unpack(lua_State *lua)
 
 void hf_amend_base(lua_State *lua)
 {
+    hf_lua_wrap(lua, "assert", hf_lua_assert);
     hf_lua_wrap(lua, "collectgarbage", hf_lua_change_settings);
+    hf_lua_wrap(lua, "error", hf_lua_error);
     hf_lua_wrap(lua, "next", hf_lua_read_raw);
     hf_lua_wrap(lua, "pairs", hf_lua_pairs);
     hf_lua_wrap(lua, "pcall", hf_lua_pcall);

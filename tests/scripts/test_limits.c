@@ -148,6 +148,26 @@ static void nesting_is_stopped_anywhere(void **state)
     expect(*state, "return {('-'):rep(9000):find(('-'):rep(9000), 1, true)}", "*2 :1 :9000");
 }
 
+static void a_scripts_own_error_is_no_overflow_whatever_it_says(void **state)
+{
+    static const char *const raisers[] = {"error('stack overflow')",
+                                          "assert(false, 'stack overflow')"};
+    struct host *host = *state;
+    for (size_t i = 0; i < HF_COUNT_OF(raisers); i++) {
+        for (size_t j = 0; j < HF_COUNT_OF(shelters); j++) {
+            char script[200];
+            snprintf(script, sizeof(script), "local function f() %s end %s", raisers[i],
+                     shelters[j]);
+            (void)run(host, script);
+            if (host->end != HF_SCRIPT_FINISHED)
+                fail_msg("\"%s\" ended with %d", script, host->end);
+        }
+    }
+    expect_part(host, "error('no tag ' .. 'stack overflow')", "no tag stack overflow script: ");
+    expect_end(host, "pcall(error) assert(true) local function f() return 1 + f() end pcall(f)",
+               HF_SCRIPT_TOO_DEEP);
+}
+
 static void a_reply_without_end_is_stopped(void **state)
 {
     expect_end(*state, "local t = {} t[1] = t return t", HF_SCRIPT_TOO_DEEP);
@@ -180,6 +200,7 @@ int main(void)
         HOST_TEST(memory_runs_out_anywhere),
         HOST_TEST(garbage_is_collected_within_the_limit),
         HOST_TEST(nesting_is_stopped_anywhere),
+        HOST_TEST(a_scripts_own_error_is_no_overflow_whatever_it_says),
         HOST_TEST(a_reply_without_end_is_stopped),
         HOST_TEST(what_lua_refuses_by_itself_is_an_ordinary_error),
     };
