@@ -5,7 +5,7 @@ enum {
     /* Two layers may be in the log, and as many on their way into LMDB, with cleaning on top. */
     ROOM_PER_LAYER = 6,
     LEAST_LAYER_DIVISOR = 16,
-    BYTES_PER_KEY = 64, /* Besides the key and its value: their record's head, and the tree. */
+    BYTES_PER_RECORD = 64, /* Besides a key or an element and its value: a head, and the tree. */
 };
 
 /* With no room at all, a layer is half a segment: two fit into either reserve. */
@@ -43,9 +43,10 @@ static uint64_t estimate_live_size(const struct hf_store *store)
 {
     const struct hf_summary *summary = hf_store_summary(store);
     uint64_t size = 0;
-    for (unsigned database = 0; database < HF_SHELF_END; database++)
-        size +=
-            summary->databases[database].size + summary->databases[database].count * BYTES_PER_KEY;
+    for (unsigned i = 0; i < HF_SHELF_END; i++) {
+        const struct hf_database *database = &summary->databases[i];
+        size += database->size + (database->count + database->element_count) * BYTES_PER_RECORD;
+    }
     return size;
 }
 

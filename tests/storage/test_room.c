@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "rig.h"
+#include "server/storage/collection.h"
 
 enum {
     VALUE_SIZE = 10000,
@@ -67,11 +68,35 @@ static void batch_that_does_not_fit_waits_and_is_not_written_twice(void **state)
     rig_expect_filled(rig, 0, count, VALUE_SIZE, 1);
 }
 
+static void elements_need_as_much_room_in_a_copy_as_keys_do(void **state)
+{
+    struct rig *rig = *state;
+    const uint32_t count = 1000;
+    struct hf_txn *txn = rig_begin(rig);
+    for (uint32_t i = 0; i < count; i++)
+        hf_txn_put(txn, 0, hf_slice_of(&i, sizeof(i)), TEXT(""), HF_NO_DEADLINE);
+    rig_commit(rig, txn);
+    uint64_t room_to_send = hf_store_room_to_send(rig->store);
+    uint64_t room_to_refill = hf_store_room_to_refill(rig->store);
+
+    txn = rig_begin(rig);
+    hf_txn_flush(txn, 0);
+    struct hf_collection set;
+    hf_collection_begin(&set, txn, 0, TEXT("set"), HF_TYPE_SET);
+    for (uint32_t i = 0; i < count; i++)
+        hf_collection_put(&set, (struct hf_element){.name = hf_slice_of(&i, sizeof(i))});
+    hf_collection_close(&set);
+    rig_commit(rig, txn);
+    assert_true(hf_store_room_to_send(rig->store) >= room_to_send);
+    assert_true(hf_store_room_to_refill(rig->store) >= room_to_refill);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(shortage_is_noticed_in_time_and_ends_with_a_flush),
         RIG_TEST(batch_that_does_not_fit_waits_and_is_not_written_twice),
+        RIG_TEST(elements_need_as_much_room_in_a_copy_as_keys_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
