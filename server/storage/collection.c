@@ -197,8 +197,11 @@ bool hf_collection_remove(struct hf_collection *collection, struct hf_slice name
     return true;
 }
 
+/* No root is stored for it: deleting the key drops the elements that the stored one has. */
 void hf_collection_clear(struct hf_collection *collection)
 {
+    HF_ASSERT(!collection->has_changed);
+    collection->is_spread = false;
     collection->count = 0;
     collection->has_changed = true;
 }

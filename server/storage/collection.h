@@ -62,7 +62,7 @@ bool hf_collection_put(struct hf_collection *collection, struct hf_element eleme
 /* Returns whether the name was there. */
 bool hf_collection_remove(struct hf_collection *collection, struct hf_slice name);
 
-/* Removes every element, at the cost of removing one. Nothing may be put afterwards. */
+/* Removes every element, at the cost of removing one. It must be the only change. */
 void hf_collection_clear(struct hf_collection *collection);
 
 /* The bytes that it takes besides its key, as the quota counts them. */

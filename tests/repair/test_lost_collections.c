@@ -59,8 +59,31 @@ static void elements_are_listed_under_their_key(void **state)
     hf_buffer_free(&text);
 }
 
+static void clearing_a_spread_set_is_a_delete_and_no_more(void **state)
+{
+    struct rig *rig = *state;
+    const char wide[4 * HF_KIB] = {0};
+    struct hf_txn *txn = rig_begin(rig);
+    edit(txn, "large", HF_TYPE_SET, (struct hf_element){.name = {wide, sizeof(wide)}}, "");
+    rig_commit(rig, txn);
+
+    txn = rig_begin(rig);
+    struct hf_collection set;
+    assert_true(hf_collection_open(&set, txn, 2, TEXT("large"), HF_TYPE_SET) && set.is_spread);
+    hf_collection_clear(&set);
+    hf_collection_close(&set);
+    assert_int_equal(hf_txn_growth(txn).bytes, -(int64_t)hf_store_data_size(rig->store));
+    struct hf_buffer text = {0};
+    list_losses(txn, hf_store_summary(rig->store), &text);
+    assert_string_equal(hf_buffer_data(&text), "2 delete large \n");
+    hf_buffer_free(&text);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {RIG_TEST(elements_are_listed_under_their_key)};
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(elements_are_listed_under_their_key),
+        RIG_TEST(clearing_a_spread_set_is_a_delete_and_no_more),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
