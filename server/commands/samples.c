@@ -14,6 +14,7 @@ enum {
 };
 
 struct pool {
+    const struct hf_collection *collection;
     struct hf_gathering elements;
     uint64_t random;
     uint64_t least_count;
@@ -40,15 +41,17 @@ static bool add_to_pool(void *context, struct hf_element element)
 static void fill_pool(struct pool *pool, struct hf_call *call,
                       const struct hf_collection *collection, uint64_t count, bool wants_values)
 {
-    *pool =
-        (struct pool){.random = hf_random_id(), .least_count = hf_min(count, collection->count)};
+    *pool = (struct pool){.collection = collection,
+                          .random = hf_random_id(),
+                          .least_count = hf_min(count, collection->count)};
     pool->most_count = collection->is_spread
                            ? hf_min(2 * pool->least_count + POOL_MARGIN, collection->count)
                            : collection->count;
     pool->tour = (struct hf_tour){
         .rank = hf_prng_next(&pool->random) % HF_RANK_END,
         .stop_at_us = hf_call_stop_at_us(call),
-        .wants_values = wants_values,
+        /* The pool of a few draws is mostly margin, whose values may be large. */
+        .wants_values = wants_values && count >= POOL_MARGIN,
         .visit = add_to_pool,
         .context = pool,
     };
@@ -98,6 +101,14 @@ static void reply_one(struct hf_call *call, enum hf_type type)
     hf_gathering_free(&pool.elements);
 }
 
+static struct hf_slice value_at(const struct pool *pool, size_t at)
+{
+    struct hf_element element = pool->elements.at[at];
+    if (!pool->tour.wants_values)
+        (void)hf_collection_get(pool->collection, element.name, &element.value);
+    return element.value;
+}
+
 static void reply_draws(struct hf_call *call, struct pool *pool, uint64_t count, bool may_repeat,
                         bool with_values)
 {
@@ -110,7 +121,7 @@ static void reply_draws(struct hf_call *call, struct pool *pool, uint64_t count,
             hf_reply_array(reply, 2);
         hf_reply_bulk(reply, pool->elements.at[at].name);
         if (with_values)
-            hf_reply_bulk(reply, pool->elements.at[at].value);
+            hf_reply_bulk(reply, value_at(pool, at));
     }
 }
 

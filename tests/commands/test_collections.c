@@ -100,6 +100,26 @@ static void every_member_has_its_chance(void **state)
     }
 }
 
+/* A few values are fetched once they are drawn, and many along with the pool. */
+static void drawn_fields_come_with_their_own_values(void **state)
+{
+    struct fixture *f = *state;
+    for (int i = 0; i < LARGE_COUNT; i++)
+        run(f, "HSET h m%d m%d", i, i);
+    static const int counts[] = {1, -5, 31, 32, -100};
+    for (size_t i = 0; i < HF_COUNT_OF(counts); i++) {
+        const char *at = run(f, "HRANDFIELD h %d WITHVALUES", counts[i]);
+        for (int pair = 0; pair < abs(counts[i]); pair++) {
+            char *end;
+            assert_non_null(at = strstr(at, "'m"));
+            unsigned long field = strtoul(at + strlen("'m"), &end, 10);
+            assert_memory_equal(end, "' 'm", strlen("' 'm"));
+            assert_int_equal(strtoul(end + strlen("' 'm"), &end, 10), field);
+            at = end;
+        }
+    }
+}
+
 static void popping_gives_each_member_once(void **state)
 {
     struct fixture *f = *state;
@@ -173,6 +193,7 @@ int main(void)
         FIXTURE_TEST(encodings_have_the_names_of_redis),
         FIXTURE_TEST(a_scan_finds_each_lasting_member_once),
         FIXTURE_TEST(every_member_has_its_chance),
+        FIXTURE_TEST(drawn_fields_come_with_their_own_values),
         FIXTURE_TEST(popping_gives_each_member_once),
         FIXTURE_TEST(our_own_commands_respect_types_and_see_elements_change),
         FIXTURE_TEST(limits_refuse_the_whole_command),
