@@ -37,16 +37,20 @@ static bool add_to_page(void *context, struct hf_element element)
            page->size < HF_PAGE_SIZE_LIMIT && has_time(page);
 }
 
-/* As on Redis, a small collection comes whole. */
-static void fill_page(struct page *page, const struct hf_collection *collection, uint64_t cursor)
+/* As on Redis, a small collection comes whole, so it may take as long as any other command. */
+static void fill_page(struct hf_call *call, struct page *page,
+                      const struct hf_collection *collection, uint64_t cursor)
 {
-    if (collection->count <= HF_PACKED_COUNT_LIMIT)
+    bool is_small = collection->count <= HF_PACKED_COUNT_LIMIT;
+    if (is_small)
         page->options.count = SIZE_MAX;
     page->may_be_integer_set =
         collection->type == HF_TYPE_SET && collection->count <= HF_INTEGER_SET_LIMIT;
     page->tour = (struct hf_tour){
         .rank = cursor,
-        .stop_at_us = hf_clock_us() + HF_PAGE_LIMIT_MS * HF_US_PER_MS,
+        .stop_at_us = is_small || page->may_be_integer_set
+                          ? hf_call_stop_at_us(call)
+                          : hf_clock_us() + HF_PAGE_LIMIT_MS * HF_US_PER_MS,
         .wants_values = collection->type == HF_TYPE_HASH,
         .visit = add_to_page,
         .context = page,
@@ -63,7 +67,7 @@ static void scan(struct hf_call *call, enum hf_type type)
     if (!hf_read_cursor(call, 2, &cursor) || !hf_call_open(call, 1, type, &collection) ||
         (collection.count > 0 && !hf_read_scan_options(call, 3, false, &page.options)))
         return;
-    fill_page(&page, &collection, cursor);
+    fill_page(call, &page, &collection, cursor);
     if (page.tour.rank == cursor && cursor != HF_RANK_END)
         hf_reply_error(
             call->reply, HF_TOO_LARGE,

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "fixture.h"
+#include "server/storage/collection.h"
 
 #define WRONG_TYPE "WRONGTYPE Operation against a key holding the wrong kind of value"
 
@@ -80,6 +81,25 @@ static void a_scan_finds_each_lasting_member_once(void **state)
     for (size_t i = 0; i < LARGE_COUNT; i++)
         assert_int_equal(counts[i], 1);
     expect(f, "SSCAN s 18446744073709551615", "*2 '0' *0");
+}
+
+/* Stepping over the removed members takes longer than a page of a large set may. */
+static void a_small_set_is_scanned_whole_even_if_that_is_slow(void **state)
+{
+    struct fixture *f = *state;
+    f->host.run_limit_ms = 60000;
+    for (int i = 0; i < 200; i++)
+        run(f, "SADD numbers %d", i);
+    struct hf_txn *txn = fixture_begin(f);
+    struct hf_collection set;
+    assert_true(hf_collection_open(&set, txn, 0, HF_LITERAL("numbers"), HF_TYPE_SET));
+    for (uint64_t i = 0; i < 20000; i++) {
+        hf_collection_put(&set, (struct hf_element){.name = hf_slice_of(&i, sizeof(i))});
+        hf_collection_remove(&set, hf_slice_of(&i, sizeof(i)));
+    }
+    hf_collection_close(&set);
+    fixture_commit(f, txn);
+    assert_contains(run(f, "SSCAN numbers 0"), "*2 '0' *200 '0' '1' '2' ");
 }
 
 /* Each member is expected 40 times; the bounds are further out than a run will ever come. */
@@ -192,6 +212,7 @@ int main(void)
         FIXTURE_TEST(small_collections_keep_the_order_that_redis_does),
         FIXTURE_TEST(encodings_have_the_names_of_redis),
         FIXTURE_TEST(a_scan_finds_each_lasting_member_once),
+        FIXTURE_TEST(a_small_set_is_scanned_whole_even_if_that_is_slow),
         FIXTURE_TEST(every_member_has_its_chance),
         FIXTURE_TEST(drawn_fields_come_with_their_own_values),
         FIXTURE_TEST(popping_gives_each_member_once),
