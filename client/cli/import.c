@@ -1,9 +1,11 @@
 /* `holdfast import`: its options, its signals and what it prints. client/import does the work. */
 #include "client/cli/import.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
-#include <sys/signalfd.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -34,7 +36,6 @@ struct display {
     bool json;
     bool has_terminal;
     bool shows_progress; /* On a line that is not ended. */
-    int stop_fd;
     uint64_t began_us;
     struct tally tally;
 };
@@ -205,13 +206,38 @@ static sigset_t stop_signals(void)
     return signals;
 }
 
-/* The first signal is taken, and the next ends the process. */
-static void heed_stop(const struct display *display)
+/* Takes the first signal, and lets the next end the process, whatever the import is waiting for. */
+static void *await_stop(void *stop_fd)
 {
-    struct signalfd_siginfo taken;
     sigset_t signals = stop_signals();
-    if (read(display->stop_fd, &taken, sizeof(taken)) > 0)
-        pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    int taken;
+    sigwait(&signals, &taken);
+    eventfd_write((int)(intptr_t)stop_fd, 1);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    pause();
+    return NULL;
+}
+
+/* Call it before there are other threads, which inherit the mask. The descriptor and its thread
+ * last as long as the process. */
+static enum hf_status listen_for_stop(int *stop_fd, struct hf_error *err)
+{
+    sigset_t signals = stop_signals();
+    pthread_t thread;
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    *stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (*stop_fd < 0)
+        return hf_fail_errno(err, HF_IO, "listen for signals");
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the thread outlives whatever it could point to. */
+    errno = pthread_create(&thread, NULL, await_stop, (void *)(intptr_t)*stop_fd);
+    if (errno != 0)
+        return hf_fail_errno(err, HF_IO, "listen for signals");
+    pthread_detach(thread);
+    return HF_OK;
+}
+
+static void show_stopping(const struct display *display)
+{
     if (display->has_terminal)
         fputs("catching up before it ends; Ctrl-C again ends it at once\n", stderr);
 }
@@ -224,26 +250,18 @@ static void on_event(void *context, enum import_event event, const char *cause)
     case IMPORT_PROGRESS: show_progress(display); break;
     case IMPORT_CAUGHT_UP: print_report(display, "caught_up", "caught up"); break;
     case IMPORT_BEHIND: print_behind(display, cause); break;
-    case IMPORT_STOPPING: heed_stop(display); break;
+    case IMPORT_STOPPING: show_stopping(display); break;
     }
     (void)fflush(stdout); /* A reader that has left is no reason to stop following. */
 }
 
 enum hf_status run_import(struct hf_client *client, const struct job *job, struct hf_error *err)
 {
-    struct display display = {.json = job->json,
-                              .has_terminal = isatty(STDERR_FILENO),
-                              .stop_fd = -1,
-                              .began_us = hf_clock_us()};
+    struct display display = {
+        .json = job->json, .has_terminal = isatty(STDERR_FILENO), .began_us = hf_clock_us()};
     struct import_plan plan = job->import;
-    if (plan.follows) { /* Before there are threads, which inherit the mask. */
-        sigset_t signals = stop_signals();
-        pthread_sigmask(SIG_BLOCK, &signals, NULL);
-        display.stop_fd = signalfd(-1, &signals, SFD_CLOEXEC);
-        if (display.stop_fd < 0)
-            return hf_fail_errno(err, HF_IO, "listen for signals");
-    }
-    plan.stop_fd = display.stop_fd;
+    if (plan.follows && listen_for_stop(&plan.stop_fd, err) != HF_OK)
+        return HF_IO;
     plan.on_event = on_event;
     plan.context = &display;
 
@@ -253,7 +271,5 @@ enum hf_status run_import(struct hf_client *client, const struct job *job, struc
         print_report(&display, "done", "done");
     else if (display.tally.copied > 0)
         hf_error_wrap(err, "stopped with %" PRIu64 " keys copied", display.tally.copied);
-    if (display.stop_fd >= 0)
-        close(display.stop_fd);
     return status;
 }

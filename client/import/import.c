@@ -17,6 +17,7 @@ enum {
     GATHER_MS = 5, /* Between rounds of changes, so that a busy source is asked in batches. */
     IDLE_MS = 500,
     REDIAL_MS = 250,
+    WIPED_BELOW_ONE_IN = 10,
 };
 
 struct import {
@@ -106,6 +107,16 @@ static uint64_t note_keyspace(struct import *import, const struct survey *survey
     return count;
 }
 
+/* What such a source has is not what the apps see, and may lack their logouts. */
+static void check_current(struct import *import, const struct survey *survey)
+{
+    if (survey->is_loading || survey->is_cut_off)
+        set_fault(&import->source_fault, HF_UNAVAILABLE, "the source %s %s",
+                  import->plan->url.address.text,
+                  survey->is_loading ? "is still loading its data"
+                                     : "is a replica with no link to its primary");
+}
+
 /* ---- Changes ---- */
 
 /* Reads the keys that have changed, in each database that may have them. Returns whether that was
@@ -114,9 +125,8 @@ static bool take_changes(struct import *import)
 {
     struct watch *watch = &import->watch;
     bool is_all = watch_read(watch);
-    struct survey survey = {0};
-    source_survey(&import->source, "INFO keyspace", &survey);
-    source_survey(&import->source, "INFO commandstats", &survey);
+    struct survey survey = source_survey(&import->source, "keyspace commandstats replication");
+    check_current(import, &survey);
     if (has_failed(import))
         return true;
     note_keyspace(import, &survey);
@@ -187,44 +197,37 @@ static void check_kind(struct import *import, const struct survey *survey)
         [SOURCE_SENTINEL] = "is a Sentinel: give the address of the primary that it watches",
         [SOURCE_HOLDFAST] = "is holdfast: the URL names Redis, and --server the group",
     };
-    const char *name = import->plan->url.address.text;
     if (survey->kind != SOURCE_STANDALONE)
-        set_fault(&import->source_fault, HF_IO, "the source %s %s", name, objections[survey->kind]);
-    else if (survey->is_loading)
-        set_fault(&import->source_fault, HF_UNAVAILABLE, "the source %s is still loading its data",
-                  name);
+        set_fault(&import->source_fault, HF_IO, "the source %s %s", import->plan->url.address.text,
+                  objections[survey->kind]);
+    check_current(import, survey);
 }
 
-static bool remembers_keys(struct import *import, unsigned database)
+/* Whether a side that has so many keys has lost what was copied. It need not be empty, since apps
+ * begin to fill it again at once. */
+static bool seems_wiped(struct import *import, uint64_t key_count)
 {
-    return is_imported(import, database) &&
-           ledger_has_older(import->mirror.ledger, database, UINT64_MAX);
-}
-
-/* Following a Redis that has lost its data would log everybody out. */
-static void check_not_wiped(struct import *import)
-{
+    uint64_t copy_count = 0;
     for (unsigned database = 0; database < HF_DATABASE_COUNT; database++) {
-        if (remembers_keys(import, database))
-            set_fault(
-                &import->source_fault, HF_IO,
-                "the source %s has restarted empty; holdfast keeps the keys that it was given",
-                import->plan->url.address.text);
+        if (is_imported(import, database))
+            copy_count += mirror_count_copies(&import->mirror, database);
     }
+    return key_count * WIPED_BELOW_ONE_IN < copy_count;
 }
 
 static void begin_pass(struct import *import)
 {
     struct mirror *mirror = &import->mirror;
-    struct survey survey = {0};
-    source_survey(&import->source, "INFO", &survey);
-    if (import->plan->follows)
-        source_survey(&import->source, "INFO commandstats", &survey);
+    struct survey survey = source_survey(&import->source, "default commandstats");
     check_kind(import, &survey);
     target_settle(mirror->target);
     uint64_t size = note_keyspace(import, &survey);
-    if (size == 0 && survey.run_id != ledger_head(mirror->ledger).run_id)
-        check_not_wiped(import);
+    /* Following a Redis that has lost its data would log everybody out. */
+    if (survey.run_id != ledger_head(mirror->ledger).run_id && seems_wiped(import, size))
+        set_fault(&import->source_fault, HF_IO,
+                  "the source %s has restarted and lost its keys; holdfast keeps its copies: to go "
+                  "on, import with no state or a new one",
+                  import->plan->url.address.text);
     if (has_failed(import))
         return;
     ledger_set_head(mirror->ledger, (struct ledger_head){++mirror->pass, survey.run_id});
@@ -254,9 +257,8 @@ static void make_pass(struct import *import)
 
 static void connect_source(struct import *import)
 {
-    struct survey survey = {0};
     source_open(&import->source);
-    source_survey(&import->source, "INFO", &survey);
+    struct survey survey = source_survey(&import->source, "default");
     check_kind(import, &survey);
     if (import->plan->follows && !has_failed(import))
         watch_open(&import->watch);
@@ -329,17 +331,18 @@ static void compare_with_state(struct import *import)
 {
     uint64_t count = 0;
     for (unsigned database = 0; database < HF_DATABASE_COUNT; database++) {
-        if (is_imported(import, database))
-            count += target_key_count(import->mirror.target, database);
-        if (remembers_keys(import, database))
+        if (!is_imported(import, database))
+            continue;
+        count += target_key_count(import->mirror.target, database);
+        if (ledger_has_older(import->mirror.ledger, database, UINT64_MAX))
             import->databases |= UINT32_C(1) << database;
     }
     if (import->databases == 0)
         import->tally->keys_before = count;
-    else if (count == 0)
+    else if (seems_wiped(import, count))
         set_fault(&import->fault, HF_IO,
-                  "%s tells of an earlier import, but holdfast has no keys: remove the file to "
-                  "start afresh",
+                  "%s tells of an earlier import, but holdfast lacks its keys: remove the file "
+                  "to start afresh",
                   import->plan->state_path);
 }
 

@@ -1,8 +1,9 @@
 /* The file, format 1. Integers are little-endian.
  *
- *   255 "head"                              u32 format | u64 pass | u64 run id | the source's
- * address u8 database | 16 bytes of SHA-256       u8 standing | u8 under way | u64 pass | u64
- * deadline | u64 digest */
+ *   The head's key:  255 | "head"
+ *   Its value:       u32 format | u64 pass | u64 run id | the source's address
+ *   An entry's key:  u8 database | 16 bytes of SHA-256
+ *   Its value:       u8 standing | u8 under way | u64 pass | u64 deadline | u64 digest */
 #include "client/import/ledger.h"
 
 #define OPENSSL_API_COMPAT 10101 /* For a SHA-256 that takes no lock. */
@@ -21,9 +22,7 @@
 
 #define FORMAT 1
 #define MAP_SIZE (256 * HF_GIB) /* Only address space. */
-#define HEAD_KEY                                                                                   \
-    HF_LITERAL("\xff"                                                                              \
-               "head")
+#define HEAD_KEY HF_LITERAL("\377head")
 
 struct ledger {
     char name[PATH_MAX];
@@ -38,20 +37,17 @@ struct ledger {
     struct hf_buffer record;
 };
 
-static bool check(struct ledger *ledger, int code)
-{
-    if (code != 0 && code != MDB_NOTFOUND) {
-        set_fault(ledger->fault, HF_IO, "the import's state in %s: %s", ledger->name,
-                  code == MDB_INVALID ? "it is some other file" : mdb_strerror(code));
-        ledger->is_broken = true;
-    }
-    return code == 0;
-}
-
 static void refuse(struct ledger *ledger, const char *why)
 {
     set_fault(ledger->fault, HF_IO, "the import's state in %s: %s", ledger->name, why);
     ledger->is_broken = true;
+}
+
+static bool check(struct ledger *ledger, int code)
+{
+    if (code != 0 && code != MDB_NOTFOUND)
+        refuse(ledger, code == MDB_INVALID ? "it is some other file" : mdb_strerror(code));
+    return code == 0;
 }
 
 static bool works(const struct ledger *ledger)
@@ -232,24 +228,49 @@ void ledger_drop(struct ledger *ledger, struct key_id id)
         check(ledger, mdb_del(ledger->txn, ledger->table, &key, NULL));
 }
 
+/* Over the entries of one database, from `id` on. Close its cursor, which may be NULL. */
+struct walk {
+    struct key_id id;
+    struct ledger_entry entry;
+    MDB_cursor *cursor;
+};
+
+static bool step(struct ledger *ledger, struct walk *walk)
+{
+    MDB_cursor_op move = walk->cursor == NULL ? MDB_SET_RANGE : MDB_NEXT;
+    if (works(ledger) && walk->cursor == NULL)
+        check(ledger, mdb_cursor_open(ledger->txn, ledger->table, &walk->cursor));
+    MDB_val key = {sizeof(walk->id), &walk->id};
+    MDB_val value;
+    if (!works(ledger) || !check(ledger, mdb_cursor_get(walk->cursor, &key, &value, move)) ||
+        key.mv_size != sizeof(walk->id) || *(unsigned char *)key.mv_data != walk->id.database)
+        return false;
+    memmove(&walk->id, key.mv_data, sizeof(walk->id));
+    walk->entry = read_entry(reader_of(value));
+    return true;
+}
+
+uint64_t ledger_count_copies(struct ledger *ledger, unsigned database, uint64_t after_ms)
+{
+    struct walk walk = {.id.database = (unsigned char)database};
+    uint64_t count = 0;
+    while (step(ledger, &walk)) {
+        count += walk.entry.standing == STANDING_COPIED &&
+                 (walk.entry.deadline_ms == 0 || walk.entry.deadline_ms > after_ms);
+    }
+    mdb_cursor_close(walk.cursor);
+    return count;
+}
+
 /* Moves *id forward to the first older entry of its database, if there is one. */
 static bool find_older(struct ledger *ledger, struct key_id *id, uint64_t pass)
 {
-    MDB_cursor *cursor;
-    if (!works(ledger) || !check(ledger, mdb_cursor_open(ledger->txn, ledger->table, &cursor)))
-        return false;
-    MDB_val key = {sizeof(*id), id};
-    MDB_val value;
+    struct walk walk = {.id = *id};
     bool is_found = false;
-    for (MDB_cursor_op move = MDB_SET_RANGE; !is_found; move = MDB_NEXT) {
-        if (!check(ledger, mdb_cursor_get(cursor, &key, &value, move)) ||
-            key.mv_size != sizeof(*id) || *(unsigned char *)key.mv_data != id->database)
-            break;
-        is_found = read_entry(reader_of(value)).pass < pass;
-    }
-    if (is_found)
-        memmove(id, key.mv_data, sizeof(*id));
-    mdb_cursor_close(cursor);
+    while (!is_found && step(ledger, &walk))
+        is_found = walk.entry.pass < pass;
+    *id = walk.id;
+    mdb_cursor_close(walk.cursor);
     return is_found;
 }
 

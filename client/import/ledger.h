@@ -57,6 +57,9 @@ void ledger_set_head(struct ledger *ledger, struct ledger_head head);
 void ledger_put(struct ledger *ledger, struct key_id id, struct ledger_entry entry);
 void ledger_drop(struct ledger *ledger, struct key_id id);
 
+/* Of a database's keys that stand as copied, and have no deadline or one after that time. */
+uint64_t ledger_count_copies(struct ledger *ledger, unsigned database, uint64_t after_ms);
+
 /* Both concern the entries of a database that were last read before `pass`. */
 bool ledger_has_older(struct ledger *ledger, unsigned database, uint64_t pass);
 void ledger_drop_older(struct ledger *ledger, unsigned database, uint64_t pass);

@@ -89,6 +89,8 @@ static void send_contents(struct mirror *mirror, const struct source_key *key,
         words_add_number(deadlines, known.deadline_ms);
         if (known.digest == now.digest)
             words_add(deadlines, HF_LITERAL("SAME"));
+        else
+            known.digest = 0; /* If the import dies now, the group may have either value. */
     } else {
         known = (struct ledger_entry){.standing = STANDING_UNSURE, .deadline_ms = now.deadline_ms};
     }
@@ -112,7 +114,8 @@ void mirror_put(struct mirror *mirror, const struct source_key *key, struct cont
         count_skip(mirror, key, known, STANDING_ENDED, SKIP_DELETED_HERE);
         known.deadline_ms = deadline_ms;
     } else if (known.standing == STANDING_COPIED && known.digest == now.digest &&
-               are_alike(known.deadline_ms, deadline_ms) && !key->was_reported) {
+               are_alike(known.deadline_ms, deadline_ms) && !key->was_reported &&
+               !known.is_under_way) {
         mirror->tally->unchanged++;
     } else {
         send_contents(mirror, key, contents, known, now);
@@ -122,10 +125,15 @@ void mirror_put(struct mirror *mirror, const struct source_key *key, struct cont
     note(mirror, key, known, false);
 }
 
-static bool is_due(const struct mirror *mirror, uint64_t deadline_ms)
+/* The latest deadline that may have passed. */
+static uint64_t latest_due_ms(const struct mirror *mirror)
 {
-    return deadline_ms != 0 &&
-           deadline_ms <= target_time_ms(mirror->target, hf_clock_us()) + CLOCK_SLACK_MS;
+    return target_time_ms(mirror->target, hf_clock_us()) + CLOCK_SLACK_MS;
+}
+
+uint64_t mirror_count_copies(struct mirror *mirror, unsigned database)
+{
+    return ledger_count_copies(mirror->ledger, database, latest_due_ms(mirror));
 }
 
 /* A key that has gone before its deadline was deleted, and so is its copy. One that has expired is
@@ -135,7 +143,7 @@ static void end_copy(struct mirror *mirror, const struct source_key *key, struct
 {
     struct ledger_entry after = {.standing = standing, .pass = mirror->pass};
     bool may_have_copy = known.standing != STANDING_UNKNOWN && known.standing != STANDING_SKIPPED;
-    if (may_have_copy && !is_due(mirror, known.deadline_ms)) {
+    if (may_have_copy && (known.deadline_ms == 0 || known.deadline_ms > latest_due_ms(mirror))) {
         words_clear(&mirror->command);
         words_add(&mirror->command, HF_LITERAL("DEL"));
         words_add(&mirror->command, key->name);

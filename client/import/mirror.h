@@ -27,6 +27,9 @@ struct source_key {
 struct target_events mirror_events(struct mirror *mirror);
 void mirror_free(struct mirror *mirror);
 
+/* Of the keys that were copied to a database, how many should not have expired yet. */
+uint64_t mirror_count_copies(struct mirror *mirror, unsigned database);
+
 /* The source has it, until a group time, or for good with 0. */
 void mirror_put(struct mirror *mirror, const struct source_key *key, struct contents *contents,
                 uint64_t deadline_ms);

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/parse.h"
+#include "client/url.h"
 
 static const char *name_of(const struct source *source)
 {
@@ -190,9 +191,19 @@ void source_select(struct source *source, unsigned database)
     source->database = database;
 }
 
-void source_survey(struct source *source, const char *command, struct survey *survey)
+/* Before Redis 7, INFO takes one section at a time. */
+struct survey source_survey(struct source *source, const char *sections)
 {
-    const redisReply *info = source_ask(source, command, REDIS_REPLY_STRING);
-    if (info != NULL)
-        survey_read(survey, text_of(info));
+    size_t count = 0;
+    for (struct hf_slice rest = hf_slice_of_text(sections); rest.size > 0; count++)
+        source_send_on(source, "INFO", hf_url_take(&rest, ' '));
+    struct survey survey = {0};
+    for (; count > 0; count--) {
+        const redisReply *info = source_take(source, "INFO", REDIS_REPLY_STRING);
+        if (info == NULL)
+            fail_as_strange(source, "INFO");
+        else
+            survey_read(&survey, text_of(info));
+    }
+    return survey;
 }

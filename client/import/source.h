@@ -41,9 +41,9 @@ const redisReply *source_take_page(struct source *source, const char *command, u
 /* Whether it is an array of nothing but strings. If not, that is the source's fault. */
 bool source_check_strings(struct source *source, const char *command, const redisReply *reply);
 
-/* No reply may be outstanding at these two. */
+/* No reply may be outstanding at these two. INFO's sections have spaces between them. */
 void source_select(struct source *source, unsigned database);
-void source_survey(struct source *source, const char *command, struct survey *survey);
+struct survey source_survey(struct source *source, const char *sections);
 
 static inline struct hf_slice text_of(const redisReply *reply)
 {

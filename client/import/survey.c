@@ -48,6 +48,8 @@ static void read_field(struct survey *survey, struct hf_slice name, struct hf_sl
         survey->kind = survey->kind == SOURCE_UNKNOWN ? kind_of_mode(value) : survey->kind;
     else if (hf_slice_is_word(name, "loading"))
         survey->is_loading = hf_slice_is_word(value, "1");
+    else if (hf_slice_is_word(name, "master_link_status"))
+        survey->is_cut_off = hf_slice_is_word(value, "down");
     else if (hf_slice_is_word(name, "run_id"))
         survey->run_id = XXH3_64bits(value.data, value.size);
     else if (hf_slice_is_word(name, "cmdstat_swapdb"))

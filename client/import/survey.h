@@ -15,6 +15,7 @@ enum source_kind {
 struct survey {
     enum source_kind kind;
     bool is_loading;
+    bool is_cut_off; /* It is a replica, and has no link to its primary. */
     uint64_t run_id; /* A hash of it. It is new at each start. */
     uint64_t key_counts[HF_DATABASE_COUNT];
     uint64_t far_key_count; /* In the databases that holdfast lacks. */

@@ -5,7 +5,7 @@ enum {
     SHOWN_OF_ID = 4
 };
 
-/* Of hexadecimal, base64 in either form, a UUID or raw bytes. */
+/* Of hexadecimal, base64 in either form or a UUID. */
 static bool may_be_in_id(char c)
 {
     static const char separators[] = " :.,;|{}[]()<>#@";
@@ -23,6 +23,26 @@ static bool looks_random(struct hf_slice run)
     return false;
 }
 
+static bool has_raw_bytes(struct hf_slice key)
+{
+    for (size_t i = 0; i < key.size; i++) {
+        if ((unsigned char)key.data[i] < ' ' || (unsigned char)key.data[i] > '~')
+            return true;
+    }
+    return false;
+}
+
+/* An id of raw bytes may have any separator in it. */
+static struct hf_slice first_run(struct hf_slice key, bool is_raw)
+{
+    if (is_raw)
+        return key;
+    size_t size = 1;
+    while (may_be_in_id(key.data[0]) && size < key.size && may_be_in_id(key.data[size]))
+        size++;
+    return hf_slice_of(key.data, size);
+}
+
 static void show(struct example *example, struct hf_slice text)
 {
     size_t size = hf_min(text.size, sizeof(example->bytes) - example->size);
@@ -33,10 +53,9 @@ static void show(struct example *example, struct hf_slice text)
 static struct example example_of(unsigned database, struct hf_slice key)
 {
     struct example example = {.database = database};
+    bool is_raw = has_raw_bytes(key);
     while (key.size > 0) {
-        struct hf_slice run = hf_slice_of(key.data, 1);
-        while (may_be_in_id(key.data[0]) && run.size < key.size && may_be_in_id(key.data[run.size]))
-            run.size++;
+        struct hf_slice run = first_run(key, is_raw);
         key = hf_slice_skip(key, run.size);
         bool hides = looks_random(run);
         show(&example, hf_slice_of(run.data, hides ? SHOWN_OF_ID : run.size));

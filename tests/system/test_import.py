@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import PATIENCE_S, FakeClock, Port, program, redis_server
+from harness import PATIENCE_S, FakeClock, Port, program, redis_server, wait_until
 from harness.importing import Importer, Source, contents, import_once, skipped
 
 ID = "3f9a1c77d2b04e55a1c3e0b9d8f7a6c5"
@@ -95,16 +95,17 @@ def test_what_is_skipped_is_listed_without_ids(make_group, tmp_path):
         source.pipeline([
             *(["RPUSH", f"queue:{n}", 1] for n in range(25)), ["ZADD", "\033[2J\n", 1, "a"],
             ["XADD", "nightly_report_events", "*", "a", 1], ["SET", f"sess:{ID}", "x" * 1025],
+            ["SET", b"s:\x81:" + ID[4:12].encode() + b"[\x02\xf3\x94\x05", "x" * 1025],
             ["SET", "k" * 16385, 1], ["SET", "fits", "x" * 1024], ["SELECT", 17], ["SET", "a", 1]])
         text, report = group.admin("import", source.url), import_once(group, source.url)
-    assert skipped(report) == {"list": 25, "zset": 1, "stream": 1, "large_value": 1, "long_key": 1,
+    assert skipped(report) == {"list": 25, "zset": 1, "stream": 1, "large_value": 2, "long_key": 1,
                                "far_database": 1}
     assert list(contents(group["a"].resp())) == [b"fits"]
     assert ID[4:12] not in text + str(report) and "\033" not in text and len(text) < 2000
     for line in ("skipped 25, since holdfast has no lists", "  and 5 more", "  db 0  sess:3f9a***",
                  r'  db 0  "\x1b[2J\x0a"', "  db 0  nightly_report_events"):
         assert line in text.splitlines()
-    assert text.endswith(": 1 copied, 30 skipped\n")
+    assert text.endswith(": 1 copied, 31 skipped\n")
 
 
 def test_a_second_import_replaces_all_but_what_was_renewed_here(lone, source):
@@ -134,11 +135,20 @@ def test_a_state_file_carries_logouts_to_the_next_import(lone, source, tmp_path)
 
     with closing(Port()) as other:
         assert "another address" in failure(group, f"redis://{other.address}", "--state", state)
-    target.call("FLUSHALL")
-    assert "remove the file" in failure(group, source.url, "--state", state)
     state.write_text("notes\n" * 9000)
     assert "some other file" in failure(group, source.url, "--state", state)
     assert state.read_text() == "notes\n" * 9000
+
+
+def test_a_state_is_refused_only_if_holdfast_has_lost_its_copies(lone, source, tmp_path):
+    target, state = lone["a"].resp(), tmp_path / "state"
+    source.pipeline([["RPUSH", "queue", 1], ["SET", "brief", 1, "PX", 500]])
+    import_once(lone, source.url, "--state", state)
+    wait_until(lambda: target.call("DBSIZE") == 0, "the only copy has expired")
+    source.fill(30)
+    assert import_once(lone, source.url, "--state", state)["copied"] == 30
+    target.pipeline([["FLUSHALL"], ["SET", "login since", 1]])
+    assert "remove the file" in failure(lone, source.url, "--state", state)
 
 
 def test_logging_in_to_the_source(lone, source, tmp_path):
@@ -186,7 +196,9 @@ def test_a_failover_is_survived_and_a_dead_source_is_not(group, source):
             assert importer.process.poll() is None
         primary.kill()
         assert importer.finish(None)["copied"] == 12000
-    assert contents(target) == contents(source)
+    keys = [f"sess:{n}" for n in range(12000)]
+    assert target.call("MGET", *keys) == source.call("MGET", *keys)
+    assert target.call("DBSIZE") == 12000 and min(target.pipeline(["TTL", k] for k in keys)) > 0
 
     with Importer(group, source.url) as importer:
         while not re.search(b"cmd=(scan|type|strlen|get|pttl)", source.call("CLIENT", "LIST")):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Port, redis_server, wait_until
-from harness.importing import Importer, Source, contents, skipped
+from harness import PATIENCE_S, ROOT, Port, redis_server, wait_until
+from harness.importing import Importer, Source, contents, import_once, skipped
 
 
 @pytest.fixture
@@ -158,22 +158,52 @@ def test_a_killed_import_goes_on_from_its_state(lone, source, tmp_path):
     assert target.call("TTL", "sess:2") > 7000
 
 
-def test_a_source_that_dies_or_comes_back_empty_deletes_nothing(lone, tmp_path):
+def test_a_second_signal_ends_it_at_once_and_the_next_import_mends_that(lone, source, tmp_path):
+    source.pipeline([["SET", "value", "old"], ["SET", "deadline", 1]])
+    target, state = lone["a"].resp(), tmp_path / "state"
+    with follow(lone, source, "--state", state, "--wait", "1h") as importer:
+        importer.expect("caught_up")
+        lone["a"].freeze()
+        source.pipeline([["MULTI"], ["SET", "value", "new"], ["EXPIRE", "deadline", 600], ["EXEC"]])
+        wait_until(lambda: source.call("PTTL", "deadline") < 599700, "the writes are held up")
+        importer.process.send_signal(signal.SIGINT)
+        importer.process.send_signal(signal.SIGTERM)
+        assert importer.process.wait(PATIENCE_S) == -signal.SIGTERM
+    lone["a"].thaw()
+    source.pipeline([["SET", "value", "old"], ["PERSIST", "deadline"]])
+    import_once(lone, source.url, "--state", state)
+    assert contents(target) == contents(source)
+
+
+def test_a_replica_without_its_primary_is_not_taken_for_current(lone, source):
+    with closing(Port()) as dead, follow(lone, source) as importer:
+        importer.expect("caught_up")
+        source.call("REPLICAOF", "127.0.0.1", dead.number)
+        assert "no link to its primary" in importer.expect("behind")["cause"]
+        with Importer(lone, source.url) as once:
+            assert "no link to its primary" in once.failure()
+        source.pipeline([["REPLICAOF", "NO", "ONE"], ["SET", "since", 1]])
+        assert importer.finish()["copied"] == 1
+
+
+def test_a_source_that_dies_or_comes_back_wiped_deletes_nothing(lone, tmp_path):
     with closing(Port()) as port:
         url = f"redis://:hunter2@{port.address}"
         with redis_server(tmp_path, "--requirepass", "hunter2", port=port):
             with Source(port.number) as source:
                 source.call("AUTH", "hunter2")
-                source.fill(3)
+                source.fill(30)
             patient = Importer(lone, url, "--follow")
             hasty = Importer(lone, url, "--follow", "--wait", "100ms")
             patient.expect("caught_up"), hasty.expect("caught_up")
             assert b"hunter2" not in Path(f"/proc/{patient.process.pid}/cmdline").read_bytes()
         with patient, hasty:
             assert "gave up" in hasty.failure()
+            with redis_server(tmp_path) as other, Source(other) as source:
+                source.pipeline([["SET", "login since", 1], ["SAVE"]])
             with redis_server(tmp_path, "--requirepass", "hunter2", port=port):
-                assert "restarted empty" in patient.failure()
-    assert lone["a"].resp().call("DBSIZE") == 3
+                assert "lost its keys" in patient.failure()
+    assert lone["a"].resp().call("DBSIZE") == 30
 
 
 def test_a_failover_in_async_mode_is_not_passed_over(make_group, source):
