@@ -175,6 +175,11 @@ bool hf_command_may_wait(const struct hf_command *command)
     return command->may_wait;
 }
 
+bool hf_command_outlasts_primary(const struct hf_command *command)
+{
+    return command->outlasts_primary;
+}
+
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words)
 {
     uint64_t wait_ms = 0;

@@ -152,6 +152,9 @@ enum hf_access hf_command_access(const struct hf_command *command);
 
 bool hf_command_may_wait(const struct hf_command *command);
 
+/* Whether it is a read that a member with no primary answers from its own committed data. */
+bool hf_command_outlasts_primary(const struct hf_command *command);
+
 /* How long these words, which were admitted, ask the command to wait; usually 0. */
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words);
 

@@ -1,6 +1,6 @@
 /* CONFIG: those of Redis's settings that clients ask about, with the values that describe holdfast.
  * Only that of keyspace events can be changed. It is the group's, so a request that concerns it
- * runs on the primary. */
+ * runs on the primary, if there is one. */
 #include <stdio.h>
 
 #include "server/commands/call.h"
@@ -147,7 +147,7 @@ void hf_run_config_set(struct hf_call *call)
 const struct hf_command *hf_refine_config(const struct hf_command *command, struct hf_words words)
 {
     static const struct hf_command get = {"config|get", -3, HF_ACCESS_READ,
-                                          .run = hf_run_config_get};
+                                          .run = hf_run_config_get, .outlasts_primary = true};
     static const struct hf_command set = {"config|set", -4, HF_ACCESS_WRITE,
                                           .run = hf_run_config_set};
     if (command->run == hf_run_config_get)

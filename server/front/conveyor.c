@@ -118,6 +118,39 @@ static bool is_overdue(const struct hf_conveyor *conveyor, const struct hf_pendi
     return hf_member_now_us(member_of(conveyor)) >= since_us + pending->ticket.timeout_us;
 }
 
+/* Borrowed until the next call. */
+static struct hf_words words_of(const struct hf_conveyor *conveyor,
+                                const struct hf_pending *pending)
+{
+    struct hf_arena *arena = &conveyor->dispatch->arena;
+    struct hf_words words;
+    hf_arena_reset(arena);
+    bool read = hf_words_read(hf_queue_words(&conveyor->queue, pending), arena, &words);
+    HF_ASSERT(read);
+    return words;
+}
+
+/* Returns false unless the request can do without a primary, and has waited enough for one. */
+static bool answer_alone(struct hf_conveyor *conveyor, struct hf_pending *pending)
+{
+    struct hf_dispatch *dispatch = conveyor->dispatch;
+    const struct hf_member *member = member_of(conveyor);
+    if (dispatch->route.ready || !hf_command_outlasts_primary(pending->request.command) ||
+        !hf_member_can_read_stale(member))
+        return false;
+    if (hf_member_now_us(member) < dispatch->had_primary_us + HF_PATIENCE_US &&
+        !is_overdue(conveyor, pending))
+        return false;
+    struct hf_request request = pending->request;
+    request.words = words_of(conveyor, pending);
+    struct hf_glance glance = hf_executor_glance(&dispatch->executor, &request);
+    if (!glance.may_leave)
+        return false;
+    hf_queue_set_reply(&conveyor->queue, pending, glance.reply);
+    set_stage(conveyor, pending, HF_STAGE_ANSWERED);
+    return true;
+}
+
 static bool waits_at_head(const struct hf_conveyor *conveyor)
 {
     return conveyor->waiting && conveyor->started == conveyor->queue.first + 1;
@@ -158,7 +191,8 @@ static void deliver(struct hf_conveyor *conveyor)
     while (!hf_conveyor_is_empty(conveyor)) {
         struct hf_pending *head = at(conveyor, conveyor->queue.first);
         if (head->stage == HF_STAGE_ANSWERED ||
-            (head->stage == HF_STAGE_HELD && hf_member_is_open(member, &head->gate))) {
+            (head->stage == HF_STAGE_HELD && hf_member_is_open(member, &head->gate)) ||
+            answer_alone(conveyor, head)) {
             if (head->request.command != NULL)
                 conveyor->progress_us = hf_member_now_us(member);
         } else if (hf_conveyor_is_dozing(conveyor)) {
@@ -281,10 +315,7 @@ static bool run_here(struct hf_conveyor *conveyor, struct hf_pending *pending)
         !hf_budget_allows(&dispatch->budget, hf_member_read_clock(member_of(conveyor))))
         return false;
     struct hf_request request = begin(conveyor, pending);
-    hf_arena_reset(&dispatch->arena);
-    bool read =
-        hf_words_read(hf_queue_words(&conveyor->queue, pending), &dispatch->arena, &request.words);
-    HF_ASSERT(read);
+    request.words = words_of(conveyor, pending);
     struct hf_outcome outcome = hf_execute(&dispatch->executor, &request, next_tag(conveyor));
     hold(conveyor, pending, &outcome);
     return true;

@@ -26,6 +26,8 @@
 #include "server/front/queue.h"
 
 #define HF_DOZE_US UINT64_C(100000)
+/* How long a command waits for a primary that it can do without. An election is over by then. */
+#define HF_PATIENCE_US UINT64_C(1000000)
 
 /* What every conveyor shares. */
 struct hf_dispatch {

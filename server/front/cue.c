@@ -1,16 +1,13 @@
 #include "server/front/cue.h"
 
-/* For the cues that a command can do without. An election is over by then. */
-#define PATIENCE_US UINT64_C(1000000)
-
 struct hf_cue_wait hf_cue_await(struct hf_dispatch *dispatch, enum hf_cue cue, uint64_t timeout_us)
 {
     uint64_t now_us = hf_member_now_us(dispatch->route.member);
     if (cue == HF_CUE_PRIMARY)
-        return (struct hf_cue_wait){cue, now_us, dispatch->had_primary_us + PATIENCE_US};
+        return (struct hf_cue_wait){cue, now_us, dispatch->had_primary_us + HF_PATIENCE_US};
     dispatch->freshness.wanted_us = now_us;
     return (struct hf_cue_wait){cue, now_us,
-                                now_us + (cue == HF_CUE_MESSAGES ? timeout_us : PATIENCE_US)};
+                                now_us + (cue == HF_CUE_MESSAGES ? timeout_us : HF_PATIENCE_US)};
 }
 
 enum hf_cue_state hf_cue_state(const struct hf_dispatch *dispatch, const struct hf_cue_wait *wait)

@@ -172,6 +172,25 @@ def test_keyspace_events_belong_to_the_group(group):
     assert texts(subscriber) == ["new", "set"]
 
 
+def test_settings_are_listed_without_a_primary(make_group):
+    group = make_group(relayed=True, request_timeout="1500ms")
+    primary, (first, second) = group.primary(), group.secondaries()
+    primary.resp().call("CONFIG", "SET", EVENTS, "Ex")
+    group.wait_whole()
+    settings = primary.resp().call("CONFIG", "GET", "*")
+    writer, reader = primary.resp(), first.resp()
+    group.isolate(primary)
+    group.isolate(first)
+    writer.send("CONFIG", "SET", EVENTS, "KA")
+    reader.send("CONFIG", "GET", "*")  # It is forwarded, in vain.
+
+    assert reader.read() == settings
+    assert second.resp().call("CONFIG", "GET", EVENTS) == [EVENTS.encode(), b"xE"]
+    assert writer.read().prefix == "OUTCOMEUNKNOWN"
+    with pytest.raises(RespError, match="^MASTERDOWN"):
+        writer.call("CONFIG", "GET", EVENTS)
+
+
 def test_a_slow_subscriber_is_closed_and_a_quick_one_is_not(member):
     slow, quick, client = subscribe(member, "c"), subscribe(member, "c"), member.resp()
     slow.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 << 10)
