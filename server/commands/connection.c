@@ -59,6 +59,7 @@ void hf_run_reset(struct hf_call *call)
     login->dialect = call->reply->dialect = HF_DIALECT_RESP2;
     login->authenticated = call->host->is_open;
     login->database = 0;
+    login->opening = HF_OPENING_NONE;
     login->reply_mode = HF_REPLIES_ON;
     login->no_evict = login->no_touch = false;
     hf_reply_simple(call->reply, "RESET");

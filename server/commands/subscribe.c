@@ -5,7 +5,8 @@
 #include "server/commands/table.h"
 
 enum {
-    STRANGER_SUBSCRIPTION_LIMIT = 32
+    STRANGER_SUBSCRIPTION_LIMIT = 32,
+    STRANGER_PATTERN_LIMIT = 64, /* Each is tried on all of Sentinel's channels. */
 };
 
 static struct hf_interest_name name_at(const struct hf_call *call, enum hf_interest_kind kind,
@@ -45,11 +46,19 @@ static bool is_discovery(const struct hf_call *call, enum hf_interest_kind kind)
     return kind == HF_BY_CHANNEL;
 }
 
+static bool is_modest(const struct hf_call *call)
+{
+    for (size_t at = 1; at < call->words.count; at++) {
+        if (hf_word(call, at).size > STRANGER_PATTERN_LIMIT)
+            return false;
+    }
+    return hf_subscriber_count(call->login->subscriber) + call->words.count - 1 <=
+           STRANGER_SUBSCRIPTION_LIMIT;
+}
+
 static bool check_stranger(struct hf_call *call, enum hf_interest_kind kind)
 {
-    size_t count = hf_subscriber_count(call->login->subscriber) + call->words.count - 1;
-    if (call->login->authenticated ||
-        (count <= STRANGER_SUBSCRIPTION_LIMIT && is_discovery(call, kind)))
+    if (call->login->authenticated || (is_modest(call) && is_discovery(call, kind)))
         return true;
     hf_run_login_required(call);
     return false;

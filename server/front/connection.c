@@ -288,9 +288,9 @@ static void take_turn(struct hf_connection *connection, struct hf_arena *arena)
 
 static bool can_take(const struct hf_connection *connection)
 {
-    bool has_room = connection->login.authenticated
-                        ? hf_conveyor_has_room(&connection->conveyor)
-                        : hf_socket_backlog(connection->socket) < HF_STRANGER_LIMIT;
+    bool has_room = hf_conveyor_has_room(&connection->conveyor) &&
+                    (connection->login.authenticated ||
+                     hf_socket_backlog(connection->socket) < HF_STRANGER_LIMIT);
     return has_room && !connection->login.quitting && connection->task.kind == 0 &&
            !connection->defers && !hf_transaction_is_unfinished(&connection->login.transaction);
 }

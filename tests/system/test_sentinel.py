@@ -1,5 +1,7 @@
 """Sentinel's discovery, on every member's own port."""
 
+import re
+
 import pytest
 import redis.sentinel
 
@@ -73,6 +75,7 @@ def test_every_member_describes_the_group_without_a_login(make_group):
     assert any("CKQUORUM" in line for line in sentinel(primary, "HELP"))
 
     for opening, mode in [([["HELLO", 3], ["SENTINEL", "MASTERS"]], b"sentinel"),
+                          ([["SENTINEL", "MASTERS"], ["RESET"], ["AUTH", PASSWORD]], b"standalone"),
                           ([["CLIENT", "ID"], ["SENTINEL", "MASTERS"]], b"standalone")]:
         assert b"redis_mode:" + mode in primary.resp().pipeline([*opening, ["INFO"]])[-1]
 
@@ -83,7 +86,8 @@ def test_a_stranger_sees_nothing_of_applications(make_group):
     assert stranger.pipeline([["PING"], ["CLIENT", "SETINFO", "lib-name", "x"]]) == ["PONG", "OK"]
     refused = [["SUBSCRIBE", "news"], ["SUBSCRIBE", "+sdown", "news"], ["PSUBSCRIBE", "news*"],
                ["PSUBSCRIBE", "*", *range(32)], ["PUBLISH", "+sdown", "x"], ["PUBSUB", "CHANNELS"],
-               ["INFO"], ["ROLE"], ["GET", "k"], ["HELLO", 3, "SETNAME", "x"]]
+               ["INFO"], ["ROLE"], ["GET", "k"], ["HELLO", 3, "SETNAME", "x"],
+               ["PSUBSCRIBE", "*", "p" * 65]]
     assert [reply.prefix for reply in stranger.pipeline(refused)] == ["NOAUTH"] * len(refused)
 
     stranger.pipeline([["HELLO", 3], ["PSUBSCRIBE", "*"]])
@@ -99,6 +103,20 @@ def test_a_stranger_sees_nothing_of_applications(make_group):
                   ["EVAL", "return redis.call('PUBLISH', '+sdown', 'x')", 0]):
         with pytest.raises(RespError, match="one of Sentinel's channels"):
             client.call(*words)
+
+
+def test_replies_do_not_pile_up_for_a_client_that_has_logged_out(make_group):
+    member = make_group(1, password=PASSWORD)["a"]
+    client, holder = member.resp(), member.resp()
+    holder.call("LOCK.ACQUIRE", "door", 60000)
+    client.send("LOCK.ACQUIRE", "door", 60000, "WAIT", 60000)
+    client.socket.sendall(b"RESET\r\n" + b"PING\r\n" * 5000)
+
+    def command_count():
+        return int(re.search(rb"total_commands_processed:(\d+)", holder.call("INFO", "stats"))[1])
+
+    wait_until(lambda: command_count() > 1000, "it has taken what it has room for")
+    assert max(command_count() for _ in range(50)) < 2000
 
 
 def test_a_group_that_serves_no_redis_client_tells_them_nothing(make_group):
