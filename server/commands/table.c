@@ -143,7 +143,7 @@ static const struct hf_command commands[] = {
               "Chooses the protocol, and describes the member.")},
     {"hexists", 3, HF_ACCESS_READ, hf_run_hexists, ONE_KEY,
         ABOUT(HASHES, "key field", "Whether a hash has the field.")},
-    {"hf.batch", -3, HF_ACCESS_WRITE, hf_run_hf_batch, NO_KEYS,
+    {"hf.batch", -3, HF_ACCESS_WRITE, hf_run_hf_batch, NO_KEYS, .not_in_scripts = true,
         ABOUT(VERSIONS, "count word [word ...] [count word [word ...] ...]",
               "Runs commands as one request, all or none.")},
     {"hf.changes", -2, HF_ACCESS_READ, hf_run_hf_changes, NO_KEYS, .may_wait = true,

@@ -74,6 +74,7 @@ static void scripts_are_refused_what_only_a_connection_can_do(void **state)
     assert_true(step(&request, "CLIENT ID\n", "not allowed from script"));
     assert_true(step(&request, "SESSION.GET id\n", "not allowed from script"));
     assert_true(step(&request, "SESSION.EVENTS WAIT 5\n", "not allowed from script"));
+    assert_true(step(&request, "HF.BATCH 3 EVAL return 0\n", "not allowed from script"));
     assert_true(step(&request, "DEL a\n", "not allowed from read-only scripts"));
     assert_true(step(&request, "PING\n", "+PONG"));
 }
