@@ -107,10 +107,11 @@ def test_a_newer_client_protocol_is_refused(member):
     assert refusal.value.code == pb.CODE_INCOMPATIBLE
 
 
-def test_a_newer_peer_protocol_is_refused(member):
+@pytest.mark.parametrize("version", [1, 3])
+def test_another_version_of_the_peer_protocol_is_refused(member, version):
     with Connection(member.port) as connection:
-        connection.send_bytes(preamble(b"P", version=2))
-        assert b"version" in connection.read_until_closed()
+        connection.send_bytes(preamble(b"P", version))
+        assert b"upgrade the older member" in connection.read_until_closed()
 
 
 def test_damaged_requests_never_harm_the_member(member):

@@ -34,7 +34,9 @@ class NativeError(Exception):
         self.message = refusal.message
 
 
-def preamble(protocol=b"C", version=1):
+def preamble(protocol=b"C", version=None):
+    if version is None:
+        version = 2 if protocol == b"P" else 1
     return b"\x89HF" + protocol + struct.pack("<I", version)
 
 
