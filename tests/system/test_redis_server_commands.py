@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from redis.client import parse_info
 
 from harness import BUILD, ROOT, RespClient, RespError, wait_until
 
@@ -53,6 +54,10 @@ def clients(client, *words):
             for line in client.call("CLIENT", *words).decode().splitlines()]
 
 
+def info(client, section):
+    return parse_info(client.call("INFO", section))
+
+
 def test_clients_are_listed_and_killed(member, redis_port):
     with member.resp() as client, member.resp() as other, RespClient(redis_port) as redis:
         other_id, *_ = other.pipeline([
@@ -80,6 +85,15 @@ def test_reset_logs_out(make_group):
         assert client.call("RESET") == "RESET"
         with pytest.raises(RespError, match="^NOAUTH"):
             client.call("GET", "k")
+
+
+def test_replies_do_not_pile_up_behind_a_wait_after_a_logout(make_group):
+    member = make_group(1, password="sesame")["a"]
+    with member.resp() as client, member.resp() as other:
+        client.send_bytes(b"WAIT 1 0\r\nRESET\r\n" + b"PING\r\n" * 5000)
+        wait_until(lambda: any(int(row["qbuf"]) > 0 and row["cmd"] == "ping"
+                               for row in clients(other, "LIST")), "the rest is left unread")
+        assert info(other, "stats")["total_commands_processed"] < 2000
 
 
 def test_info_counts_keys_and_commands(member):
