@@ -18,6 +18,7 @@ struct hf_transaction {
     uint64_t watch_round; /* Counts the WATCHes that were the first since an EXEC or the like. */
     uint64_t watch_count; /* WATCHes in that round; 0 once it is over. */
     uint64_t abandoned_round; /* Unless it is 0, the owner tells the primary, and zeroes it. */
+    bool has_spent_watches;   /* The EXEC that awaits its reply ended a round. */
 };
 
 enum hf_reply_mode {

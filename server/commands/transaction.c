@@ -12,6 +12,7 @@ static void drop_queue(struct hf_transaction *transaction)
     hf_buffer_free(&transaction->steps);
     hf_buffer_free(&transaction->own_steps);
     transaction->gap_count = 0;
+    transaction->has_spent_watches = false;
 }
 
 static void leave_multi(struct hf_transaction *transaction)
@@ -40,6 +41,13 @@ static void doom(struct hf_transaction *transaction)
     drop_queue(transaction);
 }
 
+/* Returns how many came before it. EXEC succeeds only if the primary has had them all. */
+static uint64_t count_watch(struct hf_transaction *transaction)
+{
+    transaction->watch_round += transaction->watch_count == 0;
+    return transaction->watch_count++;
+}
+
 void hf_transaction_on_refusal(struct hf_call *call)
 {
     struct hf_transaction *transaction = &call->login->transaction;
@@ -50,6 +58,8 @@ void hf_transaction_on_refusal(struct hf_call *call)
                        "'exec' command");
     } else if (transaction->is_open) {
         doom(transaction);
+    } else if (hf_word_is(call, 0, "watch") && call->words.count > 1) {
+        count_watch(transaction); /* A key was too long, and none of the others is watched. */
     }
 }
 
@@ -124,11 +134,11 @@ void hf_run_watch(struct hf_call *call)
     }
     if (!hf_check_resp(call, NATIVE_REMEDY))
         return;
-    transaction->watch_round += transaction->watch_count == 0;
+    uint64_t earlier_count = count_watch(transaction);
     size_t key_count = call->words.count - 1;
     struct hf_slice *words = hf_call_hand_on(call, HF_INTERNAL_WATCH, 3 + key_count);
     words[1] = hf_call_decimal(call, transaction->watch_round);
-    words[2] = hf_call_decimal(call, transaction->watch_count++);
+    words[2] = hf_call_decimal(call, earlier_count);
     memcpy(words + 3, call->words.at + 1, key_count * sizeof(*words));
 }
 
@@ -146,6 +156,7 @@ static void hand_on(struct hf_transaction *transaction, struct hf_call *call)
     words[2] = hf_call_decimal(call, transaction->watch_count);
     words[3] = hf_arena_copy(call->arena, hf_buffer_view(&transaction->steps));
     hf_buffer_free(&transaction->steps);
+    transaction->has_spent_watches = transaction->watch_count > 0;
     transaction->watch_count = 0;
     leave_multi(transaction);
 }
@@ -210,6 +221,12 @@ static void run_own_steps(struct hf_call *call, struct hf_slice steps, struct ar
     hf_buffer_free(&out);
 }
 
+static bool invites_retry(struct hf_slice reply)
+{
+    return hf_slice_starts_with(reply, HF_LITERAL("-MASTERDOWN ")) ||
+           hf_slice_starts_with(reply, HF_LITERAL("-TRYAGAIN "));
+}
+
 void hf_transaction_finish(struct hf_call *call, struct hf_slice primary_reply)
 {
     struct hf_transaction *transaction = &call->login->transaction;
@@ -226,6 +243,10 @@ void hf_transaction_finish(struct hf_call *call, struct hf_slice primary_reply)
             hf_reply_error(call->reply, HF_TOO_LARGE,
                            "ERR the transaction was applied, but its reply is larger than %zu MiB",
                            HF_REPLY_LIMIT / HF_MIB);
+    } else if (transaction->has_spent_watches && invites_retry(primary_reply)) {
+        /* Sent again as it was, the transaction would run with nothing watched. */
+        hf_reply_error(call->reply, HF_REFUSED, "EXECABORT Transaction discarded because of: %.*s",
+                       (int)(primary_reply.size - strlen("-\r\n")), primary_reply.data + 1);
     } else {
         hf_reply_encoded(call->reply, primary_reply);
     }

@@ -15,11 +15,13 @@ void hf_transaction_queue(const struct hf_command *command, struct hf_call *call
 /* Drops the queue and the watches. */
 void hf_transaction_discard(struct hf_transaction *transaction);
 
-/* Whether an EXEC was handed on that has own steps. The connection must then take no more commands
- * until it has given the reply to hf_transaction_finish(), which writes the one for the client. */
+/* Whether an EXEC was handed on that has own steps or watches. The connection must then take no
+ * more commands until it has given the reply to hf_transaction_finish(), which writes the one for
+ * the client. */
 static inline bool hf_transaction_is_unfinished(const struct hf_transaction *transaction)
 {
-    return !transaction->is_open && hf_buffer_size(&transaction->own_steps) > 0;
+    return !transaction->is_open &&
+           (transaction->has_spent_watches || hf_buffer_size(&transaction->own_steps) > 0);
 }
 
 void hf_transaction_finish(struct hf_call *call, struct hf_slice primary_reply);

@@ -146,6 +146,30 @@ def test_a_transaction_past_a_limit_changes_nothing_and_says_why(make_group):
         assert "at most 32 MiB" in str(error) and reply.prefix == "EXECABORT"
 
 
+def test_a_refused_transaction_invites_no_retry_without_its_watch(make_group):
+    def assert_refused(member, prefix):
+        with member.resp() as client:
+            transaction = [["MULTI"], ["SET", "k", 1], ["EXEC"]]
+            replies = client.pipeline([["WATCH", "k"], *transaction, *transaction])
+        assert str(replies[3]).startswith(f"EXECABORT Transaction discarded because of: {prefix} ")
+        assert replies[6].prefix == prefix
+
+    pair = make_group(2, min_copies=2)
+    pair["b"].stop()
+    assert_refused(pair["a"], "TRYAGAIN")
+    pair["a"].kill()
+    pair["b"].options["request_timeout"] = "100ms"
+    pair["b"].start()
+    assert_refused(pair["b"], "MASTERDOWN")
+
+
+def test_a_watch_with_too_long_a_key_aborts(member):
+    with member.resp() as client:
+        assert "key exceeds" in str(client.pipeline([["WATCH", "k", "x" * 20000]])[0])
+        assert transact(client, ["SET", "k", 1]) is None
+        assert transact(client, ["SET", "k", 1]) == ["OK"]
+
+
 def test_watches_are_bounded_and_given_back(make_group):
     group = make_group(max_run_time="1m")
     keys = range(1 << 16)
