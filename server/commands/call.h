@@ -49,16 +49,25 @@ static inline bool hf_check_string(struct hf_call *call, const struct hf_item *i
     return item->type == HF_TYPE_STRING;
 }
 
+/* Returns `found`. */
+static inline bool hf_count_lookup(struct hf_call *call, bool found)
+{
+    if (call->counts_lookups)
+        ++*(found ? &call->host->stats->hit_count : &call->host->stats->miss_count);
+    return found;
+}
+
 /* Reads a string. False for a missing key, and for one of another type, which fails the call. */
 static inline bool hf_call_get(struct hf_call *call, struct hf_slice key, struct hf_item *item)
 {
-    return hf_txn_get(call->txn, call->database, key, item) && hf_check_string(call, item);
+    return hf_count_lookup(call, hf_txn_get(call->txn, call->database, key, item)) &&
+           hf_check_string(call, item);
 }
 
 /* Finds a key of any type. */
 static inline bool hf_call_peek(struct hf_call *call, struct hf_slice key, struct hf_item *item)
 {
-    return hf_txn_peek(call->txn, call->database, key, item);
+    return hf_count_lookup(call, hf_txn_peek(call->txn, call->database, key, item));
 }
 
 /* Publishes a keyspace event, after the change that it tells of, if the group wants its class. */

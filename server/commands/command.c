@@ -201,6 +201,7 @@ bool hf_command_issues_id(const struct hf_command *command)
 void hf_command_run(const struct hf_command *command, struct hf_call *call)
 {
     uint64_t shared_stop_at_us = call->stop_at_us; /* A larger request's, or 0. */
+    call->counts_lookups = command->access == HF_ACCESS_READ;
     command->run(call);
     call->stop_at_us = shared_stop_at_us;
     if (command->access == HF_ACCESS_CONNECTION)

@@ -32,6 +32,7 @@ struct hf_standing {
     uint64_t data_size;
     uint64_t key_counts[HF_DATABASE_COUNT];
     size_t client_count;
+    size_t waiting_count;   /* Those whose request waits, as it asked to. */
     size_t secondary_count; /* Those that are up, and only on the primary. */
     struct {
         const struct hf_address *address;
@@ -45,6 +46,8 @@ struct hf_stats {
     uint64_t connection_count;
     uint64_t rejected_count; /* Of connections past --max-clients that sent a Redis command. */
     uint64_t command_count;
+    uint64_t hit_count; /* Keys that were read here and found. */
+    uint64_t miss_count;
 };
 
 /* A connection, anywhere in the group. A boot id of 0 means this member. */
@@ -74,6 +77,8 @@ struct hf_host {
     void (*describe)(void *context, struct hf_standing *standing);
     /* Whether the primary's log surely has, or had, an entry that was acknowledged. */
     bool (*has_entry)(void *context, struct hf_position position);
+    /* Begins a transaction on the member's own copy, for reading. NULL if that is not sound. */
+    struct hf_txn *(*glance)(void *context);
     void *context;
 };
 
@@ -115,6 +120,7 @@ struct hf_call {
 
     /* The table's own: the caller leaves them 0. */
     uint64_t stop_at_us;
+    bool counts_lookups; /* As hits and misses, which in Redis those of a write are not. */
     const struct hf_txn_mark *mark; /* Where the step began that this call is, or is part of. */
 };
 

@@ -41,10 +41,11 @@ bool hf_gathering_is_integer_set(const struct hf_gathering *gathering)
 bool hf_call_open(struct hf_call *call, size_t at, enum hf_type type,
                   struct hf_collection *collection)
 {
-    if (hf_collection_open(collection, call->txn, call->database, hf_word(call, at), type))
-        return true;
-    hf_reply_wrong_type(call->reply);
-    return false;
+    bool fits = hf_collection_open(collection, call->txn, call->database, hf_word(call, at), type);
+    hf_count_lookup(call, !fits || collection->count > 0);
+    if (!fits)
+        hf_reply_wrong_type(call->reply);
+    return fits;
 }
 
 bool hf_check_name_size(struct hf_call *call, struct hf_slice name)

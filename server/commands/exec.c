@@ -16,7 +16,7 @@ static bool read_round(struct hf_call *call, struct hf_watch_round *round)
 static void watch_key(struct hf_call *call, struct hf_slice key)
 {
     struct hf_item item;
-    bool exists = hf_call_peek(call, key, &item);
+    bool exists = hf_txn_peek(call->txn, call->database, key, &item);
     enum hf_status status = hf_watches_add(call->host->watches, call->caller, call->database, key,
                                            exists ? &item : NULL);
     if (status == HF_TOO_LARGE)

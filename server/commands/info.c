@@ -7,9 +7,11 @@
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
 #include "server/commands/sentinel.h"
+#include "server/storage/deadlines.h"
 
 struct report {
     const struct hf_host *host;
+    struct hf_txn *txn; /* Of the request that INFO is a step of, or NULL. */
     bool as_sentinel;
     struct hf_standing standing;
     struct hf_buffer text;
@@ -51,6 +53,7 @@ static void put_clients(struct report *report)
 {
     put_line(report, "connected_clients:%zu", report->standing.client_count);
     put_line(report, "maxclients:%zu", report->host->client_limit);
+    put_line(report, "blocked_clients:%zu", report->standing.waiting_count);
 }
 
 static void put_size(struct report *report, const char *name, uint64_t size)
@@ -73,6 +76,8 @@ static void put_memory(struct report *report)
 static void put_persistence(struct report *report)
 {
     put_line(report, "loading:0");
+    put_line(report, "rdb_bgsave_in_progress:0");
+    put_line(report, "aof_rewrite_in_progress:0");
 }
 
 static void put_stats(struct report *report)
@@ -82,6 +87,8 @@ static void put_stats(struct report *report)
     put_line(report, "total_commands_processed:%" PRIu64, stats->command_count);
     put_line(report, "rejected_connections:%" PRIu64, stats->rejected_count);
     put_line(report, "evicted_keys:0");
+    put_line(report, "keyspace_hits:%" PRIu64, stats->hit_count);
+    put_line(report, "keyspace_misses:%" PRIu64, stats->miss_count);
 }
 
 static void put_replication(struct report *report)
@@ -115,9 +122,17 @@ static void put_cluster(struct report *report)
 
 static void put_keyspace(struct report *report)
 {
+    struct hf_txn *txn =
+        report->txn != NULL ? report->txn : report->host->glance(report->host->context);
     for (unsigned i = 0; i < HF_DATABASE_COUNT; i++) {
-        if (report->standing.key_counts[i] > 0)
-            put_line(report, "db%u:keys=%" PRIu64, i, report->standing.key_counts[i]);
+        uint64_t count =
+            report->txn != NULL ? hf_txn_count(txn, i) : report->standing.key_counts[i];
+        if (count == 0)
+            continue;
+        struct hf_deadlines deadlines =
+            txn != NULL ? hf_txn_estimate_deadlines(txn, i) : (struct hf_deadlines){0};
+        put_line(report, "db%u:keys=%" PRIu64 ",expires=%" PRIu64 ",avg_ttl=%" PRIu64, i, count,
+                 deadlines.count, deadlines.mean_left_ms);
     }
 }
 
@@ -144,6 +159,7 @@ void hf_run_info(struct hf_call *call)
 {
     /* StackExchange.Redis insists on one mode for discovery and on the other for data. */
     struct report report = {.host = call->host,
+                            .txn = call->txn,
                             .as_sentinel = call->login->opening == HF_OPENING_SENTINEL};
     call->host->describe(call->host->context, &report.standing);
     for (size_t i = 0; i < HF_COUNT_OF(sections); i++) {

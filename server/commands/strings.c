@@ -60,6 +60,7 @@ static bool parse_getex_options(const struct hf_call *call, struct options *opti
 /* Answers with the key's value or a null, and returns whether it was there. */
 static bool reply_value(struct hf_call *call, struct hf_slice key, struct hf_item *item)
 {
+    call->counts_lookups = true; /* In a write too. */
     bool found = hf_call_get(call, key, item);
     if (found)
         hf_reply_bulk(call->reply, item->value);
@@ -163,8 +164,8 @@ void hf_run_mget(struct hf_call *call)
     hf_reply_array(call->reply, call->words.count - 1);
     for (size_t at = 1; hf_call_goes_on(call, at); at++) {
         struct hf_item item;
-        if (hf_txn_get(call->txn, call->database, hf_word(call, at), &item) &&
-            item.type == HF_TYPE_STRING)
+        bool found = hf_txn_get(call->txn, call->database, hf_word(call, at), &item);
+        if (hf_count_lookup(call, found) && item.type == HF_TYPE_STRING)
             hf_reply_bulk(call->reply, item.value);
         else
             hf_reply_null(call->reply);

@@ -34,12 +34,18 @@ static bool is_out(enum hf_stage stage)
     return stage == HF_STAGE_PARKED || stage == HF_STAGE_AWAY;
 }
 
+static void set_waiting(struct hf_conveyor *conveyor, bool waiting)
+{
+    conveyor->dispatch->waiting_count += waiting - conveyor->waiting;
+    conveyor->waiting = waiting;
+}
+
 static void set_stage(struct hf_conveyor *conveyor, struct hf_pending *pending, enum hf_stage stage)
 {
     if (!is_write(pending))
         conveyor->reads_away += (stage == HF_STAGE_AWAY) - (pending->stage == HF_STAGE_AWAY);
     if (pending->wait_until_us != 0 && (is_out(pending->stage) || is_out(stage)))
-        conveyor->waiting = is_out(stage);
+        set_waiting(conveyor, is_out(stage));
     pending->stage = stage;
 }
 
@@ -57,7 +63,7 @@ void hf_conveyor_withdraw(struct hf_conveyor *conveyor)
     struct hf_dispatch *dispatch = conveyor->dispatch;
     if (!conveyor->waiting)
         return;
-    conveyor->waiting = false;
+    set_waiting(conveyor, false);
     if (at(conveyor, conveyor->started - 1)->stage == HF_STAGE_PARKED)
         hf_waiters_withdraw(&dispatch->executor.waiters, 0, conveyor->connection);
     else if (conveyor->route_number == dispatch->route.number)

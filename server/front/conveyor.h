@@ -36,6 +36,7 @@ struct hf_dispatch {
     struct hf_freshness freshness;
     struct hf_budget budget;
     struct hf_stats stats;
+    size_t waiting_count; /* Conveyors that are `waiting`. */
     struct hf_arena arena;
 
     struct hf_audience audience; /* As in struct hf_host. */

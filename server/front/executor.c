@@ -91,7 +91,7 @@ static void on_change(void *context, unsigned database, const struct hf_slice *k
         hf_waiters_wake(&executor->waiters, HF_TOPIC_ANY);
 }
 
-static struct hf_txn *begin(struct hf_member *member)
+struct hf_txn *hf_begin_txn(struct hf_member *member)
 {
     const struct hf_replica_view *view = hf_member_view(member);
     return hf_txn_begin(hf_member_store(member),
@@ -102,7 +102,7 @@ static struct hf_txn *begin(struct hf_member *member)
 static struct hf_txn *begin_in_office(struct hf_executor *executor)
 {
     follow_epoch(executor);
-    struct hf_txn *txn = begin(executor->member);
+    struct hf_txn *txn = hf_begin_txn(executor->member);
     hf_txn_listen(txn, (struct hf_txn_listener){on_change, executor});
     if (!executor->knows_notices)
         executor->notices = hf_events_load(txn);
@@ -273,7 +273,7 @@ struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct h
 {
     struct hf_member *member = executor->member;
     struct hf_reply reply;
-    struct hf_call call = prepare_call(executor, request, begin(member), &reply);
+    struct hf_call call = prepare_call(executor, request, hf_begin_txn(member), &reply);
     hf_command_run(request->command, &call);
     bool wants_entry = take_effects(member, call.txn).size > 0;
     return (struct hf_glance){

@@ -49,6 +49,9 @@ bool hf_executor_can_run(const struct hf_executor *executor, const struct hf_com
 struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_request *request,
                              struct hf_tag tag);
 
+/* On the member's own data, at the end of its log and the group's time. */
+struct hf_txn *hf_begin_txn(struct hf_member *member);
+
 /* Runs a read against this member's own data, whatever its role, and logs nothing. */
 struct hf_glance {
     struct hf_slice reply; /* Borrowed until the next request is run. */

@@ -253,6 +253,13 @@ static void describe(void *context, struct hf_standing *standing)
     hf_status_standing(standing, front->config, front->member);
     standing->uptime_ms = (hf_member_now_us(front->member) - front->started_us) / HF_US_PER_MS;
     standing->client_count = front->port.client_count;
+    standing->waiting_count = front->dispatch.waiting_count;
+}
+
+static struct hf_txn *glance(void *context)
+{
+    const struct hf_front *front = context;
+    return hf_member_is_sound(front->member) ? hf_begin_txn(front->member) : NULL;
 }
 
 /* The log forgets the epochs of what it has released. Only async mode can have lost such an entry.
@@ -292,6 +299,7 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
                                       .clients = hf_clients_of(&front->port),
                                       .describe = describe,
                                       .has_entry = has_entry,
+                                      .glance = glance,
                                       .context = front},
                      (struct hf_resumption){on_resumed, front});
     hf_member_observe(member, (struct hf_observer){on_forward_message, on_forward_change,

@@ -187,6 +187,11 @@ bool hf_member_can_write(const struct hf_member *member)
     return hf_member_can_read(member) && member->has_room && !member->view->lagging;
 }
 
+bool hf_member_is_sound(const struct hf_member *member)
+{
+    return !member->failed && !member->repair.is_damaged && !hf_copy_is_installing(member);
+}
+
 bool hf_member_can_read_stale(const struct hf_member *member)
 {
     return member->view->role != HF_ROLE_PRIMARY && !member->failed &&

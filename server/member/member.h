@@ -113,6 +113,9 @@ enum hf_shortage {
 };
 enum hf_shortage hf_member_shortage(const struct hf_member *member);
 
+/* Whether its store is whole, as far as it knows. */
+bool hf_member_is_sound(const struct hf_member *member);
+
 /* Whether it is a secondary whose store can be read, however old that is. */
 bool hf_member_can_read_stale(const struct hf_member *member);
 

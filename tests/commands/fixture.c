@@ -46,6 +46,11 @@ static bool has_entry(void *context, struct hf_position position)
     return position.index <= ((const struct fixture *)context)->last.index;
 }
 
+static struct hf_txn *glance(void *context)
+{
+    return fixture_begin(context);
+}
+
 static struct hf_login *next_client(void *context, size_t *place)
 {
     return (*place)++ == 0 ? &((struct fixture *)context)->login : NULL;
@@ -98,6 +103,7 @@ int fixture_setup(void **state)
                  .roll = &fixture->roll,
                  .describe = describe,
                  .has_entry = has_entry,
+                 .glance = glance,
                  .context = fixture},
         .login = {.id = 7, .dialect = HF_DIALECT_RESP2, .authenticated = true},
     };

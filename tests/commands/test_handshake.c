@@ -157,7 +157,8 @@ static void info_gives_the_sections_asked_for(void **state)
 {
     struct fixture *f = *state;
     expect(f, "INFO CLUSTER persistence nonsense",
-           "# Persistence\r\nloading:0\r\n\r\n# Cluster\r\ncluster_enabled:0\r\n");
+           "# Persistence\r\nloading:0\r\nrdb_bgsave_in_progress:0\r\n"
+           "aof_rewrite_in_progress:0\r\n\r\n# Cluster\r\ncluster_enabled:0\r\n");
     expect(f, "INFO nonsense", "");
     const char *everything = run(f, "INFO all");
     assert_contains(everything, "# Server\r\nredis_version:7.2.4\r\nredis_mode:standalone\r\n");

@@ -104,6 +104,42 @@ def test_info_counts_keys_and_commands(member):
         assert re.findall(rb"db\d+:keys=\d+", client.call("INFO")) == [b"db0:keys=2", b"db5:keys=1"]
 
 
+def test_info_counts_hits_and_deadlines_as_redis_does(group, redis_port):
+    commands = [
+        ["FLUSHALL"], ["CONFIG", "RESETSTAT"], ["SET", "a", 1, "EX", 1000], ["SET", "b", 2],
+        ["HSET", "h", "f", 1], ["EXPIRE", "h", 3000], ["SET", "gone", 1, "EX", 9], ["DEL", "gone"],
+        ["GET", "a"], ["GET", "x"], ["MGET", "a", "h", "x"], ["INCR", "b"], ["WATCH", "a"],
+        ["GETEX", "b"], ["GETDEL", "x"], ["TTL", "a"], ["EXISTS", "a", "x"], ["HGET", "h", "x"],
+        ["SMEMBERS", "x"], ["SMEMBERS", "h"], ["MULTI"], ["STRLEN", "a"], ["EXEC"]]
+    with group.primary().resp() as client, RespClient(redis_port) as redis:
+        for each in client, redis:
+            each.pipeline(commands)
+        for name in "keyspace_hits", "keyspace_misses":
+            assert info(client, "stats")[name] == info(redis, "stats")[name]
+        found = info(client, "keyspace")["db0"]
+        assert (found["keys"], found["expires"]) == (3, 2)
+        assert 1900_000 < found["avg_ttl"] <= 2000_000
+        *_, (_, text) = client.pipeline([["MULTI"], ["SETEX", "c", 99, 1], ["INFO"], ["EXEC"]])
+        assert b"db0:keys=4,expires=3," in text
+
+        client.pipeline([["SELECT", 1], *(["SET", f"{n:04}", 1, *["EX", 1000] * (n % 2)]
+                                          for n in range(1500))])
+    with group.secondaries()[0].resp() as client:
+        wait_until(lambda: info(client, "keyspace").get("db1", {}).get("keys") == 1500,
+                   "the secondary has every key")
+        assert info(client, "keyspace")["db1"]["expires"] == 750
+
+
+def test_info_counts_the_clients_that_wait(group):
+    for member in group.primary(), group.secondaries()[0]:
+        with member.resp() as client:
+            assert client.call("WAIT", 3, 1) == 2
+            with member.resp() as waiter:
+                waiter.send("WAIT", 3, 0)
+                wait_until(lambda: info(client, "clients")["blocked_clients"] == 1, "one waits")
+            wait_until(lambda: info(client, "clients")["blocked_clients"] == 0, "none waits")
+
+
 def test_randomkey_reaches_every_key_and_deadlines_read_back_exactly(member):
     with member.resp() as client:
         keys = {b"sess:%d" % number for number in range(150)}
