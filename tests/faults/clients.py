@@ -127,9 +127,9 @@ class TaggingClient(_Client):
         # Some give up at once, which puts their "unavailable" to the test.
         deadline = self._now() + self._random.choice([0, RETRY_S, RETRY_S, RETRY_S])
         while True:
-            self._attempt(open_calls)
+            answered = list(self._attempt(open_calls))
             open_calls = [pair for pair in open_calls
-                          if pair[0].operation.outcome is not Outcome.DONE]
+                          if not any(pair[0] is call for call in answered)]
             if not open_calls or self._now() > deadline:
                 return
             self.retries += len(open_calls)
@@ -143,6 +143,7 @@ class TaggingClient(_Client):
         return tagged
 
     def _attempt(self, open_calls):
+        """Yields the calls whose answer is final. "Full" is: the tag keeps it for every copy."""
         if not self._connect():
             return
         operations = [call.operation for call, _ in open_calls]
@@ -155,8 +156,11 @@ class TaggingClient(_Client):
             for _, tagged in open_calls:
                 self._connection.send(command=tagged, timeout_ms=timeout_ms)
             for (call, _), before in zip(open_calls, earlier):
-                outcome = self._record(call, reply_of(self._connection.read()))
+                response = self._connection.read()
+                outcome = self._record(call, reply_of(response))
                 # That this copy was not applied says nothing of an earlier one.
                 call.operation.outcome = before if outcome is Outcome.NOT_APPLIED else outcome
+                if outcome is Outcome.DONE or response.code == pb.CODE_FULL:
+                    yield call
         except (ConnectionError, TimeoutError):
             self._disconnect()
