@@ -42,9 +42,7 @@ def _checkpoint(stocked: Stocked, member: Member) -> Checkpoint:
     path = stocked.group.directory / member.host.id / "store/data.mdb"
     lines = run(["mdb_dump", "-n", "-s", "meta", path]).split()
     state = bytes.fromhex(lines[lines.index(b"state".hex()) + 1])
-    head = struct.Struct("<4QB")
-    target_index, *_, size_count = head.unpack_from(state)
-    _epoch, index = struct.unpack_from("<2Q", state, head.size + 8 * size_count)
+    target_index, _head, _tail, _live_size, _epoch, index = struct.unpack_from("<6Q", state)
     return Checkpoint(index, target_index)
 
 
