@@ -9,7 +9,7 @@
 #include "server/commands/table.h"
 
 enum {
-    WORDS_PER_CLOCK_READING = 64
+    STEPS_PER_CLOCK_READING = 64
 };
 
 uint64_t hf_call_stop_at_us(struct hf_call *call)
@@ -26,13 +26,18 @@ void hf_reply_out_of_time(struct hf_call *call, const char *what, const char *re
                    call->host->run_limit_ms, remedy);
 }
 
+bool hf_call_is_late(struct hf_call *call, size_t step)
+{
+    /* An odd step, because a loop over pairs of words visits no others. */
+    return step % STEPS_PER_CLOCK_READING == STEPS_PER_CLOCK_READING - 1 &&
+           hf_clock_us() >= hf_call_stop_at_us(call);
+}
+
 bool hf_call_goes_on(struct hf_call *call, size_t at)
 {
     if (at >= call->words.count || hf_call_failed(call))
         return false;
-    /* An odd position, because a loop over pairs visits no others. */
-    bool is_due = at % WORDS_PER_CLOCK_READING == WORDS_PER_CLOCK_READING - 1;
-    if (!is_due || hf_clock_us() < hf_call_stop_at_us(call))
+    if (!hf_call_is_late(call, at))
         return true;
     hf_reply_out_of_time(call, "the request", "send fewer keys at a time");
     return false;
@@ -166,10 +171,14 @@ bool hf_check_pattern_size(struct hf_reply *reply, struct hf_slice pattern)
     return false;
 }
 
-void hf_reply_too_many_changes(struct hf_reply *reply)
+bool hf_check_txn(struct hf_call *call)
 {
-    hf_reply_error(reply, HF_TOO_LARGE, "ERR the request would change more than %zu MiB: split it",
-                   HF_EFFECTS_LIMIT / HF_MIB);
+    struct hf_error err;
+    if (hf_txn_status(call->txn, &err) == HF_OK)
+        return true;
+    /* Or the store is damaged, and then no reply leaves. */
+    hf_reply_error(call->reply, HF_TOO_LARGE, "ERR %s: split it", err.message);
+    return false;
 }
 
 void hf_reply_wrong_type(struct hf_reply *reply)

@@ -92,6 +92,9 @@ uint64_t hf_call_stop_at_us(struct hf_call *call);
  */
 void hf_reply_out_of_time(struct hf_call *call, const char *what, const char *remedy);
 
+/* Whether a loop that has come to this step is out of time. Few steps read the clock. */
+bool hf_call_is_late(struct hf_call *call, size_t step);
+
 /* The condition of a loop over any number of keys: whether there is a word `at`, the call has not
  * failed, and there is time left. When there is none, it writes the error. */
 bool hf_call_goes_on(struct hf_call *call, size_t at);
@@ -114,8 +117,8 @@ bool hf_check_value_size(struct hf_call *call, size_t size);
 bool hf_check_key_size(struct hf_reply *reply, struct hf_slice key);
 bool hf_check_channel_size(struct hf_reply *reply, struct hf_slice channel);
 bool hf_check_pattern_size(struct hf_reply *reply, struct hf_slice pattern);
+bool hf_check_txn(struct hf_call *call); /* That it is within its limits. */
 
-void hf_reply_too_many_changes(struct hf_reply *reply);
 void hf_reply_syntax_error(struct hf_reply *reply);
 void hf_reply_arity_error(struct hf_reply *reply, const char *command);
 void hf_reply_string(struct hf_reply *reply, const char *text); /* As a bulk. */

@@ -207,10 +207,8 @@ void hf_command_run(const struct hf_command *command, struct hf_call *call)
     if (command->access == HF_ACCESS_CONNECTION)
         return;
 
-    bool is_too_large = hf_txn_status(call->txn, NULL) == HF_TOO_LARGE;
-    if (is_too_large)
-        hf_reply_too_many_changes(call->reply);
-    else if (!hf_call_failed(call) || call->keeps_changes)
+    bool is_too_large = !hf_check_txn(call);
+    if (!is_too_large && (!hf_call_failed(call) || call->keeps_changes))
         return;
     if (call->mark != NULL) {
         if (!is_too_large) /* That stays latched, and ends the whole request. */

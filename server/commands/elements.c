@@ -2,13 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/parse.h"
 
 enum {
-    FIRST_CAPACITY = 16,
-    STEPS_PER_CLOCK_READING = 64
+    FIRST_CAPACITY = 16
 };
 
 void hf_gathering_add(struct hf_gathering *gathering, struct hf_element element)
@@ -68,7 +66,7 @@ bool hf_elements_go_on(struct hf_call *call, size_t step)
 {
     if (hf_call_failed(call))
         return false;
-    if ((step + 1) % STEPS_PER_CLOCK_READING != 0 || hf_clock_us() < hf_call_stop_at_us(call))
+    if (!hf_call_is_late(call, step))
         return true;
     hf_reply_too_many_elements(call);
     return false;

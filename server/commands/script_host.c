@@ -64,10 +64,7 @@ static bool fetch_source(void *context, struct hf_slice *source)
     struct hf_call *call = host->steps.call;
     *source =
         host->source != NULL ? *host->source : hf_script_source(call->txn, &host->script->sha);
-    if (hf_txn_status(call->txn, NULL) == HF_OK)
-        return true;
-    hf_reply_too_many_changes(call->reply); /* Or the store is damaged, and no reply leaves. */
-    return false;
+    return hf_check_txn(call);
 }
 
 static bool run_step(void *context, const struct hf_script_request *request, struct hf_buffer *out)

@@ -96,9 +96,5 @@ bool hf_step_run(struct hf_steps *steps, struct hf_words words, struct hf_reply 
                                            : admit_to_script(steps->kind, words, reply);
     if (command != NULL)
         run(steps, command, words, reply);
-    if (hf_txn_status(steps->call->txn, NULL) == HF_OK)
-        return hf_steps_have_time(steps);
-    /* Or the store is damaged, and then no reply leaves. */
-    hf_reply_too_many_changes(steps->call->reply);
-    return false;
+    return hf_check_txn(steps->call) && hf_steps_have_time(steps);
 }

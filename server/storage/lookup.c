@@ -96,7 +96,7 @@ static bool read_value(struct hf_txn *txn, const struct hf_name *name,
     struct hf_row *row = hf_table_add(&txn->gathered, name);
     if (row->kind == HF_ROW_BLANK) {
         if (arena->used + size > GATHERED_LIMIT)
-            hf_fault_set(&txn->refusal, HF_TOO_LARGE, "the request reads more than %zu MiB",
+            hf_fault_set(&txn->refusal, HF_TOO_LARGE, "the request would read more than %zu MiB",
                          GATHERED_LIMIT / HF_MIB);
         if (hf_txn_failed(txn) || !hf_view_read(view, record, arena, &key, &row->value))
             return false;

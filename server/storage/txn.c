@@ -110,7 +110,7 @@ static bool add_effect(struct hf_txn *txn, unsigned database, const struct hf_ef
     size_t size = HF_EFFECT_OVERHEAD_LIMIT + effect->key.size + effect->value.size;
     size_t room = database == HF_SHELF_ANSWERS ? EFFECTS_ROOM : EFFECTS_ROOM - ANSWER_ROOM;
     if (hf_buffer_size(&txn->effects) + size > room)
-        hf_fault_set(&txn->refusal, HF_TOO_LARGE, "the request changes more than %zu MiB",
+        hf_fault_set(&txn->refusal, HF_TOO_LARGE, "the request would change more than %zu MiB",
                      HF_EFFECTS_LIMIT / HF_MIB);
     if (hf_txn_failed(txn))
         return false;
