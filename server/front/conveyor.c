@@ -1,6 +1,7 @@
 #include "server/front/conveyor.h"
 
 #include "base/clock.h"
+#include "server/front/conveyor_parts.h"
 #include "server/front/native.h"
 #include "server/front/outlook.h"
 
@@ -13,22 +14,6 @@ enum {
     READS_AWAY_LIMIT = 16
 };
 
-static struct hf_member *member_of(const struct hf_conveyor *conveyor)
-{
-    return conveyor->dispatch->executor.member;
-}
-
-static struct hf_pending *at(const struct hf_conveyor *conveyor, uint64_t sequence)
-{
-    return hf_queue_at(&conveyor->queue, sequence);
-}
-
-static bool is_write(const struct hf_pending *pending)
-{
-    return pending->request.command != NULL &&
-           hf_command_access(pending->request.command) == HF_ACCESS_WRITE;
-}
-
 static bool is_out(enum hf_stage stage)
 {
     return stage == HF_STAGE_PARKED || stage == HF_STAGE_AWAY;
@@ -40,7 +25,8 @@ static void set_waiting(struct hf_conveyor *conveyor, bool waiting)
     conveyor->waiting = waiting;
 }
 
-static void set_stage(struct hf_conveyor *conveyor, struct hf_pending *pending, enum hf_stage stage)
+void hf_conveyor_set_stage(struct hf_conveyor *conveyor, struct hf_pending *pending,
+                           enum hf_stage stage)
 {
     if (!is_write(pending))
         conveyor->reads_away += (stage == HF_STAGE_AWAY) - (pending->stage == HF_STAGE_AWAY);
@@ -97,8 +83,8 @@ static void emit(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
         hf_buffer_append(output, reply);
 }
 
-/* Clients repeat a request on MASTERDOWN, so it is only for one that surely did not apply. */
-static void give_up(struct hf_conveyor *conveyor, struct hf_pending *pending, bool may_have_applied)
+void hf_conveyor_give_up(struct hf_conveyor *conveyor, struct hf_pending *pending,
+                         bool may_have_applied)
 {
     struct hf_reply reply =
         hf_reply_begin(pending->request.dialect, &conveyor->dispatch->executor.reply);
@@ -115,7 +101,7 @@ static void give_up(struct hf_conveyor *conveyor, struct hf_pending *pending, bo
                        "time, so it was not applied; %s",
                        advice.message);
     hf_queue_set_reply(&conveyor->queue, pending, hf_buffer_view(reply.out));
-    set_stage(conveyor, pending, HF_STAGE_ANSWERED);
+    hf_conveyor_set_stage(conveyor, pending, HF_STAGE_ANSWERED);
 }
 
 static bool is_overdue(const struct hf_conveyor *conveyor, const struct hf_pending *pending)
@@ -153,7 +139,7 @@ static bool answer_alone(struct hf_conveyor *conveyor, struct hf_pending *pendin
     if (!glance.may_leave)
         return false;
     hf_queue_set_reply(&conveyor->queue, pending, glance.reply);
-    set_stage(conveyor, pending, HF_STAGE_ANSWERED);
+    hf_conveyor_set_stage(conveyor, pending, HF_STAGE_ANSWERED);
     return true;
 }
 
@@ -207,8 +193,9 @@ static void deliver(struct hf_conveyor *conveyor)
         } else if (is_overdue(conveyor, head)) {
             if (waits_at_head(conveyor))
                 hf_conveyor_withdraw(conveyor);
-            give_up(conveyor, head,
-                    is_write(head) && (head->stage == HF_STAGE_AWAY || head->entry.index != 0));
+            hf_conveyor_give_up(conveyor, head,
+                                is_write(head) &&
+                                    (head->stage == HF_STAGE_AWAY || head->entry.index != 0));
         } else {
             break;
         }
@@ -220,77 +207,10 @@ static void deliver(struct hf_conveyor *conveyor)
     }
 }
 
-enum fate {
-    FATE_LOST,
-    FATE_UNKNOWN,
-    FATE_APPLIED
-};
-
-/* Our log has reached the fence, so a write that is not in it never will be. */
-static enum fate fate_of(const struct hf_conveyor *conveyor, const struct hf_pending *pending)
-{
-    if (!is_write(pending))
-        return FATE_LOST;
-    if (pending->stage == HF_STAGE_ANSWERED)
-        return FATE_APPLIED;
-    const struct hf_replica *replica = hf_member_replica(member_of(conveyor));
-    uint64_t index = pending->entry.index;
-    uint64_t epoch = hf_replica_epoch_at(replica, index);
-    if (index != 0 && epoch == pending->entry.epoch)
-        return FATE_APPLIED;
-    bool released = index != 0 && epoch == 0 && index <= hf_replica_view(replica)->last.index;
-    return released || pending->untraceable ? FATE_UNKNOWN : FATE_LOST;
-}
-
-static void requeue(struct hf_conveyor *conveyor, struct hf_pending *pending)
-{
-    set_stage(conveyor, pending, HF_STAGE_QUEUED);
-    hf_queue_set_reply(&conveyor->queue, pending, (struct hf_slice){0});
-    pending->entry = (struct hf_position){0};
-    pending->untraceable = false;
-}
-
-/* Settles what was begun on an earlier route, from the newest request back: each inherits the
- * strongest fate of those after it, since it ran first. */
-static void reconcile(struct hf_conveyor *conveyor)
-{
-    hf_conveyor_withdraw(conveyor);
-    enum fate fate = FATE_LOST;
-    for (uint64_t sequence = conveyor->started; sequence-- > conveyor->queue.first;) {
-        struct hf_pending *pending = at(conveyor, sequence);
-        fate = (enum fate)hf_max(fate, fate_of(conveyor, pending));
-        if (fate == FATE_LOST)
-            conveyor->started = sequence;
-        if (pending->request.command == NULL)
-            continue;
-        if (fate == FATE_LOST)
-            requeue(conveyor, pending);
-        else if (fate == FATE_APPLIED && pending->reply.size > 0)
-            set_stage(conveyor, pending, HF_STAGE_ANSWERED);
-        else if (pending->stage != HF_STAGE_ANSWERED)
-            give_up(conveyor, pending, is_write(pending));
-    }
-    conveyor->route_number = conveyor->dispatch->route.number;
-}
-
-/* Only a write's fate is in the log. Reads need not wait for a member that is catching up. */
-static bool can_reconcile(const struct hf_conveyor *conveyor)
-{
-    const struct hf_route *route = &conveyor->dispatch->route;
-    if (conveyor->route_number == route->number || !route->ready)
-        return false;
-    for (uint64_t sequence = conveyor->queue.first; sequence < conveyor->started; sequence++) {
-        if (is_write(at(conveyor, sequence)))
-            return hf_route_has_reached_fence(route) &&
-                   hf_member_has_enough_copies(member_of(conveyor), route->fence.index);
-    }
-    return true;
-}
-
 static void hold(struct hf_conveyor *conveyor, struct hf_pending *pending,
                  const struct hf_outcome *outcome)
 {
-    set_stage(conveyor, pending, outcome->parked ? HF_STAGE_PARKED : HF_STAGE_HELD);
+    hf_conveyor_set_stage(conveyor, pending, outcome->parked ? HF_STAGE_PARKED : HF_STAGE_HELD);
     hf_queue_set_reply(&conveyor->queue, pending, outcome->reply);
     pending->gate = outcome->gate;
     pending->entry = outcome->entry;
@@ -337,7 +257,7 @@ static bool forward(struct hf_conveyor *conveyor, struct hf_pending *pending)
     conveyor->route_epoch = route->epoch;
     hf_route_forward(route, next_tag(conveyor), &request,
                      hf_queue_words(&conveyor->queue, pending));
-    set_stage(conveyor, pending, HF_STAGE_AWAY);
+    hf_conveyor_set_stage(conveyor, pending, HF_STAGE_AWAY);
     return true;
 }
 
@@ -372,8 +292,7 @@ bool hf_conveyor_pump(struct hf_conveyor *conveyor)
     /* Waiting for the client to read is no failure of the group. */
     if (hf_conveyor_is_clogged(conveyor) && conveyor->started == conveyor->queue.first)
         conveyor->progress_us = hf_member_now_us(member_of(conveyor));
-    if (can_reconcile(conveyor))
-        reconcile(conveyor);
+    hf_conveyor_reconcile(conveyor);
     deliver(conveyor);
     start_queued(conveyor);
     uint64_t first = conveyor->queue.first;
@@ -434,41 +353,6 @@ void hf_conveyor_on_resumed(struct hf_conveyor *conveyor, const struct hf_outcom
     struct hf_pending *pending = at(conveyor, conveyor->started - 1);
     HF_ASSERT(conveyor->waiting && pending->stage == HF_STAGE_PARKED);
     hold(conveyor, pending, outcome);
-}
-
-static struct hf_pending *find_away(const struct hf_conveyor *conveyor, uint64_t sequence)
-{
-    if (sequence < conveyor->queue.first || sequence >= conveyor->started)
-        return NULL;
-    return at(conveyor, sequence)->stage == HF_STAGE_AWAY ? at(conveyor, sequence) : NULL;
-}
-
-void hf_conveyor_on_answer(struct hf_conveyor *conveyor, const Hf__Answer *answer,
-                           struct hf_slice reply)
-{
-    struct hf_pending *pending = find_away(conveyor, answer->sequence);
-    if (pending == NULL || answer->channel != conveyor->route_number)
-        return;
-    hf_queue_set_reply(&conveyor->queue, pending, reply);
-    set_stage(conveyor, pending, HF_STAGE_ANSWERED);
-    if (answer->entry_index != 0)
-        pending->entry = (struct hf_position){conveyor->route_epoch, answer->entry_index};
-}
-
-void hf_conveyor_on_receipt(struct hf_conveyor *conveyor, const struct hf_payload *payload,
-                            struct hf_position position)
-{
-    struct hf_pending *pending = find_away(conveyor, payload->tag.sequence);
-    if (pending == NULL || hf_position_equal(pending->entry, position))
-        return;
-    hf_queue_set_reply(&conveyor->queue, pending, payload->reply);
-    pending->entry = position;
-}
-
-void hf_conveyor_on_copy_installed(struct hf_conveyor *conveyor)
-{
-    for (uint64_t sequence = conveyor->queue.first; sequence < conveyor->started; sequence++)
-        at(conveyor, sequence)->untraceable = at(conveyor, sequence)->stage == HF_STAGE_AWAY;
 }
 
 bool hf_conveyor_has_room(const struct hf_conveyor *conveyor)

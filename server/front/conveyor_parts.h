@@ -1,0 +1,31 @@
+/* What the two files of the conveyor share. Private to them. Threads: the loop's. */
+#pragma once
+
+#include "server/front/conveyor.h"
+
+static inline struct hf_member *member_of(const struct hf_conveyor *conveyor)
+{
+    return conveyor->dispatch->executor.member;
+}
+
+static inline struct hf_pending *at(const struct hf_conveyor *conveyor, uint64_t sequence)
+{
+    return hf_queue_at(&conveyor->queue, sequence);
+}
+
+static inline bool is_write(const struct hf_pending *pending)
+{
+    return pending->request.command != NULL &&
+           hf_command_access(pending->request.command) == HF_ACCESS_WRITE;
+}
+
+void hf_conveyor_set_stage(struct hf_conveyor *conveyor, struct hf_pending *pending,
+                           enum hf_stage stage);
+
+/* Answers with an error. Clients repeat a request on MASTERDOWN, so that is only for one that
+ * surely did not apply. */
+void hf_conveyor_give_up(struct hf_conveyor *conveyor, struct hf_pending *pending,
+                         bool may_have_applied);
+
+/* Moves the conveyor to a new route, as soon as the log shows which of its writes took effect. */
+void hf_conveyor_reconcile(struct hf_conveyor *conveyor);
