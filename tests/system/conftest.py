@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("differential", "harness")
 
 from harness import FaultyDisk, Group, redis_server  # noqa: E402 (after the line above)
+from harness.importing import Source  # noqa: E402
 from harness.network import run_in_own_network  # noqa: E402
 from harness.stacks import Server  # noqa: E402
 
@@ -53,9 +54,14 @@ def group(make_group):
 
 
 @pytest.fixture
-def member(make_group):
-    """A lone member, ready to serve."""
-    return make_group(1)["a"]
+def lone(make_group):
+    """A group of one, ready to serve."""
+    return make_group(1)
+
+
+@pytest.fixture
+def member(lone):
+    return lone["a"]
 
 
 @pytest.fixture
@@ -63,6 +69,13 @@ def redis_port(tmp_path):
     """Of an empty Redis."""
     with redis_server(tmp_path) as port:
         yield port
+
+
+@pytest.fixture
+def source(redis_port):
+    """A connection to that Redis, for an import."""
+    with Source(redis_port) as connection:
+        yield connection
 
 
 @pytest.fixture

@@ -6,23 +6,10 @@ import re
 import subprocess
 from contextlib import closing
 
-import pytest
-
 from harness import PATIENCE_S, FakeClock, Port, program, redis_server, wait_until
 from harness.importing import Importer, Source, contents, import_once, skipped
 
 ID = "3f9a1c77d2b04e55a1c3e0b9d8f7a6c5"
-
-
-@pytest.fixture
-def source(redis_port):
-    with Source(redis_port) as connection:
-        yield connection
-
-
-@pytest.fixture
-def lone(make_group):
-    return make_group(1)
 
 
 def failure(group, url, *flags, status=3):

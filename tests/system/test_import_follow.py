@@ -6,21 +6,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import pytest
-
 from harness import PATIENCE_S, ROOT, Port, redis_server, wait_until
 from harness.importing import Importer, Source, contents, import_once, skipped
-
-
-@pytest.fixture
-def source(redis_port):
-    with Source(redis_port) as connection:
-        yield connection
-
-
-@pytest.fixture
-def lone(make_group):
-    return make_group(1)
 
 
 def follow(group, source, *flags):
