@@ -3,6 +3,7 @@
 import struct
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from .group import Member
@@ -37,13 +38,16 @@ class Recovery:
     is_whole: bool
 
 
-def _checkpoint(stocked: Stocked, member: Member) -> Checkpoint:
+def read_checkpoint(data: Path) -> Checkpoint:
     """The layout is in docs/storage.md. mdb_dump prints each key and value as a line of hex."""
-    path = stocked.group.directory / member.host.id / "store/data.mdb"
-    lines = run(["mdb_dump", "-n", "-s", "meta", path]).split()
+    lines = run(["mdb_dump", "-n", "-s", "meta", data / "store/data.mdb"]).split()
     state = bytes.fromhex(lines[lines.index(b"state".hex()) + 1])
     target_index, _head, _tail, _live_size, _epoch, index = struct.unpack_from("<6Q", state)
     return Checkpoint(index, target_index)
+
+
+def _checkpoint(stocked: Stocked, member: Member) -> Checkpoint:
+    return read_checkpoint(stocked.group.directory / member.host.id)
 
 
 class _Killer:

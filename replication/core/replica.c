@@ -40,6 +40,7 @@ struct hf_replica *hf_replica_create(const struct hf_replica_options *options)
     replica->joining = options->joining;
     replica->now = options->now;
     replica->started_us = options->now.us;
+    replica->recovered_commit_index = hf_max(options->committed_index, options->checkpoint.index);
     replica->vote_saved = true;
     if (options->vote.epoch >= options->checkpoint.epoch)
         replica->voted_for = options->vote.member;
@@ -81,6 +82,7 @@ static void on_recovered(struct hf_replica *replica, struct hf_slice run)
         hf_note_entry(replica, &entry);
     struct hf_position last = replica->history.last;
     replica->written_index = replica->view.synced_index = last.index;
+    replica->view.commit_index = hf_min(replica->recovered_commit_index, last.index);
     if (last.epoch > replica->view.epoch) /* A founder stopped before it saved its vote. */
         hf_become_secondary(replica, last.epoch);
     hf_election_start(replica);

@@ -59,6 +59,7 @@ struct hf_replica_options {
     struct hf_position checkpoint;
     uint64_t checkpoint_time_ms;
     struct hf_slice checkpoint_group; /* The newest GROUP payload up to there; empty if none. */
+    uint64_t committed_index; /* The log is known to have committed that far, if that is further. */
 };
 
 /* Copies what it needs. The caller owns the result; NULL if checkpoint_group is malformed. */

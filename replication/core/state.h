@@ -56,6 +56,7 @@ struct hf_replica {
     bool joining;
     struct hf_instant now;
     uint64_t started_us;
+    uint64_t recovered_commit_index;
 
     struct hf_replica_view view;
     struct hf_history history;

@@ -93,6 +93,7 @@ static enum hf_status recover(struct hf_member *member, struct hf_error *err)
         .checkpoint = checkpoint->position,
         .checkpoint_time_ms = checkpoint->time_ms,
         .checkpoint_group = checkpoint->group,
+        .committed_index = checkpoint->target_index,
     };
     (void)hf_id_parse(hf_slice_of_text(vote.member), &options.vote.member);
     options.epochs = hf_wal_recovered_epochs(member->wal, &options.epoch_count);

@@ -139,6 +139,10 @@ enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *ch
                      change->position.index);
     if (store->active->hears_sizes) /* Before that, the next entry would undo the work. */
         hf_store_measure(store);
+    /* An interrupted batch is begun again as it was. With later entries in it, it would wait for
+     * them to commit, and they may be waiting for a copy, which waits for the batch. */
+    if (change->position.index == store->checkpoint.target_index)
+        (void)hf_store_seal(store);
     return hf_fault_report(&store->fault, err);
 }
 
@@ -233,8 +237,7 @@ static bool should_freeze(const struct hf_store *store, uint64_t now_us)
     if (store->frozen != NULL || last_index == store->active->base_index ||
         last_index < store->checkpoint.target_index)
         return false;
-    return active_is_due(store) || store->is_hurried || hf_store_is_half_written(store) ||
-           now_us >= store->last_entry_us + QUIET_US ||
+    return active_is_due(store) || store->is_hurried || now_us >= store->last_entry_us + QUIET_US ||
            now_us >= store->first_entry_us + OLD_AGE_US;
 }
 

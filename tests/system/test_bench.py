@@ -5,7 +5,6 @@ import shutil
 import signal
 import socketserver
 import subprocess
-import sys
 import threading
 import time
 from collections import Counter
@@ -16,24 +15,21 @@ from types import SimpleNamespace
 
 import pytest
 
+from driver import end_all, history, targets
+from driver.busy import Busy
+from driver.delays import Delay, Waits
+from driver.failover import Fault, Trial
+from driver.full_copy import Copy, Phase
+from driver.history import Read, Write, value_of
+from driver.importing import Import
+from driver.page_views import Side, logged_share
+from driver.processes import BenchError
+from driver.recovery import Recovery
+from driver.results import Results
+from driver.round_trip import Pair
+from driver.throughput import Load, Round
 from harness import BUILD, PATIENCE_S, ROOT, pb, run_program
 from harness.native import frame
-
-sys.path.insert(0, str(ROOT / "bench"))
-
-from driver import end_all, history, targets  # noqa: E402
-from driver.busy import Busy  # noqa: E402
-from driver.delays import Delay, Waits  # noqa: E402
-from driver.failover import Fault, Trial  # noqa: E402
-from driver.full_copy import Copy, Phase  # noqa: E402
-from driver.history import Read, Write, value_of  # noqa: E402
-from driver.importing import Import  # noqa: E402
-from driver.page_views import Side, logged_share  # noqa: E402
-from driver.processes import BenchError  # noqa: E402
-from driver.recovery import Recovery  # noqa: E402
-from driver.results import Results  # noqa: E402
-from driver.round_trip import Pair  # noqa: E402
-from driver.throughput import Load, Round  # noqa: E402
 
 
 @pytest.mark.parametrize("times_s, pause_s", [

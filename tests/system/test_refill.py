@@ -2,6 +2,7 @@
 
 import pytest
 
+from driver.recovery import read_checkpoint
 from harness import Ledger, RespError, wait_until
 
 SHORT_LOG = {"checkpoint_size": "256KiB", "log_retention": "256KiB"}
@@ -75,6 +76,28 @@ def test_a_member_that_fell_behind_the_log_takes_a_copy_and_forgets_deleted_keys
     assert_is_a_full_member(group, behind, ledger)
     assert behind.resp().call("GET", "logged out") is None
     assert 800 < behind.resp().call("TTL", "session") <= 1000
+
+
+def test_a_member_killed_in_a_checkpoint_refills_the_only_other_one_that_is_up(make_faulty_group):
+    group = make_faulty_group(request_timeout="20s", max_run_time="5s", **SHORT_LOG)
+    primary, (behind, lost) = group.primary(), group.secondaries()
+    ledger = Ledger(group, VALUE_SIZE)
+    behind.stop()
+    outgrow_the_log(group, ledger)
+    with primary.disk.slow(0.2, "store", "sync"):
+        primary.resp().call("MSET", *(word for key in range(10_000) for word in (key, "value")))
+        last_index = primary.status().commit_index
+        wait_until(lambda: read_checkpoint(primary.data).target_index >= last_index,
+                   "the keys' checkpoint has begun")
+        primary.kill()
+    lost.kill()
+    assert read_checkpoint(primary.data).is_half_written
+
+    primary.start(wait=False)
+    behind.start()
+    assert behind.resp().call("GET", 9_999) == b"value"
+    assert full_copies(behind) == 1
+    ledger.assert_nothing_lost(behind)
 
 
 def test_every_disk_is_replaced_in_turn(make_group):
