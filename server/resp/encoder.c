@@ -53,55 +53,58 @@ static void put_line(struct hf_buffer *out, char type, struct hf_slice text)
     write_bytes(write_bytes(to, text), HF_LITERAL("\r\n"));
 }
 
-static void put_value(struct hf_buffer *out, enum hf_dialect dialect, const struct hf_value *value)
+static void put_resp3(struct hf_buffer *out, const struct hf_value *value)
 {
-    bool resp3 = dialect == HF_DIALECT_RESP3;
     switch (value->kind) {
     case HF_VALUE_NULL:
-        hf_buffer_append(out, resp3 ? HF_LITERAL("_\r\n") : HF_LITERAL("$-1\r\n"));
-        break;
+    case HF_VALUE_NULL_ARRAY: hf_buffer_append(out, HF_LITERAL("_\r\n")); break;
     case HF_VALUE_INTEGER: put_header(out, ':', value->number); break;
     case HF_VALUE_BULK: put_counted(out, '$', HF_LITERAL(""), value->bytes); break;
     case HF_VALUE_SIMPLE: put_line(out, '+', value->bytes); break;
-    case HF_VALUE_TEXT:
-        if (resp3)
-            put_counted(out, '=', HF_LITERAL("txt:"), value->bytes);
-        else
-            put_counted(out, '$', HF_LITERAL(""), value->bytes);
-        break;
-    case HF_VALUE_ARRAY: put_header(out, '*', value->number); break;
-    case HF_VALUE_MAP:
-        if (resp3)
-            put_header(out, '%', value->number);
-        else
-            put_header(out, '*', 2 * value->number);
-        break;
-    case HF_VALUE_NULL_ARRAY:
-        hf_buffer_append(out, resp3 ? HF_LITERAL("_\r\n") : HF_LITERAL("*-1\r\n"));
-        break;
-    case HF_VALUE_SET: put_header(out, resp3 ? '~' : '*', value->number); break;
-    case HF_VALUE_PUSH: put_header(out, resp3 ? '>' : '*', value->number); break;
-    case HF_VALUE_BOOLEAN:
-        if (resp3)
-            put_line(out, '#', value->number != 0 ? HF_LITERAL("t") : HF_LITERAL("f"));
-        else
-            put_header(out, ':', value->number);
-        break;
-    case HF_VALUE_DOUBLE:
-    case HF_VALUE_BIG_NUMBER:
-        if (resp3)
-            put_line(out, value->kind == HF_VALUE_DOUBLE ? ',' : '(', value->bytes);
-        else
-            put_counted(out, '$', HF_LITERAL(""), value->bytes);
-        break;
-    case HF_VALUE_VERBATIM:
-        if (resp3)
-            put_counted(out, '=', HF_LITERAL(""), value->bytes);
-        else
-            put_counted(out, '$', HF_LITERAL(""), hf_value_simplify(*value).bytes);
-        break;
     case HF_VALUE_ERROR: put_line(out, '-', value->bytes); break;
+    case HF_VALUE_TEXT: put_counted(out, '=', HF_LITERAL("txt:"), value->bytes); break;
+    case HF_VALUE_VERBATIM: put_counted(out, '=', HF_LITERAL(""), value->bytes); break;
+    case HF_VALUE_ARRAY: put_header(out, '*', value->number); break;
+    case HF_VALUE_MAP: put_header(out, '%', value->number); break;
+    case HF_VALUE_SET: put_header(out, '~', value->number); break;
+    case HF_VALUE_PUSH: put_header(out, '>', value->number); break;
+    case HF_VALUE_DOUBLE: put_line(out, ',', value->bytes); break;
+    case HF_VALUE_BIG_NUMBER: put_line(out, '(', value->bytes); break;
+    case HF_VALUE_BOOLEAN:
+        put_line(out, '#', value->number != 0 ? HF_LITERAL("t") : HF_LITERAL("f"));
+        break;
     }
+}
+
+static void put_resp2(struct hf_buffer *out, const struct hf_value *value)
+{
+    switch (value->kind) {
+    case HF_VALUE_NULL: hf_buffer_append(out, HF_LITERAL("$-1\r\n")); break;
+    case HF_VALUE_NULL_ARRAY: hf_buffer_append(out, HF_LITERAL("*-1\r\n")); break;
+    case HF_VALUE_INTEGER:
+    case HF_VALUE_BOOLEAN: put_header(out, ':', value->number); break;
+    case HF_VALUE_BULK:
+    case HF_VALUE_TEXT:
+    case HF_VALUE_DOUBLE:
+    case HF_VALUE_BIG_NUMBER: put_counted(out, '$', HF_LITERAL(""), value->bytes); break;
+    case HF_VALUE_SIMPLE: put_line(out, '+', value->bytes); break;
+    case HF_VALUE_ERROR: put_line(out, '-', value->bytes); break;
+    case HF_VALUE_VERBATIM:
+        put_counted(out, '$', HF_LITERAL(""), hf_value_simplify(*value).bytes);
+        break;
+    case HF_VALUE_ARRAY:
+    case HF_VALUE_SET:
+    case HF_VALUE_PUSH: put_header(out, '*', value->number); break;
+    case HF_VALUE_MAP: put_header(out, '*', 2 * value->number); break;
+    }
+}
+
+static void put_value(struct hf_buffer *out, enum hf_dialect dialect, const struct hf_value *value)
+{
+    if (dialect == HF_DIALECT_RESP3)
+        put_resp3(out, value);
+    else
+        put_resp2(out, value);
 }
 
 static void put_error(struct hf_buffer *out, enum hf_status status, const char *text)
