@@ -31,6 +31,7 @@ class Group:
         pairs = itertools.permutations(self.members, 2) if relayed else []
         self.relays = {(source, target): Relay(target.port) for source, target in pairs}
         self.former = []  # Members that were removed or replaced.
+        self._is_founded = False
         self._fronted, self._fronts = fronted, {}
         self._options = {"secret_file": self.secret_file,
                          "client_password_file": self.password_file, **options}
@@ -65,6 +66,10 @@ class Group:
         for member in stopped:
             member.wait_listening()
         self.wait_whole()
+        if not self._is_founded:
+            self._is_founded = True
+            wait_until(lambda: all((member.data / "members").exists() for member in stopped),
+                       "the founders have saved their addresses")
 
     def add(self, member_id=None, *, through=None, start=True, **options):
         """A new member, which joins through any that is awake. Waits until the group is whole."""
