@@ -65,6 +65,19 @@ static void be_patient(const struct world *world, const char *complaint, const c
     run_for(LOOK_EVERY_US);
 }
 
+/* A founder that is removed before it has any log looks like a stranger, so nobody tells it to
+ * exit. It refuses its clients until the operator gets round to it. */
+static void shut_down_untold(struct world *world)
+{
+    if (os.now_us < world->plan.faults_until_us + RECOVERY_US / 2)
+        return;
+    FOR_EACH_MEMBER (member, world) {
+        if (member->standing == STANDING_GONE && member->inside != NULL &&
+            hf_member_view(member->inside)->group->id == 0)
+            member_crash(member, 0);
+    }
+}
+
 static const struct contents *recover(struct world *world)
 {
     struct client *probes[MACHINE_LIMIT] = {0};
@@ -76,8 +89,10 @@ static const struct contents *recover(struct world *world)
         while (probes[i] != NULL && !client_has_succeeded(probes[i]))
             be_patient(world, "no write has succeeded through member ", host_name(i));
     }
-    while (!clients_are_idle(world))
+    while (!clients_are_idle(world)) {
+        shut_down_untold(world);
         be_patient(world, "a client still waits", "");
+    }
     const struct contents *final;
     while ((final = watch_final_contents(world)) == NULL)
         be_patient(world, "some member lacks its seat or part of the log", "");
