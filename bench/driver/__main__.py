@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from . import (big_hash, busy, delays, end_all, full_copy, importing, network, page_views, recovery,
-               report, round_trip, throughput, write_kinds)
+from . import (big_hash, busy, churn, delays, end_all, full_copy, importing, network, page_views,
+               recovery, report, round_trip, throughput, write_kinds)
 from .failover import Fault, run_trial
 from .group import System
 from .holdfast import Holdfast
@@ -15,7 +15,6 @@ from .peer import Peer
 from .processes import BenchError, progress
 from .results import Results, describe_machine
 from .stocked import stocked_group
-from .targets import judge
 
 _EXIT_MISSED = 1
 _EXIT_FAILED = 3
@@ -107,6 +106,9 @@ def _measure(options: Options) -> Results:
     if "busy" in options.scenarios:
         with _noting_failure("busy", results), stocked_group(options, holdfast) as stocked:
             results.busy = busy.measure(stocked)
+    if "churn" in options.scenarios:
+        with _noting_failure("churn", results), holdfast.running(options.scratch) as group:
+            results.churn = churn.measure(options, group)
     return results
 
 
@@ -118,15 +120,16 @@ def main() -> int:
         if Fault.CUT_OFF in options.faults:
             network.isolate_driver()
         results = _measure(options)
-        print(report.render(results))
+        findings = report.compose(results)
+        print(findings.markdown())
         if options.json:
-            options.json.write_text(results.to_json())
+            options.json.write_text(results.to_json(findings))
     except (BenchError, OSError) as error:
         progress(f"bench/run: {error}")
         return _EXIT_FAILED
     if results.problems:
         return _EXIT_FAILED
-    return 0 if all(verdict.met for verdict in judge(results)) else _EXIT_MISSED
+    return 0 if all(verdict.met for verdict in findings.verdicts) else _EXIT_MISSED
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ _BUILD = Path(__file__).resolve().parents[2] / "build"
 _MODES = {"writes": "write", "reads": "read"}
 _SCENARIOS = [*_MODES, "page-views", "end-all", "round-trip", *Fault, "recovery", "full-copy",
               "write-kinds", "big-hash", "flush", "import"]
-_EVERY_SCENARIO = [*_SCENARIOS, "busy"]
+_EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn"]
 
 # name: (type, in a full run, with --quick, help)
 _SIZES = {
@@ -28,6 +28,9 @@ _SIZES = {
     "restarts": (int, 3, 1, "trials of recovery"),
     "calm-seconds": (float, 10, 1, "seconds of load without a copy, before and after one"),
     "busy-seconds": (float, 600, 5, "length of busy"),
+    "churn-seconds": (float, 3600, 10, "length of churn"),
+    "churn-keys": (int, 500_000, 5_000, "keys in churn"),
+    "churn-rate": (int, 1_500, 5_000, "changes a second in churn"),
     "fields": (int, 100_000, 10_000, "fields of the big hash"),
     "delay-seconds": (float, 10, 1, "how long delays are watched for, in big-hash and flush"),
 }
@@ -51,6 +54,9 @@ class Options:
     restarts: int
     calm_seconds: float
     busy_seconds: float
+    churn_seconds: float
+    churn_keys: int
+    churn_rate: int
     fields: int
     delay_seconds: float
     member_flags: list[str]
@@ -83,7 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--quick", action="store_true", help="a short run with few keys, to see that it all works")
     add("--scenarios", type=_scenarios, default=_SCENARIOS, metavar="LIST",
-        help=f"some of {','.join(_EVERY_SCENARIO)} (all but busy)")
+        help=f"some of {','.join(_EVERY_SCENARIO)} (all but busy and churn)")
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--only-holdfast", action="store_true", help="run no peer")
     peers.add_argument("--peer", type=_path, metavar="PATH",

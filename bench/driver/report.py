@@ -4,17 +4,14 @@ import shlex
 from collections.abc import Iterator
 from statistics import median
 
+from . import churn
 from .busy import Busy
 from .failover import Trial
+from .findings import Report, spread_cells, table
 from .results import Results
 from .targets import FAULT_TITLES, judge, load_title, side_title
 from .throughput import CONNECTIONS, Load, Round, Rounds
 from .write_kinds import key_count
-
-
-def _table(header: list[str], rows: list[list[str]], text_columns: int) -> str:
-    rule = ["---"] * text_columns + ["--:"] * (len(header) - text_columns)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])
 
 
 def _load_cells(rounds: list[Round]) -> list[str]:
@@ -38,7 +35,7 @@ def _fault_cells(trials: list[Trial]) -> list[str]:
 
 
 def _load_table(rounds_of: Rounds) -> str:
-    return _table(
+    return table(
         ["load", "system", "requests/s", "spread", "p50 ms", "p99 ms", "CPU µs/request", "errors"],
         [[load_title(load), name, *_load_cells(rounds)]
          for load, by_name in rounds_of.items() for name, rounds in by_name.items()], 2)
@@ -69,35 +66,29 @@ def _views(results: Results) -> Iterator[str]:
     yield (f"{options.sessions:,} sessions and {CONNECTIONS} connections. Rounds: "
            f"{options.rounds}, each of {options.view_seconds:g} s, after {options.warm_up:g} s of "
            "warming up. Figures are medians.")
-    yield _table(
+    yield table(
         ["page views", "views/s", "spread", "p50 ms", "p99 ms", "CPU µs/view", "errors",
          "views that wrote to the log"],
         [[side_title(side, results), *_load_cells(rounds), _logged_cell(rounds)]
          for side, rounds in results.views.items()], 1)
 
 
-def _spread_cells(values: list[float], digits: int) -> list[str]:
-    ordered, quarter = sorted(values), len(values) // 4
-    return [f"{median(values):.{digits}f}",
-            f"{ordered[quarter]:.{digits}f} to {ordered[-1 - quarter]:.{digits}f}"]
-
-
 def _end_alls(results: Results) -> str:
-    return _table(
+    return table(
         ["end all, among", "calls", "median ms", "middle half"],
-        [[f"{size:,} sessions", str(len(times_ms)), *_spread_cells(times_ms, 3)]
+        [[f"{size:,} sessions", str(len(times_ms)), *spread_cells(times_ms, 3)]
          for size, times_ms in results.end_alls.items()], 1)
 
 
 def _field_times(results: Results) -> str:
-    return _table(
+    return table(
         ["one field, of", "calls", "median ms", "middle half"],
-        [[f"{size:,}", str(len(times_ms)), *_spread_cells(times_ms, 3)]
+        [[f"{size:,}", str(len(times_ms)), *spread_cells(times_ms, 3)]
          for size, times_ms in results.field_times.items()], 1)
 
 
 def _delays(results: Results) -> str:
-    return _table(
+    return table(
         ["others' waits while", "the command ms", "longest read ms", "without it",
          "longest write ms", "without it"],
         [[each.cause, *(f"{ms:,.1f}" for ms in (
@@ -106,15 +97,15 @@ def _delays(results: Results) -> str:
 
 
 def _round_trips(results: Results) -> str:
-    return _table(
+    return table(
         ["round trip", "runs", "library µs", "middle half", "bare µs", "middle half"],
-        [[f"`{call}`", str(len(pairs)), *_spread_cells([pair.library_us for pair in pairs], 1),
-          *_spread_cells([pair.bare_us for pair in pairs], 1)]
+        [[f"`{call}`", str(len(pairs)), *spread_cells([pair.library_us for pair in pairs], 1),
+          *spread_cells([pair.bare_us for pair in pairs], 1)]
          for call, pairs in results.round_trips.items()], 1)
 
 
 def _faults(results: Results) -> str:
-    return _table(
+    return table(
         ["failover", "system", "trials", "median pause ms", "worst ms", "worst before the fault ms",
          "errors", "lost writes", "stale reads"],
         [[FAULT_TITLES[fault], name, *_fault_cells(trials)]
@@ -123,7 +114,7 @@ def _faults(results: Results) -> str:
 
 
 def _recoveries(results: Results) -> str:
-    return _table(
+    return table(
         ["recovery of", "checkpoint on disk", "its target", "entries to replay", "first answer ms",
          "recovered ms"],
         [[f"a {each.role}", f"{each.checkpoint_index:,}", f"{each.target_index:,}",
@@ -132,7 +123,7 @@ def _recoveries(results: Results) -> str:
 
 
 def _copies(results: Results) -> str:
-    return _table(
+    return table(
         ["full copy under", "phase", "seconds", "writes/s", "primary's peak MiB",
          "receiver's peak MiB"],
         [[load_title(Load("write", each.pipeline)), title, f"{phase.seconds:.1f}",
@@ -144,7 +135,7 @@ def _copies(results: Results) -> str:
 
 
 def _busy(busy: Busy) -> str:
-    return _table(
+    return table(
         ["seconds", "spinning processes", "cores that they took", "writes/s", "longest wait ms",
          "errors", "elections"],
         [[f"{busy.seconds:,.0f}", str(busy.spinners), f"{busy.spinners_cores:.2f}",
@@ -169,11 +160,6 @@ def _remarks(results: Results) -> Iterator[str]:
 
 
 def _sections(results: Results) -> Iterator[str]:
-    systems = " and ".join(f"{name} {version}" for name, version in results.versions.items())
-    yield f"{systems}, on {results.date}. Every member and client shares {results.machine}."
-    if verdicts := [[*verdict[:3], "met" if verdict.met else "**missed**"]
-                    for verdict in judge(results)]:
-        yield _table(["figure", "target", "holdfast", "verdict"], verdicts, 4)
     if results.rounds:
         yield from _loads(results)
     if results.views:
@@ -196,9 +182,11 @@ def _sections(results: Results) -> Iterator[str]:
         yield _copies(results)
     if results.busy:
         yield _busy(results.busy)
-    if remarks := [f"- {remark}" for remark in _remarks(results)]:
-        yield "\n".join(remarks)
+    if results.churn:
+        yield from churn.sections(results.churn)
 
 
-def render(results: Results) -> str:
-    return "\n\n".join(_sections(results))
+def compose(results: Results) -> Report:
+    systems = ", ".join(f"{name} {version}" for name, version in results.versions.items())
+    heading = f"{systems}, on {results.date}. Every member and client shares {results.machine}."
+    return Report([heading], [*judge(results)], [*_sections(results)], [*_remarks(results)])

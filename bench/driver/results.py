@@ -10,9 +10,11 @@ from pathlib import Path
 
 from .big_hash import FieldTimes
 from .busy import Busy
+from .churn import Churn
 from .delays import Delay
 from .end_all import EndAlls
 from .failover import Fault, Trial
+from .findings import Report
 from .full_copy import Copy
 from .importing import Import
 from .options import Options
@@ -38,6 +40,7 @@ class Results:
     recoveries: list[Recovery] = field(default_factory=list)
     copies: list[Copy] = field(default_factory=list)
     busy: Busy | None = None
+    churn: Churn | None = None
     kinds: KindRounds = field(default_factory=dict)
     field_times: FieldTimes = field(default_factory=dict)
     delays: list[Delay] = field(default_factory=list)
@@ -49,7 +52,7 @@ class Results:
         """Only for a run that had a peer."""
         return list(self.versions)[1]
 
-    def to_json(self) -> str:
+    def to_json(self, report: Report) -> str:
         return json.dumps({
             "format": 1, "date": self.date, "versions": self.versions, "machine": self.machine,
             "options": asdict(self.options), "problems": self.problems,
@@ -68,6 +71,7 @@ class Results:
             "recoveries": [asdict(each) for each in self.recoveries],
             "full_copies": [asdict(each) for each in self.copies],
             "busy": self.busy and asdict(self.busy),
+            "churn": self.churn and asdict(self.churn),
             "write_kinds": [{"system": name, **load._asdict(), **asdict(each)}
                             for load, by_name in self.kinds.items()
                             for name, rounds in by_name.items() for each in rounds],
@@ -75,6 +79,7 @@ class Results:
                             for size, times_ms in self.field_times.items()],
             "delays": [asdict(each) for each in self.delays],
             "import": self.imported and asdict(self.imported),
+            "report": asdict(report),
         }, indent=2, default=str) + "\n"
 
 

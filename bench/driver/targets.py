@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from statistics import median
-from typing import NamedTuple
 
+from . import churn
 from .big_hash import FieldTimes
 from .busy import Busy
 from .delays import Delay
 from .end_all import EndAlls
 from .failover import Fault, Trial
+from .findings import Verdict
 from .full_copy import Copy
 from .holdfast import Holdfast
 from .importing import Import
@@ -50,13 +51,6 @@ _LONGEST_RECOVERY_MS = 1000
 _LEAST_SHARE_KEPT = 0.6
 _MOST_RECEIVING_MIB = 64
 _MOST_MEMBER_MIB = 3 * 200 + 64  # Two overlays and a list for cleaning, of the default size.
-
-
-class Verdict(NamedTuple):
-    subject: str
-    target: str
-    measured: str
-    met: bool
 
 
 def load_title(load: Load) -> str:
@@ -211,6 +205,8 @@ def judge(results: Results) -> Iterator[Verdict]:
         yield from _judge_copies(results.copies, results.options.keys)
     if results.busy:
         yield _judge_busy(results.busy)
+    if results.churn:
+        yield from churn.verdicts(results.churn)
 
     ours = {fault: by_name[Holdfast.name] for fault, by_name in results.trials.items()}
     for fault, trials in ours.items():
