@@ -52,5 +52,6 @@ foreach(library holdfast_static holdfast_shared)
   target_include_directories(${library} INTERFACE include ${PROJECT_SOURCE_DIR}/base/include)
 endforeach()
 
+add_subdirectory(bench)
 add_subdirectory(import)
 add_subdirectory(cli)

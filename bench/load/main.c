@@ -1,16 +1,24 @@
-/* holdfast-load: puts one load on one RESP server, and prints what it measured as JSON. */
+/* holdfast-load: puts one load on one server, and prints what it measured as JSON. */
 #include <getopt.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/signalfd.h>
+#include <time.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/parse.h"
-#include "bench/load/load.h"
+#include "bench/load/resp.h"
+#include "client/bench/load.h"
+#include "client/bench/native.h"
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    KEY_TTL_S = 86400,
+    SESSION_TTL_S = 1800,
+    SMALLEST_FIELD = 64 /* A session's field is told from its other strings by being the longest. */
 };
 
 static const char usage[] =
@@ -21,10 +29,16 @@ static const char usage[] =
     "  --keys N         how many keys or sessions there are (1000000)\n"
     "  --connections N  (50)\n"
     "  --pipeline N     requests in each batch (1)\n"
+    "  --rate N         an open loop: N requests a second, in batches that arrive at random\n"
+    "                   (Poisson) and are timed from then; one that waits 2s is dropped\n"
+    "  --sizes N|mixed  of values (512); mixed is 32 B to 32 KiB, each doubling as likely\n"
+    "  --native         send what libholdfast sends, in its protocol, instead of RESP\n"
+    "  --untagged       but without the tags that let it send a write again\n"
     "  --duration TIME  write, read or view for at least this long (10s)\n"
     "  --requests N     and for at least this many requests (0)\n"
     "  --ids FILE       where create saves the sessions' ids, and view finds them\n"
-    "  --plain          keep sessions with SET, GET and EXPIRE instead of SESSION.*\n"
+    "  --plain          keep sessions with SET, GET and EXPIRE instead of SESSION.*;\n"
+    "                   without --ids, view takes the keys of fill for sessions\n"
     "  --hashes         fill or write hashes named map:*, with HSET\n"
     "  --script SHA     write with EVALSHA SHA 1 KEY VALUE, which must answer OK\n"
     "  --wait           end each batch with WAIT 1 0\n"
@@ -40,6 +54,13 @@ static enum hf_status parse_count(const char *text, uint64_t low, uint64_t high,
                    high);
 }
 
+static enum hf_status parse_sizes(const char *text, uint64_t *size, struct hf_error *err)
+{
+    *size = 0;
+    return strcmp(text, "mixed") == 0 ? HF_OK
+                                      : parse_count(text, 1, HF_LOAD_VALUE_LIMIT, size, err);
+}
+
 static enum hf_status parse_option(int letter, const char *text, struct hf_load_plan *plan,
                                    struct hf_error *err)
 {
@@ -49,6 +70,10 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
     case 'p': return parse_count(text, 1, HF_LOAD_PIPELINE_LIMIT, &plan->pipeline, err);
     case 'r': return parse_count(text, 0, UINT64_MAX, &plan->requests, err);
     case 's': return parse_count(text, 0, UINT64_MAX, &plan->seed, err);
+    case 't': return parse_count(text, 1, HF_LOAD_RATE_LIMIT, &plan->rate, err);
+    case 'z': return parse_sizes(text, &plan->value_size, err);
+    case 'n': plan->protocol = &hf_load_native; return HF_OK;
+    case 'u': plan->untagged = true; return HF_OK;
     case 'd': return hf_parse_duration(text, &plan->duration_ms, err);
     case 'i': plan->ids_path = text; return HF_OK;
     case 'a': plan->hashes = true; return HF_OK;
@@ -67,12 +92,26 @@ static enum hf_status parse_mode(const char *text, enum hf_load_mode *mode, stru
         [HF_LOAD_FILL] = "fill",     [HF_LOAD_WRITE] = "write",   [HF_LOAD_READ] = "read",
         [HF_LOAD_DIGEST] = "digest", [HF_LOAD_CREATE] = "create", [HF_LOAD_VIEW] = "view"};
     for (size_t at = 0; at < HF_COUNT_OF(names); at++) {
-        if (strcmp(text, names[at]) == 0) {
+        if (names[at] != NULL && strcmp(text, names[at]) == 0) {
             *mode = (enum hf_load_mode)at;
             return HF_OK;
         }
     }
     return hf_fail(err, HF_INVALID, "'%s' is not fill, write, read, digest, create or view", text);
+}
+
+static enum hf_status check_plan(const struct hf_load_plan *plan, const char *mode,
+                                 struct hf_error *err)
+{
+    bool has_sessions = hf_load_has_sessions(plan);
+    if (has_sessions && plan->ids_path == NULL && !(plan->plain && plan->mode == HF_LOAD_VIEW))
+        return hf_fail(err, HF_INVALID, "%s needs --ids", mode);
+    if (has_sessions && !plan->plain && plan->value_size < SMALLEST_FIELD)
+        return hf_fail(err, HF_INVALID, "%s needs --plain, or --sizes of %d or more", mode,
+                       SMALLEST_FIELD);
+    if (plan->untagged && !plan->protocol->is_native)
+        return hf_fail(err, HF_INVALID, "--untagged needs --native");
+    return HF_OK;
 }
 
 static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *plan, bool *help,
@@ -84,6 +123,10 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
         {"pipeline", required_argument, NULL, 'p'},
         {"duration", required_argument, NULL, 'd'},
         {"requests", required_argument, NULL, 'r'},
+        {"rate", required_argument, NULL, 't'},
+        {"sizes", required_argument, NULL, 'z'},
+        {"native", no_argument, NULL, 'n'},
+        {"untagged", no_argument, NULL, 'u'},
         {"seed", required_argument, NULL, 's'},
         {"ids", required_argument, NULL, 'i'},
         {"plain", no_argument, NULL, 'l'},
@@ -111,28 +154,63 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
         return hf_fail(err, HF_INVALID, "give a mode and an address");
     if (parse_mode(argv[optind], &plan->mode, err) != HF_OK)
         return HF_INVALID;
-    if (hf_load_has_sessions(plan) && plan->ids_path == NULL)
-        return hf_fail(err, HF_INVALID, "%s needs --ids", argv[optind]);
+    if (check_plan(plan, argv[optind], err) != HF_OK)
+        return HF_INVALID;
+    plan->prefix = plan->hashes ? "map:" : "key:";
+    plan->ttl_s = hf_load_has_sessions(plan) ? SESSION_TTL_S : KEY_TTL_S;
     return hf_address_parse(hf_slice_of_text(argv[optind + 1]), &plan->server, err);
 }
 
 static void print_result(const struct hf_load_result *result)
 {
-    printf("{\"succeeded\": %" PRIu64 ", \"failed\": %" PRIu64 ", \"elapsed_us\": %" PRIu64
-           ", \"p50_us\": %" PRIu64 ", \"p99_us\": %" PRIu64 ", \"max_us\": %" PRIu64
-           ", \"digest\": \"%016" PRIx64 "\"}\n",
-           result->succeeded, result->failed, result->elapsed_us,
-           hf_histogram_percentile_us(&result->latency, 50),
-           hf_histogram_percentile_us(&result->latency, 99), result->latency.max_us,
-           result->digest);
+    const struct hf_histogram *latency = &result->latency;
+    const struct {
+        const char *name;
+        uint64_t value;
+    } fields[] = {
+        {"succeeded", result->succeeded},
+        {"failed", result->failed},
+        {"dropped", result->dropped},
+        {"elapsed_us", result->elapsed_us},
+        {"p50_us", hf_histogram_permille_us(latency, 500)},
+        {"p90_us", hf_histogram_permille_us(latency, 900)},
+        {"p99_us", hf_histogram_permille_us(latency, 990)},
+        {"p999_us", hf_histogram_permille_us(latency, 999)},
+        {"max_us", latency->max_us},
+        {"value_bytes", result->value_bytes},
+        {"cpu_us", (uint64_t)clock() * 1000000 / CLOCKS_PER_SEC},
+    };
+    putchar('{');
+    for (size_t at = 0; at < HF_COUNT_OF(fields); at++)
+        printf("\"%s\": %" PRIu64 ", ", fields[at].name, fields[at].value);
+    printf("\"digest\": \"%016" PRIx64 "\"}\n", result->digest);
     if (result->failed > 0)
         hf_log_warning("the first failure: %s", result->first_failure.message);
 }
 
+static enum hf_status listen_for_stop(struct hf_load_plan *plan, struct hf_error *err)
+{
+    sigset_t signals;
+    (void)sigemptyset(&signals);
+    (void)sigaddset(&signals, SIGUSR1);
+    (void)sigprocmask(SIG_BLOCK, &signals, NULL);
+    if (hf_load_takes_each_once(plan))
+        return HF_OK;
+    plan->stop_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    return plan->stop_fd < 0 ? hf_fail_errno(err, HF_IO, "watch for SIGUSR1") : HF_OK;
+}
+
 int main(int argc, char **argv)
 {
-    struct hf_load_plan plan = {
-        .keys = 1000000, .connections = 50, .pipeline = 1, .seed = 1, .duration_ms = 10000};
+    struct hf_load_plan plan = {.protocol = &hf_load_resp,
+                                .patience_ms = 30000,
+                                .keys = 1000000,
+                                .value_size = 512,
+                                .seed = 1,
+                                .connections = 50,
+                                .pipeline = 1,
+                                .duration_ms = 10000,
+                                .stop_fd = -1};
     struct hf_error err;
     bool help = false;
     if (parse_plan(argc, argv, &plan, &help, &err) != HF_OK) {
@@ -145,7 +223,9 @@ int main(int argc, char **argv)
     }
 
     struct hf_load_result *result = hf_alloc(sizeof(*result));
-    enum hf_status status = hf_load_run(&plan, result, &err);
+    enum hf_status status = listen_for_stop(&plan, &err);
+    if (status == HF_OK)
+        status = hf_load_run(&plan, result, &err);
     if (status == HF_OK)
         print_result(result);
     else

@@ -1,4 +1,4 @@
-#include "bench/load/histogram.h"
+#include "client/bench/histogram.h"
 
 #include "base/check.h"
 
@@ -29,10 +29,10 @@ void hf_histogram_add(struct hf_histogram *histogram, uint64_t latency_us)
     histogram->max_us = hf_max(histogram->max_us, latency_us);
 }
 
-uint64_t hf_histogram_percentile_us(const struct hf_histogram *histogram, unsigned percent)
+uint64_t hf_histogram_permille_us(const struct hf_histogram *histogram, unsigned permille)
 {
-    HF_ASSERT(percent <= 100);
-    uint64_t rank = (histogram->total * percent + 99) / 100;
+    HF_ASSERT(permille <= 1000);
+    uint64_t rank = (histogram->total * permille + 999) / 1000;
     size_t bucket = 0;
     for (uint64_t seen = histogram->counts[0]; seen < rank; seen += histogram->counts[bucket])
         bucket++;

@@ -17,5 +17,5 @@ struct hf_histogram {
 
 void hf_histogram_add(struct hf_histogram *histogram, uint64_t latency_us);
 
-/* The latency that `percent` of the samples do not exceed, rounded up. 0 if there are none. */
-uint64_t hf_histogram_percentile_us(const struct hf_histogram *histogram, unsigned percent);
+/* The latency that so many in 1,000 samples do not exceed, rounded up. 0 if there are none. */
+uint64_t hf_histogram_permille_us(const struct hf_histogram *histogram, unsigned permille);

@@ -1,4 +1,4 @@
-#include "bench/load/ids.h"
+#include "client/bench/ids.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

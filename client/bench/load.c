@@ -1,0 +1,396 @@
+#include "client/bench/load.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/list.h"
+#include "base/memory.h"
+#include "client/bench/schedule.h"
+#include "client/bench/workload.h"
+#include "client/socket.h"
+
+enum {
+    TICK_MS = 200,
+    EVENTS_AT_ONCE = 64,
+    /* Any other event has the number of its connection. */
+    STOP_EVENT = HF_LOAD_CONNECTION_LIMIT,
+    TIMER_EVENT
+};
+
+struct connection {
+    struct hf_list place; /* Among the idle. */
+    int fd;
+    struct hf_load_channel *channel;
+    bool awaits_room;
+    /* The batch in flight. */
+    uint64_t due_us;
+    size_t size;     /* 0 if there is none. */
+    size_t answered; /* Whole requests. */
+    size_t succeeded;
+    size_t command; /* Which one of the next request is to be answered. */
+    bool spoilt;    /* An earlier one of that request failed. */
+    struct hf_load_request requests[HF_LOAD_PIPELINE_LIMIT + 1]; /* WAIT comes last. */
+};
+
+/* Its times count from `began_us`. */
+struct load {
+    const struct hf_load_plan *plan;
+    struct hf_load_result *result;
+    struct hf_workload workload;
+    struct hf_schedule schedule;
+    int epoll_fd;
+    int timer_fd;
+    uint64_t began_us;
+    uint64_t timer_us;
+    uint64_t heard_us; /* When a batch was last answered, or sent with no other in flight. */
+    uint64_t reported_us;
+    bool is_ending; /* No more is to be sent. */
+    struct hf_list idle;
+    size_t batches_in_flight;
+    size_t opened;
+    struct connection connections[];
+};
+
+static uint64_t elapsed_us(const struct load *load)
+{
+    return hf_clock_us() - load->began_us;
+}
+
+static enum hf_status watch(struct load *load, int operation, int fd, uint32_t events,
+                            uint64_t number, struct hf_error *err)
+{
+    struct epoll_event event = {.events = events, .data.u64 = number};
+    if (epoll_ctl(load->epoll_fd, operation, fd, &event) != 0)
+        return hf_fail_errno(err, HF_IO, "watch a descriptor");
+    return HF_OK;
+}
+
+/* ---- Sending ---- */
+
+static enum hf_status flush(struct load *load, struct connection *connection, struct hf_error *err)
+{
+    const struct hf_load_protocol *protocol = load->plan->protocol;
+    struct hf_buffer *output = connection->channel->output;
+    uint64_t sent = 0;
+    enum hf_status status =
+        protocol->flush == NULL ? HF_OK : protocol->flush(connection->channel, err);
+    if (status == HF_OK && hf_buffer_size(output) > 0)
+        status = hf_tcp_send(connection->fd, output, &sent, err);
+    if (status != HF_OK || connection->awaits_room == (hf_buffer_size(output) > 0))
+        return status;
+    connection->awaits_room = !connection->awaits_room;
+    return watch(load, EPOLL_CTL_MOD, connection->fd,
+                 EPOLLIN | (connection->awaits_room ? EPOLLOUT : 0), connection - load->connections,
+                 err);
+}
+
+/* 0 when the load is over. */
+static size_t next_batch_size(const struct load *load, uint64_t due_us)
+{
+    const struct hf_load_plan *plan = load->plan;
+    uint64_t sent = load->workload.requests;
+    if (hf_load_takes_each_once(plan))
+        return hf_min(plan->pipeline, plan->keys - sent);
+    return due_us / HF_US_PER_MS >= plan->duration_ms && sent >= plan->requests ? 0
+                                                                                : plan->pipeline;
+}
+
+static enum hf_status send_batch(struct load *load, size_t size, uint64_t due_us,
+                                 struct hf_error *err)
+{
+    struct connection *connection =
+        HF_CONTAINER_OF(hf_list_pop(&load->idle), struct connection, place);
+    connection->size = size;
+    connection->due_us = due_us;
+    connection->answered = connection->succeeded = 0;
+    for (size_t at = 0; at < size; at++)
+        hf_workload_put_next(&load->workload, connection->channel, &connection->requests[at]);
+    if (load->plan->wait)
+        hf_workload_put_wait(&load->workload, connection->channel, &connection->requests[size]);
+    return flush(load, connection, err);
+}
+
+/* Sends what is due, for as long as there are connections for it. */
+static enum hf_status dispatch(struct load *load, uint64_t now_us, struct hf_error *err)
+{
+    const struct hf_load_plan *plan = load->plan;
+    enum hf_status status = HF_OK;
+    while (status == HF_OK && !load->is_ending && !hf_list_is_empty(&load->idle)) {
+        uint64_t due_us = plan->rate == 0 ? now_us : hf_schedule_due_us(&load->schedule);
+        size_t size = next_batch_size(load, due_us);
+        load->is_ending = size == 0;
+        if (load->is_ending || due_us > now_us)
+            break;
+        if (plan->rate != 0)
+            hf_schedule_advance(&load->schedule);
+        if (now_us - due_us > HF_LOAD_BACKLOG_LIMIT_MS * HF_US_PER_MS &&
+            !hf_load_takes_each_once(plan)) {
+            load->result->dropped += size;
+            hf_histogram_add(&load->result->latency, now_us - due_us);
+            continue;
+        }
+        if (load->batches_in_flight++ == 0)
+            load->heard_us = now_us;
+        status = send_batch(load, size, due_us, err);
+    }
+    return status;
+}
+
+/* epoll's own timeout counts whole milliseconds, which would be added to the latencies. */
+static enum hf_status set_timer(struct load *load, struct hf_error *err)
+{
+    uint64_t due_us = hf_schedule_due_us(&load->schedule);
+    if (load->is_ending || hf_list_is_empty(&load->idle) || due_us == load->timer_us)
+        return HF_OK;
+    load->timer_us = due_us;
+    uint64_t at_us = load->began_us + due_us;
+    struct itimerspec timer = {
+        .it_value = {(time_t)(at_us / 1000000), (long)(at_us % 1000000 * 1000)}};
+    if (timerfd_settime(load->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL) != 0)
+        return hf_fail_errno(err, HF_IO, "set a timer");
+    return HF_OK;
+}
+
+/* ---- Receiving ---- */
+
+static void note_failure(struct load *load, const struct hf_load_reply *reply)
+{
+    struct hf_error *first = &load->result->first_failure;
+    if (first->message[0] != '\0')
+        return;
+    if (reply->kind == HF_LOAD_REPLY_ERROR)
+        hf_error_set(first, "%.*s", (int)reply->text.size, reply->text.data);
+    else if (reply->kind == HF_LOAD_REPLY_INTEGER)
+        hf_error_set(first, "a command was answered with %lld", (long long)reply->integer);
+    else
+        hf_error_set(first, "a key or session is missing or has the wrong value");
+}
+
+static void judge_reply(struct load *load, struct connection *connection,
+                        const struct hf_load_reply *reply)
+{
+    const struct hf_load_request *request = &connection->requests[connection->answered];
+    if (!hf_workload_accept(&load->workload, request, connection->command++, reply)) {
+        connection->spoilt = true;
+        note_failure(load, reply);
+    }
+    if (load->plan->mode == HF_LOAD_DIGEST)
+        load->result->digest += XXH3_64bits(reply->text.data, reply->text.size);
+    if (connection->command < request->command_count)
+        return;
+
+    if (connection->answered++ < connection->size)
+        connection->succeeded += !connection->spoilt;
+    else if (connection->spoilt)
+        connection->succeeded = 0;
+    connection->command = 0;
+    connection->spoilt = false;
+}
+
+static void finish_batch(struct load *load, struct connection *connection, uint64_t now_us)
+{
+    struct hf_load_result *result = load->result;
+    result->succeeded += connection->succeeded;
+    result->failed += connection->size - connection->succeeded;
+    result->elapsed_us = load->heard_us = now_us;
+    if (connection->succeeded == connection->size)
+        hf_histogram_add(&result->latency, now_us - connection->due_us);
+    connection->size = 0;
+    load->batches_in_flight--;
+    hf_list_add(&load->idle, &connection->place);
+}
+
+static enum hf_status receive(struct load *load, struct connection *connection,
+                              struct hf_error *err)
+{
+    const struct hf_load_plan *plan = load->plan;
+    struct hf_load_reply reply;
+    enum hf_status status = hf_tcp_receive(connection->fd, connection->channel->input, false, err);
+    while (status == HF_OK &&
+           (status = plan->protocol->take(connection->channel, &reply, err)) == HF_OK) {
+        if (connection->size == 0 || connection->answered == connection->size + plan->wait)
+            return hf_fail(err, HF_CORRUPT, "a reply fits no request");
+        judge_reply(load, connection, &reply);
+    }
+    return status == HF_NOT_FOUND ? HF_OK : status;
+}
+
+static enum hf_status serve(struct load *load, struct connection *connection, struct hf_error *err)
+{
+    enum hf_status status = receive(load, connection, err);
+    if (status != HF_OK)
+        return status;
+    uint64_t now_us = elapsed_us(load);
+    if (connection->size > 0 && connection->answered == connection->size + load->plan->wait)
+        finish_batch(load, connection, now_us);
+    status = dispatch(load, now_us, err);
+    return status == HF_OK ? flush(load, connection, err) : status;
+}
+
+/* ---- Connecting ---- */
+
+static enum hf_status await(const struct load *load, int fd, short events, struct hf_error *err)
+{
+    uint64_t patience_us = load->plan->patience_ms * HF_US_PER_MS;
+    return hf_tcp_await(fd, events, hf_clock_us() + patience_us) ? HF_OK
+                                                                 : hf_tcp_silent(patience_us, err);
+}
+
+static enum hf_status dial(const struct load *load, const struct addrinfo *target, int *fd,
+                           struct hf_error *err)
+{
+    enum hf_status status = hf_tcp_dial(target, fd, err);
+    if (status != HF_OK)
+        return status;
+    status = await(load, *fd, POLLOUT, err);
+    if (status == HF_OK)
+        status = hf_tcp_check_dialled(*fd, err);
+    if (status != HF_OK)
+        close(*fd);
+    return status;
+}
+
+/* Moves *target on to the first of the server's addresses that answers. */
+static enum hf_status open_connection(struct load *load, const struct addrinfo **target,
+                                      struct hf_error *err)
+{
+    struct connection *connection = &load->connections[load->opened];
+    enum hf_status status;
+    while ((status = dial(load, *target, &connection->fd, err)) != HF_OK) {
+        if ((*target)->ai_next == NULL)
+            return status;
+        *target = (*target)->ai_next;
+    }
+    connection->channel = load->plan->protocol->open(load->plan, connection->fd);
+    hf_list_init(&connection->place);
+    hf_list_add(&load->idle, &connection->place);
+
+    status = watch(load, EPOLL_CTL_ADD, connection->fd, EPOLLIN, load->opened++, err);
+    while (status == HF_OK && !connection->channel->is_ready) {
+        status = flush(load, connection, err);
+        if (status == HF_OK)
+            status = await(load, connection->fd, POLLIN, err);
+        if (status == HF_OK)
+            status = receive(load, connection, err);
+    }
+    return status;
+}
+
+static enum hf_status open_connections(struct load *load, struct hf_error *err)
+{
+    const struct hf_address *server = &load->plan->server;
+    struct addrinfo *targets;
+    int failure = getaddrinfo(server->host, server->port, HF_LOOKUP_HINTS(0), &targets);
+    if (failure != 0)
+        return hf_fail(err, HF_UNAVAILABLE, "look up the name: %s", gai_strerror(failure));
+    const struct addrinfo *target = targets;
+    enum hf_status status = HF_OK;
+    while (status == HF_OK && load->opened < load->plan->connections)
+        status = open_connection(load, &target, err);
+    freeaddrinfo(targets);
+    return status;
+}
+
+/* ---- The loop ---- */
+
+static enum hf_status poll_once(struct load *load, struct hf_error *err)
+{
+    struct epoll_event events[EVENTS_AT_ONCE];
+    int count = epoll_wait(load->epoll_fd, events, EVENTS_AT_ONCE, TICK_MS);
+    if (count < 0 && errno != EINTR)
+        return hf_fail_errno(err, HF_IO, "wait for replies");
+
+    enum hf_status status = HF_OK;
+    for (int at = 0; at < count && status == HF_OK; at++) {
+        uint64_t number = events[at].data.u64;
+        if (number == STOP_EVENT)
+            load->is_ending = load->result->was_stopped = true;
+        else if (number != TIMER_EVENT)
+            status = serve(load, &load->connections[number], err);
+    }
+    return status;
+}
+
+static void report_progress(struct load *load, uint64_t now_us)
+{
+    const struct hf_load_plan *plan = load->plan;
+    if (plan->on_progress == NULL || now_us < load->reported_us + TICK_MS * HF_US_PER_MS)
+        return;
+    load->reported_us = now_us;
+    plan->on_progress(plan->context, load->result->succeeded + load->result->failed, now_us);
+}
+
+static enum hf_status drive(struct load *load, struct hf_error *err)
+{
+    const struct hf_load_plan *plan = load->plan;
+    if (plan->rate != 0) /* Its draws must not be those of the keys. */
+        load->schedule =
+            hf_schedule_begin((double)plan->rate / (double)plan->pipeline, ~plan->seed);
+    load->began_us = hf_clock_us();
+    for (;;) {
+        uint64_t now_us = elapsed_us(load);
+        report_progress(load, now_us);
+        /* Only answers count: a member that waits for ever goes on saying so. */
+        if (load->batches_in_flight > 0 &&
+            now_us - load->heard_us > plan->patience_ms * HF_US_PER_MS)
+            return hf_tcp_silent(now_us - load->heard_us, err);
+        enum hf_status status = dispatch(load, now_us, err);
+        if (status != HF_OK || (load->is_ending && load->batches_in_flight == 0))
+            return status;
+        if ((status = set_timer(load, err)) != HF_OK || (status = poll_once(load, err)) != HF_OK)
+            return status;
+    }
+}
+
+static enum hf_status open_events(struct load *load, struct hf_error *err)
+{
+    int stop_fd = load->plan->stop_fd;
+    load->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    load->timer_fd = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC); /* The clock of hf_clock_us(). */
+    if (load->epoll_fd < 0 || load->timer_fd < 0)
+        return hf_fail_errno(err, HF_IO, "set up the loop");
+    /* Neither is ever read. */
+    enum hf_status status =
+        watch(load, EPOLL_CTL_ADD, load->timer_fd, EPOLLIN | EPOLLET, TIMER_EVENT, err);
+    if (status == HF_OK && stop_fd >= 0)
+        status = watch(load, EPOLL_CTL_ADD, stop_fd, EPOLLIN | EPOLLONESHOT, STOP_EVENT, err);
+    return status;
+}
+
+enum hf_status hf_load_run(const struct hf_load_plan *plan, struct hf_load_result *result,
+                           struct hf_error *err)
+{
+    HF_ASSERT(plan->keys > 0 && plan->connections <= HF_LOAD_CONNECTION_LIMIT &&
+              plan->pipeline <= HF_LOAD_PIPELINE_LIMIT);
+    struct load *load = hf_alloc(sizeof(*load) + plan->connections * sizeof(struct connection));
+    load->plan = plan;
+    load->result = result;
+    hf_list_init(&load->idle);
+
+    enum hf_status status = open_events(load, err);
+    if (status == HF_OK)
+        status = hf_workload_begin(&load->workload, plan, err);
+    if (status == HF_OK &&
+        ((status = open_connections(load, err)) != HF_OK || (status = drive(load, err)) != HF_OK))
+        hf_error_wrap(err, "%s", plan->server.text);
+    if (status == HF_OK)
+        status = hf_workload_end(&load->workload, err);
+    result->sent = load->workload.requests;
+    result->value_bytes = load->workload.value_bytes;
+
+    for (size_t at = 0; at < load->opened; at++)
+        plan->protocol->close(load->connections[at].channel);
+    hf_workload_free(&load->workload);
+    if (load->timer_fd >= 0)
+        close(load->timer_fd);
+    if (load->epoll_fd >= 0)
+        close(load->epoll_fd);
+    free(load);
+    return status;
+}
