@@ -320,9 +320,3 @@ void hf_link_send(struct hf_link *link, const Hf__Envelope *envelope, struct hf_
     if (link->up)
         hf_envelope_put(&link->socket->output, envelope, attachment);
 }
-
-void hf_link_send_frames(struct hf_link *link, struct hf_slice frames)
-{
-    if (link->up)
-        hf_buffer_append(&link->socket->output, frames);
-}

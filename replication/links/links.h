@@ -91,7 +91,5 @@ size_t hf_link_backlog(const struct hf_link *link); /* Bytes queued. The caller 
 void hf_link_flush(struct hf_link *link);
 void hf_link_drop(struct hf_link *link);
 
-/* Both queue for the next flush, and do nothing on a link that is down. `frames` were made with
- * hf_envelope_put(). */
+/* Queues for the next flush, and does nothing on a link that is down. */
 void hf_link_send(struct hf_link *link, const Hf__Envelope *envelope, struct hf_slice attachment);
-void hf_link_send_frames(struct hf_link *link, struct hf_slice frames);

@@ -1,10 +1,30 @@
 #include "server/front/channels.h"
 
-#include "base/bytes.h"
-#include "replication/links/envelope.h"
 #include "server/commands/audience.h"
+#include "server/front/parcel.h"
 
 #define UNSENT_LIMIT (4 * HF_MIB)
+
+static void send_parcel(struct hf_channel *channel)
+{
+    if (hf_buffer_size(&channel->parcel) == 0)
+        return;
+    Hf__Answers answers = HF__ANSWERS__INIT;
+    answers.channel = channel->number;
+    Hf__Envelope envelope = HF__ENVELOPE__INIT;
+    envelope.content_case = HF__ENVELOPE__CONTENT_ANSWERS;
+    envelope.answers = &answers;
+    hf_link_send(channel->link, &envelope, hf_buffer_view(&channel->parcel));
+    hf_buffer_clear(&channel->parcel);
+    hf_buffer_shrink(&channel->parcel, HF_MIB);
+}
+
+static void send_answer(struct hf_channel *channel, const struct hf_answer *answer)
+{
+    hf_parcel_put_answer(&channel->parcel, answer);
+    if (hf_buffer_size(&channel->parcel) >= HF_PARCEL_SIZE)
+        send_parcel(channel);
+}
 
 static void close_channel(struct hf_channels *channels, struct hf_channel *channel)
 {
@@ -13,6 +33,7 @@ static void close_channel(struct hf_channels *channels, struct hf_channel *chann
         hf_watches_release_member(&channels->executor->watches, channel->boot_id);
     }
     hf_buffer_free(&channel->held);
+    hf_buffer_free(&channel->parcel);
     hf_subscriber_free(&channel->subscriber);
     *channel = (struct hf_channel){0};
 }
@@ -57,47 +78,16 @@ void hf_channels_on_open(struct hf_channels *channels, struct hf_link *link,
     };
 }
 
-static bool read_request(struct hf_channels *channels, const Hf__Forward *forward,
-                         struct hf_slice words, struct hf_request *request)
+static void answer_at_gate(const struct hf_channels *channels, struct hf_channel *channel,
+                           struct hf_tag tag, const struct hf_outcome *outcome)
 {
-    hf_arena_reset(&channels->arena);
-    if (forward->dialect < HF_DIALECT_NATIVE || forward->dialect > HF_DIALECT_RESP3 ||
-        forward->database >= HF_DATABASE_COUNT ||
-        !hf_words_read(words, &channels->arena, &request->words))
-        return false;
-    request->dialect = (enum hf_dialect)forward->dialect;
-    request->database = forward->database;
-    request->wait_ms = hf_min(forward->wait_ms, HF_WAIT_LIMIT_MS);
-    return forward->tag_sequence == 0 ||
-           (request->dialect == HF_DIALECT_NATIVE &&
-            hf_client_tag_read(hf_slice_of_field(forward->tag_lane), forward->tag_sequence,
-                               forward->tag_expires_ms, &request->client_tag));
-}
-
-static void send_at_gate(const struct hf_member *member, struct hf_channel *channel,
-                         const struct hf_gate *gate, const Hf__Envelope *envelope,
-                         struct hf_slice attachment)
-{
-    if (hf_member_is_open(member, gate)) {
-        hf_link_send(channel->link, envelope, attachment);
+    struct hf_answer answer = {tag.connection, tag.sequence, outcome->entry.index, outcome->reply};
+    if (hf_member_is_open(channels->executor->member, &outcome->gate)) {
+        send_answer(channel, &answer);
     } else {
-        hf_buffer_append(&channel->held, hf_slice_of(gate, sizeof(*gate)));
-        hf_envelope_put(&channel->held, envelope, attachment);
+        hf_buffer_append(&channel->held, hf_slice_of(&outcome->gate, sizeof(outcome->gate)));
+        hf_parcel_put_answer(&channel->held, &answer);
     }
-}
-
-static void answer(struct hf_channels *channels, struct hf_channel *channel, struct hf_tag tag,
-                   const struct hf_outcome *outcome)
-{
-    Hf__Answer wire = HF__ANSWER__INIT;
-    wire.channel = channel->number;
-    wire.connection = tag.connection;
-    wire.sequence = tag.sequence;
-    wire.entry_index = outcome->entry.index;
-    Hf__Envelope envelope = HF__ENVELOPE__INIT;
-    envelope.content_case = HF__ENVELOPE__CONTENT_ANSWER;
-    envelope.answer = &wire;
-    send_at_gate(channels->executor->member, channel, &outcome->gate, &envelope, outcome->reply);
 }
 
 void hf_channels_on_resumed(struct hf_channels *channels, struct hf_tag tag,
@@ -105,7 +95,7 @@ void hf_channels_on_resumed(struct hf_channels *channels, struct hf_tag tag,
 {
     for (size_t i = 0; i < HF_COUNT_OF(channels->of_peer); i++) {
         if (channels->of_peer[i].boot_id == tag.boot_id)
-            answer(channels, &channels->of_peer[i], tag, outcome);
+            answer_at_gate(channels, &channels->of_peer[i], tag, outcome);
     }
 }
 
@@ -153,6 +143,20 @@ enum hf_verdict hf_channels_on_tallies(struct hf_channels *channels, const struc
                : HF_VERDICT_MALFORMED;
 }
 
+static void answer_probe_if_due(const struct hf_member *member, struct hf_channel *channel)
+{
+    if (!channel->is_probed || !hf_member_is_open(member, &channel->probe_gate))
+        return;
+    channel->is_probed = false;
+    Hf__ProbeAnswer wire = HF__PROBE_ANSWER__INIT;
+    wire.channel = channel->number;
+    wire.index = channel->probe_gate.index;
+    Hf__Envelope envelope = HF__ENVELOPE__INIT;
+    envelope.content_case = HF__ENVELOPE__CONTENT_PROBE_ANSWER;
+    envelope.probe_answer = &wire;
+    hf_link_send(channel->link, &envelope, (struct hf_slice){0});
+}
+
 /* It is answered like a read of everything that has been acknowledged. */
 void hf_channels_on_probe(struct hf_channels *channels, const struct hf_link *link,
                           const Hf__Probe *probe)
@@ -161,14 +165,9 @@ void hf_channels_on_probe(struct hf_channels *channels, const struct hf_link *li
     struct hf_channel *channel = find_open(channels, link, probe->channel);
     if (channel == NULL)
         return;
-    Hf__ProbeAnswer wire = HF__PROBE_ANSWER__INIT;
-    wire.channel = channel->number;
-    wire.index = hf_member_view(member)->acknowledged_index;
-    Hf__Envelope envelope = HF__ENVELOPE__INIT;
-    envelope.content_case = HF__ENVELOPE__CONTENT_PROBE_ANSWER;
-    envelope.probe_answer = &wire;
-    struct hf_gate gate = hf_member_gate(member, wire.index, HF_EVIDENCE_LEASE);
-    send_at_gate(member, channel, &gate, &envelope, (struct hf_slice){0});
+    channel->is_probed = true;
+    channel->probe_gate =
+        hf_member_gate(member, hf_member_view(member)->acknowledged_index, HF_EVIDENCE_LEASE);
 }
 
 static bool is_clogged(const struct hf_channel *channel)
@@ -176,19 +175,18 @@ static bool is_clogged(const struct hf_channel *channel)
     return hf_buffer_size(&channel->held) + hf_link_backlog(channel->link) >= UNSENT_LIMIT;
 }
 
-enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_link *link,
-                                       const Hf__Forward *forward, struct hf_slice words)
+static enum hf_verdict run_next(struct hf_channels *channels, struct hf_channel *channel,
+                                struct hf_slice *parcel)
 {
     struct hf_executor *executor = channels->executor;
-    struct hf_channel *channel = find_open(channels, link, forward->channel);
-    if (channel == NULL)
-        return HF_VERDICT_TAKEN; /* Unrun: the sender's next route sends it again. */
     if (is_clogged(channel) || channels->passes_to_skip > 0 ||
         !hf_budget_allows(&channels->budget, hf_member_read_clock(executor->member)))
         return HF_VERDICT_LATER;
 
-    struct hf_request request = {0};
-    if (!read_request(channels, forward, words, &request))
+    struct hf_tag tag = {.boot_id = channel->boot_id};
+    struct hf_request request;
+    hf_arena_reset(&channels->arena);
+    if (!hf_parcel_take_request(parcel, &channels->arena, &tag, &request))
         return HF_VERDICT_MALFORMED;
     struct hf_reply refusal = hf_reply_begin(request.dialect, &executor->reply);
     request.command = hf_command_admit_forwarded(request.words, &refusal);
@@ -198,7 +196,6 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
         .reply = hf_buffer_view(refusal.out),
         .gate = {.epoch = channel->epoch, .index = hf_member_view(executor->member)->last.index},
     };
-    struct hf_tag tag = {channel->boot_id, forward->connection, forward->sequence};
     if (request.command != NULL) {
         if (hf_command_access(request.command) == HF_ACCESS_CONNECTION)
             return HF_VERDICT_MALFORMED;
@@ -207,7 +204,24 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
         outcome = hf_execute(executor, &request, tag);
     }
     if (!outcome.parked)
-        answer(channels, channel, tag, &outcome);
+        answer_at_gate(channels, channel, tag, &outcome);
+    return HF_VERDICT_TAKEN;
+}
+
+enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_link *link,
+                                       const Hf__Forward *forward, struct hf_slice parcel)
+{
+    struct hf_channel *channel = find_open(channels, link, forward->channel);
+    if (channel == NULL)
+        return HF_VERDICT_TAKEN; /* Unrun: the sender's next route sends it again. */
+    struct hf_slice rest = hf_slice_skip(parcel, channel->taken_size);
+    while (rest.size > 0) {
+        enum hf_verdict verdict = run_next(channels, channel, &rest);
+        if (verdict != HF_VERDICT_TAKEN)
+            return verdict;
+        channel->taken_size = parcel.size - rest.size;
+    }
+    channel->taken_size = 0;
     return HF_VERDICT_TAKEN;
 }
 
@@ -233,18 +247,20 @@ static void release_answers(const struct hf_member *member, struct hf_channel *c
 {
     struct hf_gate gate;
     while (hf_buffer_size(&channel->held) > 0) {
-        const char *oldest = hf_buffer_data(&channel->held);
-        HF_ASSERT(oldest != NULL);
-        memcpy(&gate, oldest, sizeof(gate));
+        struct hf_slice rest = hf_buffer_view(&channel->held);
+        HF_ASSERT(rest.data != NULL);
+        memcpy(&gate, rest.data, sizeof(gate));
         /* Its sender gives up on a stranded write, which must not hold up the reads behind it. */
         bool is_open = hf_member_is_open(member, &gate);
         if (!is_open && !hf_member_is_stranded(member, &gate))
             break;
-        const char *frame = oldest + sizeof(gate);
-        size_t frame_size = HF_FRAME_HEADER_SIZE + hf_load_u32(frame);
+        rest = hf_slice_skip(rest, sizeof(gate));
+        struct hf_answer answer;
+        bool is_whole = hf_parcel_take_answer(&rest, &answer);
+        HF_ASSERT(is_whole);
         if (is_open)
-            hf_link_send_frames(channel->link, hf_slice_of(frame, frame_size));
-        hf_buffer_consume(&channel->held, sizeof(gate) + frame_size);
+            send_answer(channel, &answer);
+        hf_buffer_consume(&channel->held, hf_buffer_size(&channel->held) - rest.size);
     }
     hf_buffer_shrink(&channel->held, UNSENT_LIMIT);
 }
@@ -259,16 +275,19 @@ bool hf_channels_release(struct hf_channels *channels)
         struct hf_channel *channel = &channels->of_peer[i];
         if (channel->link == NULL)
             continue;
-        if (is_in_office(member, channel->epoch)) {
-            send_ready_if_due(member, channel);
-            release_answers(member, channel);
-            if (is_clogged(channel)) { /* If the kernel takes it all, nothing else wakes us. */
-                hf_link_flush(channel->link);
-                again |= !is_clogged(channel);
-            }
-        } else {
+        if (!is_in_office(member, channel->epoch)) {
+            send_parcel(channel);
             close_channel(channels, channel);
+            continue;
         }
+        send_ready_if_due(member, channel);
+        answer_probe_if_due(member, channel);
+        release_answers(member, channel);
+        send_parcel(channel);
+        /* If the kernel takes all that clogged it, nothing else wakes us. */
+        bool was_clogged = is_clogged(channel);
+        hf_link_flush(channel->link);
+        again |= was_clogged && !is_clogged(channel);
     }
     return again;
 }

@@ -11,8 +11,12 @@ struct hf_channel {
     uint64_t epoch;
     uint64_t boot_id;
     uint64_t fence_index;
-    bool ready;            /* The fence has committed, and the sender has been told. */
-    struct hf_buffer held; /* Oldest first: a struct hf_gate, then the frame of an answer. */
+    bool ready;              /* The fence has committed, and the sender has been told. */
+    size_t taken_size;       /* How much has run of the parcel that was put off. */
+    struct hf_buffer held;   /* Oldest first: a struct hf_gate, then an answer. */
+    struct hf_buffer parcel; /* Answers that may leave, and have yet to be given to the link. */
+    bool is_probed;          /* The sender has one probe out at a time. */
+    struct hf_gate probe_gate;
     struct hf_subscriber *subscriber; /* Stands for the sender's; NULL until it has told of any. */
 };
 
@@ -31,7 +35,7 @@ void hf_channels_free(struct hf_channels *channels);
 void hf_channels_on_open(struct hf_channels *channels, struct hf_link *link,
                          const Hf__ChannelOpen *open);
 enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_link *link,
-                                       const Hf__Forward *forward, struct hf_slice words);
+                                       const Hf__Forward *forward, struct hf_slice parcel);
 void hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
                                const Hf__Withdrawal *withdrawal);
 void hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,

@@ -23,6 +23,7 @@
 #include "server/front/budget.h"
 #include "server/front/executor.h"
 #include "server/front/freshness.h"
+#include "server/front/parcel.h"
 #include "server/front/queue.h"
 
 #define HF_DOZE_US UINT64_C(100000)
@@ -112,8 +113,8 @@ size_t hf_conveyor_unsent(const struct hf_conveyor *conveyor);
 bool hf_conveyor_pump(struct hf_conveyor *conveyor);
 
 void hf_conveyor_on_resumed(struct hf_conveyor *conveyor, const struct hf_outcome *outcome);
-void hf_conveyor_on_answer(struct hf_conveyor *conveyor, const Hf__Answer *answer,
-                           struct hf_slice reply);
+void hf_conveyor_on_answer(struct hf_conveyor *conveyor, uint64_t channel,
+                           const struct hf_answer *answer);
 void hf_conveyor_on_receipt(struct hf_conveyor *conveyor, const struct hf_payload *payload,
                             struct hf_position position);
 void hf_conveyor_on_copy_installed(struct hf_conveyor *conveyor);

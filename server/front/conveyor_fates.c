@@ -82,13 +82,13 @@ static struct hf_pending *find_away(const struct hf_conveyor *conveyor, uint64_t
     return at(conveyor, sequence)->stage == HF_STAGE_AWAY ? at(conveyor, sequence) : NULL;
 }
 
-void hf_conveyor_on_answer(struct hf_conveyor *conveyor, const Hf__Answer *answer,
-                           struct hf_slice reply)
+void hf_conveyor_on_answer(struct hf_conveyor *conveyor, uint64_t channel,
+                           const struct hf_answer *answer)
 {
     struct hf_pending *pending = find_away(conveyor, answer->sequence);
-    if (pending == NULL || answer->channel != conveyor->route_number)
+    if (pending == NULL || channel != conveyor->route_number)
         return;
-    hf_queue_set_reply(&conveyor->queue, pending, reply);
+    hf_queue_set_reply(&conveyor->queue, pending, answer->reply);
     hf_conveyor_set_stage(conveyor, pending, HF_STAGE_ANSWERED);
     if (answer->entry_index != 0)
         pending->entry = (struct hf_position){conveyor->route_epoch, answer->entry_index};

@@ -192,13 +192,16 @@ static enum hf_verdict on_forwarded(struct hf_channels *channels, struct hf_link
     }
 }
 
-static void on_answer(struct hf_front *front, const Hf__Answer *answer, struct hf_slice reply)
+static enum hf_verdict on_answers(struct hf_front *front, uint64_t channel, struct hf_slice parcel)
 {
-    struct hf_place *place = hf_port_find(&front->port, answer->connection);
-    if (place == NULL)
-        return;
-    hf_conveyor_on_answer(&place->connection.conveyor, answer, reply);
-    hf_place_schedule(place);
+    for (struct hf_answer answer; hf_parcel_take_answer(&parcel, &answer);) {
+        struct hf_place *place = hf_port_find(&front->port, answer.connection);
+        if (place == NULL)
+            continue;
+        hf_conveyor_on_answer(&place->connection.conveyor, channel, &answer);
+        hf_place_schedule(place);
+    }
+    return parcel.size == 0 ? HF_VERDICT_TAKEN : HF_VERDICT_MALFORMED;
 }
 
 static enum hf_verdict on_forward_message(void *context, struct hf_link *link,
@@ -208,9 +211,8 @@ static enum hf_verdict on_forward_message(void *context, struct hf_link *link,
     if (hf_link_name(link)->direction == HF_ACCEPTED)
         return on_forwarded(&front->channels, link, envelope, attachment);
     switch (envelope->content_case) {
-    case HF__ENVELOPE__CONTENT_ANSWER:
-        on_answer(front, envelope->answer, attachment);
-        return HF_VERDICT_TAKEN;
+    case HF__ENVELOPE__CONTENT_ANSWERS:
+        return on_answers(front, envelope->answers->channel, attachment);
     case HF__ENVELOPE__CONTENT_CHANNEL_READY:
         hf_route_on_ready(&front->dispatch.route, envelope->channel_ready);
         return HF_VERDICT_TAKEN;
@@ -326,6 +328,7 @@ void hf_front_stop(struct hf_front *front)
 void hf_front_free(struct hf_front *front)
 {
     hf_channels_free(&front->channels);
+    hf_route_free(&front->dispatch.route);
     hf_courier_free(&front->courier);
     hf_audience_free(&front->dispatch.audience);
     hf_audience_free(&front->dispatch.discoverers);

@@ -1,9 +1,35 @@
 #include "server/front/route.h"
 
-#include "proto/frame.h"
+#include "server/front/parcel.h"
 
 #define BACKLOG_LIMIT HF_MIB
 #define TALLIES_SIZE (32 * HF_KIB) /* The primary takes in one message of them at a time. */
+
+void hf_route_free(struct hf_route *route)
+{
+    hf_buffer_free(&route->parcel);
+}
+
+static void send_parcel(struct hf_route *route)
+{
+    if (hf_buffer_size(&route->parcel) == 0)
+        return;
+    Hf__Forward forward = HF__FORWARD__INIT;
+    forward.channel = route->number;
+    Hf__Envelope envelope = HF__ENVELOPE__INIT;
+    envelope.content_case = HF__ENVELOPE__CONTENT_FORWARD;
+    envelope.forward = &forward;
+    hf_link_send(route->link, &envelope, hf_buffer_view(&route->parcel));
+    hf_buffer_clear(&route->parcel);
+    hf_buffer_shrink(&route->parcel, BACKLOG_LIMIT);
+}
+
+static void send_in_order(struct hf_route *route, const Hf__Envelope *envelope,
+                          struct hf_slice attachment)
+{
+    send_parcel(route);
+    hf_link_send(route->link, envelope, attachment);
+}
 
 static void open_channel(struct hf_route *route)
 {
@@ -20,6 +46,7 @@ static void open_channel(struct hf_route *route)
 static void begin(struct hf_route *route)
 {
     const struct hf_replica_view *view = hf_member_view(route->member);
+    hf_route_free(route);
     *route = (struct hf_route){
         .member = route->member,
         .number = route->number + 1,
@@ -85,23 +112,9 @@ bool hf_route_has_room(const struct hf_route *route)
 void hf_route_forward(struct hf_route *route, struct hf_tag tag, const struct hf_request *request,
                       struct hf_slice words)
 {
-    Hf__Forward forward = HF__FORWARD__INIT;
-    forward.channel = route->number;
-    forward.connection = tag.connection;
-    forward.sequence = tag.sequence;
-    forward.dialect = request->dialect;
-    forward.database = request->database;
-    forward.wait_ms = request->wait_ms;
-    const struct hf_client_tag *client_tag = &request->client_tag;
-    if (client_tag->sequence != 0) {
-        forward.tag_lane = hf_field_of(hf_slice_of(client_tag->lane, sizeof(client_tag->lane)));
-        forward.tag_sequence = client_tag->sequence;
-        forward.tag_expires_ms = client_tag->expires_ms;
-    }
-    Hf__Envelope envelope = HF__ENVELOPE__INIT;
-    envelope.content_case = HF__ENVELOPE__CONTENT_FORWARD;
-    envelope.forward = &forward;
-    hf_link_send(route->link, &envelope, words);
+    hf_parcel_put_request(&route->parcel, tag, request, words);
+    if (hf_buffer_size(&route->parcel) >= HF_PARCEL_SIZE)
+        send_parcel(route);
 }
 
 void hf_route_withdraw(struct hf_route *route, uint64_t connection)
@@ -112,7 +125,7 @@ void hf_route_withdraw(struct hf_route *route, uint64_t connection)
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_WITHDRAWAL;
     envelope.withdrawal = &withdrawal;
-    hf_link_send(route->link, &envelope, (struct hf_slice){0});
+    send_in_order(route, &envelope, (struct hf_slice){0});
 }
 
 void hf_route_unwatch(struct hf_route *route, uint64_t connection, uint64_t round)
@@ -124,7 +137,7 @@ void hf_route_unwatch(struct hf_route *route, uint64_t connection, uint64_t roun
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_UNWATCH;
     envelope.unwatch = &unwatch;
-    hf_link_send(route->link, &envelope, (struct hf_slice){0});
+    send_in_order(route, &envelope, (struct hf_slice){0});
 }
 
 static void send_tallies(struct hf_route *route, struct hf_slice news)
@@ -138,7 +151,7 @@ static void send_tallies(struct hf_route *route, struct hf_slice news)
     for (struct hf_tally tally; hf_tally_take(&reader, &tally);) {
         size_t size = news.size - reader.rest.size;
         if (size >= TALLIES_SIZE || reader.rest.size == 0) {
-            hf_link_send(route->link, &envelope, hf_slice_of(news.data, size));
+            send_in_order(route, &envelope, hf_slice_of(news.data, size));
             news = reader.rest;
         }
     }
@@ -163,6 +176,7 @@ bool hf_route_flush(struct hf_route *route)
 {
     if (route->link == NULL)
         return false;
+    send_parcel(route);
     bool had_room = hf_route_has_room(route);
     hf_link_flush(route->link);
     return !had_room && hf_route_has_room(route);

@@ -20,7 +20,10 @@ struct hf_route {
     bool ready;
     struct hf_position fence;
     bool has_told_tallies;
+    struct hf_buffer parcel; /* Requests that have yet to be given to the link. */
 };
+
+void hf_route_free(struct hf_route *route);
 
 /* Follows the member's view. Call before each use. */
 void hf_route_update(struct hf_route *route);

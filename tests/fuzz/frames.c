@@ -4,7 +4,7 @@
 
 #include "proto/client.pb-c.h"
 #include "replication/links/envelope.h"
-#include "server/front/request.h"
+#include "server/front/parcel.h"
 #include "tests/fuzz/target.h"
 
 enum {
@@ -23,19 +23,39 @@ static void check_preamble(struct hf_slice bytes)
     hf_buffer_free(&again);
 }
 
-/* Words as a member forwards them. */
-static void check_words(struct hf_slice bytes)
+/* A wait is the one thing that reading may change. */
+static void check_requests(struct hf_slice parcel)
 {
     struct hf_arena arena = {0};
-    struct hf_buffer again = {0};
-    struct hf_words words;
-    if (hf_words_read(bytes, &arena, &words)) {
-        hf_words_put(&again, words);
-        HF_ASSERT(words.count > 0 && hf_slice_equal(hf_buffer_view(&again), bytes));
+    struct hf_tag tag = {0};
+    struct hf_request request;
+    for (struct hf_slice rest = parcel; hf_parcel_take_request(&rest, &arena, &tag, &request);
+         parcel = rest) {
+        struct hf_slice taken = hf_slice_of(parcel.data, parcel.size - rest.size);
+        struct hf_buffer words = {0};
+        struct hf_buffer again = {0};
+        hf_words_put(&words, request.words);
+        hf_parcel_put_request(&again, tag, &request, hf_buffer_view(&words));
+        HF_ASSERT(request.words.count > 0 && request.database < HF_DATABASE_COUNT);
+        HF_ASSERT(request.wait_ms <= HF_WAIT_LIMIT_MS);
+        HF_ASSERT(
+            hf_slice_equal(hf_buffer_view(&again), taken) || request.wait_ms == HF_WAIT_LIMIT_MS ||
+            (request.wait_ms == 0 && hf_buffer_size(&again) + sizeof(uint64_t) == taken.size));
+        hf_buffer_free(&again);
+        hf_buffer_free(&words);
     }
-    HF_ASSERT(arena.used <= 4 * bytes.size);
-    hf_buffer_free(&again);
     hf_arena_free(&arena);
+}
+
+static void check_answers(struct hf_slice parcel)
+{
+    struct hf_buffer again = {0};
+    struct hf_slice rest = parcel;
+    for (struct hf_answer answer; hf_parcel_take_answer(&rest, &answer);)
+        hf_parcel_put_answer(&again, &answer);
+    hf_buffer_append(&again, rest);
+    HF_ASSERT(hf_slice_equal(hf_buffer_view(&again), parcel));
+    hf_buffer_free(&again);
 }
 
 static bool check_frame(struct hf_slice frame)
@@ -47,7 +67,8 @@ static bool check_frame(struct hf_slice frame)
     bool is_envelope = hf_envelope_open(frame, &arena, &attachment) != NULL;
     if (is_envelope) {
         HF_ASSERT(attachment.data + attachment.size == frame.data + frame.size);
-        check_words(attachment);
+        check_requests(attachment);
+        check_answers(attachment);
     }
     bool is_request = hf_message_unpack(&hf__request__descriptor, frame, &arena) != NULL;
     HF_ASSERT(arena.used <= 512 * frame.size + 4 * HF_KIB);
@@ -118,12 +139,27 @@ static void sow(void *state, struct hf_buffer *seeds)
     struct hf_buffer words = {0};
     hf_words_put(&words,
                  (struct hf_words){(struct hf_slice[]){HF_LITERAL("GET"), HF_LITERAL("k")}, 2});
+    struct hf_buffer parcel = {0};
+    struct hf_request plain = {.dialect = HF_DIALECT_RESP2};
+    struct hf_request tagged = {
+        .dialect = HF_DIALECT_NATIVE, .client_tag = {"a lane", 1, 2}, .wait_ms = 5};
+    hf_parcel_put_request(&parcel, (struct hf_tag){.sequence = 3}, &plain, hf_buffer_view(&words));
+    hf_parcel_put_request(&parcel, (struct hf_tag){.sequence = 4}, &tagged, hf_buffer_view(&words));
     Hf__Forward forward = HF__FORWARD__INIT;
-    forward.sequence = 3;
+    forward.channel = 1;
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_FORWARD;
     envelope.forward = &forward;
-    hf_envelope_put(&seed, &envelope, hf_buffer_view(&words));
+    hf_envelope_put(&seed, &envelope, hf_buffer_view(&parcel));
+
+    hf_buffer_clear(&parcel);
+    hf_parcel_put_answer(&parcel,
+                         &(struct hf_answer){.sequence = 3, .reply = HF_LITERAL(":1\r\n")});
+    Hf__Answers answers = HF__ANSWERS__INIT;
+    envelope.content_case = HF__ENVELOPE__CONTENT_ANSWERS;
+    envelope.answers = &answers;
+    hf_envelope_put(&seed, &envelope, hf_buffer_view(&parcel));
+    hf_buffer_free(&parcel);
     hf_buffer_free(&words);
 
     hf_put_sized(&seed, HF_LITERAL("\x08\x01\x22\x06\x0a\x04PING")); /* A Request. */
