@@ -5,6 +5,7 @@
 #include "proto/frame.h"
 #include "server/commands/transaction.h"
 #include "server/front/intake.h"
+#include "server/front/native_request.h"
 
 #define KEPT_CAPACITY (512 * HF_KIB)
 #define READ_AHEAD_LIMIT (64 * HF_MIB)
@@ -119,29 +120,24 @@ static void take_login(struct hf_connection *connection, struct hf_ticket ticket
 }
 
 static void take_native_command(struct hf_connection *connection, struct hf_ticket ticket,
-                                const Hf__Command *command, struct hf_arena *arena)
+                                const struct hf_native_command *command, struct hf_arena *arena)
 {
-    struct hf_request request = {0};
-    const Hf__Tag *tag = command->tag;
+    struct hf_request request = {.words = command->words};
     if (connection->is_guest) {
         hf_intake_refuse(connection, ticket, HF_UNAVAILABLE,
                          "ERR " TOO_MANY_CLIENTS ": raise --max-clients");
     } else if (!connection->login.authenticated) {
         hf_intake_refuse(connection, ticket, HF_DENIED,
                          "NOAUTH this group needs a login: give its client password or its secret");
-    } else if (command->n_words == 0) {
+    } else if (command->words.count == 0) {
         hf_intake_refuse(connection, ticket, HF_INVALID, "ERR the command has no words");
-    } else if (command->n_words > HF_WORD_LIMIT) {
+    } else if (command->words.count > HF_WORD_LIMIT) {
         hf_intake_refuse(connection, ticket, HF_TOO_LARGE, "ERR the command has too many words");
-    } else if (tag != NULL && !hf_client_tag_read(hf_slice_of_field(tag->lane), tag->sequence,
-                                                  tag->expires_ms, &request.client_tag)) {
+    } else if (command->has_tag && !hf_client_tag_read(command->lane, command->sequence,
+                                                       command->expires_ms, &request.client_tag)) {
         hf_intake_refuse(connection, ticket, HF_INVALID,
                          "ERR a tag needs a lane of 16 bytes, and a sequence above 0");
     } else {
-        struct hf_slice *words = hf_arena_alloc(arena, command->n_words * sizeof(*words));
-        for (size_t i = 0; i < command->n_words; i++)
-            words[i] = hf_slice_of_field(command->words[i]);
-        request.words = (struct hf_words){words, command->n_words};
         uint64_t revision = hf_member_revision(member_of(connection));
         ticket.tells_members = connection->told_revision != revision;
         connection->told_revision = revision;
@@ -176,24 +172,25 @@ static bool take_native(struct hf_connection *connection, struct hf_slice *input
     if (status != HF_OK)
         return refuse_and_quit(connection, status,
                                "ERR the frame is too large: the limit is 32 MiB");
-    const Hf__Request *request = hf_message_unpack(&hf__request__descriptor, frame, arena);
-    if (request == NULL || request->id == 0)
+    struct hf_native_request request;
+    if (!hf_native_read_request(frame, arena, &request) || request.id == 0)
         return refuse_and_quit(connection, HF_INVALID,
                                "ERR the frame is not a well-formed Request");
 
-    struct hf_ticket ticket = ticket_for(connection, request->id, request->timeout_ms);
-    switch (request->body_case) {
-    case HF__REQUEST__BODY_LOGIN: take_login(connection, ticket, request->login); break;
-    case HF__REQUEST__BODY_COMMAND:
-        take_native_command(connection, ticket, request->command, arena);
-        break;
+    struct hf_ticket ticket = ticket_for(connection, request.id, request.timeout_ms);
+    if (request.other == NULL) {
+        take_native_command(connection, ticket, &request.command, arena);
+        return true;
+    }
+    switch (request.other->body_case) {
+    case HF__REQUEST__BODY_LOGIN: take_login(connection, ticket, request.other->login); break;
     case HF__REQUEST__BODY_CHECK:
     case HF__REQUEST__BODY_GET_STATUS:
     case HF__REQUEST__BODY_FAILOVER:
     case HF__REQUEST__BODY_FORCE_FAILOVER:
     case HF__REQUEST__BODY_REMOVE_MEMBER:
     case HF__REQUEST__BODY_SET_FAILOVER:
-    case HF__REQUEST__BODY_SET_REPLICATION: take_admin(connection, ticket, request); break;
+    case HF__REQUEST__BODY_SET_REPLICATION: take_admin(connection, ticket, request.other); break;
     default:
         hf_intake_refuse(
             connection, ticket, HF_INVALID,

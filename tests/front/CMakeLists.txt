@@ -1,1 +1,2 @@
 holdfast_test(test_front_waiters SOURCES test_waiters.c USES holdfast_front)
+holdfast_test(test_front_native SOURCES test_native.c USES holdfast_front)

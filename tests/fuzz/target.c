@@ -6,10 +6,10 @@
 const struct fuzz_target *fuzz_target_at(size_t index)
 {
     static const struct fuzz_target *const targets[] = {
-        &fuzz_resp,    &fuzz_frames,  &fuzz_requests, &fuzz_commands, &fuzz_handshake,
-        &fuzz_core,    &fuzz_entries, &fuzz_log,      &fuzz_effects,  &fuzz_copy_in,
-        &fuzz_records, &fuzz_files,   &fuzz_lost,     &fuzz_replies,  &fuzz_url,
-        &fuzz_tallies, &fuzz_text,    &fuzz_import,   &fuzz_join,     &fuzz_pages,
+        &fuzz_resp,    &fuzz_frames,  &fuzz_requests, &fuzz_commands, &fuzz_handshake, &fuzz_core,
+        &fuzz_entries, &fuzz_log,     &fuzz_effects,  &fuzz_copy_in,  &fuzz_records,   &fuzz_files,
+        &fuzz_lost,    &fuzz_replies, &fuzz_url,      &fuzz_tallies,  &fuzz_text,      &fuzz_import,
+        &fuzz_join,    &fuzz_pages,   &fuzz_native,
     };
     return index < HF_COUNT_OF(targets) ? targets[index] : NULL;
 }

@@ -53,6 +53,7 @@ extern const struct fuzz_target fuzz_join;
 extern const struct fuzz_target fuzz_import;
 extern const struct fuzz_target fuzz_log;
 extern const struct fuzz_target fuzz_lost;
+extern const struct fuzz_target fuzz_native;
 extern const struct fuzz_target fuzz_pages;
 extern const struct fuzz_target fuzz_records;
 extern const struct fuzz_target fuzz_replies;
