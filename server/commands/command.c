@@ -180,6 +180,11 @@ bool hf_command_outlasts_primary(const struct hf_command *command)
     return command->outlasts_primary;
 }
 
+bool hf_command_is_lookup(const struct hf_command *command)
+{
+    return command->is_lookup;
+}
+
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words)
 {
     uint64_t wait_ms = 0;

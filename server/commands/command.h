@@ -161,6 +161,10 @@ bool hf_command_may_wait(const struct hf_command *command);
 /* Whether it is a read that a member with no primary answers from its own committed data. */
 bool hf_command_outlasts_primary(const struct hf_command *command);
 
+/* Whether it reads one value at most, and its reply follows from the data and the time alone. Any
+ * member can then work out, at little cost, what the primary would have answered. */
+bool hf_command_is_lookup(const struct hf_command *command);
+
 /* How long these words, which were admitted, ask the command to wait; usually 0. */
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words);
 

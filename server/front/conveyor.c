@@ -110,9 +110,8 @@ static bool is_overdue(const struct hf_conveyor *conveyor, const struct hf_pendi
     return hf_member_now_us(member_of(conveyor)) >= since_us + pending->ticket.timeout_us;
 }
 
-/* Borrowed until the next call. */
-static struct hf_words words_of(const struct hf_conveyor *conveyor,
-                                const struct hf_pending *pending)
+struct hf_words hf_conveyor_words_of(const struct hf_conveyor *conveyor,
+                                     const struct hf_pending *pending)
 {
     struct hf_arena *arena = &conveyor->dispatch->arena;
     struct hf_words words;
@@ -134,7 +133,7 @@ static bool answer_alone(struct hf_conveyor *conveyor, struct hf_pending *pendin
         !is_overdue(conveyor, pending))
         return false;
     struct hf_request request = pending->request;
-    request.words = words_of(conveyor, pending);
+    request.words = hf_conveyor_words_of(conveyor, pending);
     struct hf_glance glance = hf_executor_glance(&dispatch->executor, &request);
     if (!glance.may_leave)
         return false;
@@ -241,17 +240,31 @@ static bool run_here(struct hf_conveyor *conveyor, struct hf_pending *pending)
         !hf_budget_allows(&dispatch->budget, hf_member_read_clock(member_of(conveyor))))
         return false;
     struct hf_request request = begin(conveyor, pending);
-    request.words = words_of(conveyor, pending);
+    request.words = hf_conveyor_words_of(conveyor, pending);
     struct hf_outcome outcome = hf_execute(&dispatch->executor, &request, next_tag(conveyor));
     hold(conveyor, pending, &outcome);
     return true;
 }
 
+/* For a write that is next to begin. Reads before an earlier write have been seen to. */
+static bool awaits_reads(const struct hf_conveyor *conveyor)
+{
+    for (uint64_t sequence = conveyor->started;
+         sequence-- > conveyor->queue.first && !is_write(at(conveyor, sequence));) {
+        const struct hf_pending *read = at(conveyor, sequence);
+        if (read->stage == HF_STAGE_AWAY &&
+            !(sequence + 1 == conveyor->started && hf_command_is_lookup(read->request.command)))
+            return true;
+    }
+    return false;
+}
+
 static bool forward(struct hf_conveyor *conveyor, struct hf_pending *pending)
 {
     struct hf_route *route = &conveyor->dispatch->route;
-    if (conveyor->reads_away >= (is_write(pending) ? 1 : READS_AWAY_LIMIT) ||
-        !hf_route_has_room(route))
+    bool may_go =
+        is_write(pending) ? !awaits_reads(conveyor) : conveyor->reads_away < READS_AWAY_LIMIT;
+    if (!may_go || !hf_route_has_room(route))
         return false;
     struct hf_request request = begin(conveyor, pending);
     conveyor->route_epoch = route->epoch;

@@ -9,7 +9,9 @@
  *
  * So a failover is a pause to the client, and each write applies once. What came before a write
  * that took effect must not run again, and so needs a reply in hand. Replies made here are; for the
- * rest, every forwarded write leaves a receipt in the log, and waits for the reads before it.
+ * rest, every forwarded write leaves a receipt in the log, and waits for the reads before it. It
+ * need not wait for a lookup just before it: when the receipt comes, our own data is what the write
+ * saw, and gives a reply that stands or falls with the write.
  *
  * A request that may wait is PARKED on its way to HELD, or stays AWAY, and nothing behind it begins
  * until it has its reply.
@@ -116,5 +118,5 @@ void hf_conveyor_on_resumed(struct hf_conveyor *conveyor, const struct hf_outcom
 void hf_conveyor_on_answer(struct hf_conveyor *conveyor, uint64_t channel,
                            const struct hf_answer *answer);
 void hf_conveyor_on_receipt(struct hf_conveyor *conveyor, const struct hf_payload *payload,
-                            struct hf_position position);
+                            const struct hf_entry *entry);
 void hf_conveyor_on_copy_installed(struct hf_conveyor *conveyor);

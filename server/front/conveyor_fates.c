@@ -94,14 +94,26 @@ void hf_conveyor_on_answer(struct hf_conveyor *conveyor, uint64_t channel,
         pending->entry = (struct hf_position){conveyor->route_epoch, answer->entry_index};
 }
 
+/* It stays AWAY, so this reply leaves only if the primary's is lost and the write took effect. */
+static void look_up_here(struct hf_conveyor *conveyor, struct hf_pending *lookup, uint64_t time_ms)
+{
+    struct hf_request request = lookup->request;
+    request.words = hf_conveyor_words_of(conveyor, lookup);
+    hf_queue_set_reply(&conveyor->queue, lookup,
+                       hf_executor_look_up(&conveyor->dispatch->executor, &request, time_ms));
+}
+
 void hf_conveyor_on_receipt(struct hf_conveyor *conveyor, const struct hf_payload *payload,
-                            struct hf_position position)
+                            const struct hf_entry *entry)
 {
     struct hf_pending *pending = find_away(conveyor, payload->tag.sequence);
-    if (pending == NULL || hf_position_equal(pending->entry, position))
+    if (pending == NULL || hf_position_equal(pending->entry, entry->position))
         return;
     hf_queue_set_reply(&conveyor->queue, pending, payload->reply);
-    pending->entry = position;
+    pending->entry = entry->position;
+    struct hf_pending *before = find_away(conveyor, payload->tag.sequence - 1);
+    if (before != NULL && hf_command_is_lookup(before->request.command))
+        look_up_here(conveyor, before, entry->time_ms);
 }
 
 void hf_conveyor_on_copy_installed(struct hf_conveyor *conveyor)

@@ -22,6 +22,10 @@ static inline bool is_write(const struct hf_pending *pending)
 void hf_conveyor_set_stage(struct hf_conveyor *conveyor, struct hf_pending *pending,
                            enum hf_stage stage);
 
+/* Borrowed until the next call. */
+struct hf_words hf_conveyor_words_of(const struct hf_conveyor *conveyor,
+                                     const struct hf_pending *pending);
+
 /* Answers with an error. Clients repeat a request on MASTERDOWN, so that is only for one that
  * surely did not apply. */
 void hf_conveyor_give_up(struct hf_conveyor *conveyor, struct hf_pending *pending,

@@ -284,6 +284,21 @@ struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct h
     };
 }
 
+struct hf_slice hf_executor_look_up(struct hf_executor *executor, const struct hf_request *request,
+                                    uint64_t time_ms)
+{
+    struct hf_member *member = executor->member;
+    if (!hf_member_is_sound(member))
+        return (struct hf_slice){0};
+    struct hf_txn *txn =
+        hf_txn_begin(hf_member_store(member), hf_member_view(member)->last, time_ms);
+    struct hf_reply reply;
+    struct hf_call call = prepare_call(executor, request, txn, &reply);
+    hf_command_run(request->command, &call);
+    (void)take_effects(member, txn);
+    return hf_member_is_sound(member) ? hf_buffer_view(reply.out) : (struct hf_slice){0};
+}
+
 /* Paced so that an expiry is logged within seconds, however many other keys there are. */
 static uint64_t pause_after(struct hf_sweep sweep)
 {

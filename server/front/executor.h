@@ -60,6 +60,11 @@ struct hf_glance {
 };
 struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct hf_request *request);
 
+/* The reply that a lookup gets from this member's data, committed or not, at that group time. It is
+ * borrowed until the next request is run, and empty if the data is not sound. */
+struct hf_slice hf_executor_look_up(struct hf_executor *executor, const struct hf_request *request,
+                                    uint64_t time_ms);
+
 /* Call both in every pass. Each returns when it next has work. */
 
 /* Logs the deletion of expired keys that nobody asks for, a slice at a time. */

@@ -232,12 +232,13 @@ static void on_forward_change(void *context, struct hf_link *link)
         hf_route_on_link_change(&front->dispatch.route, link);
 }
 
-static void on_receipt(void *context, const struct hf_payload *payload, struct hf_position position)
+static void on_receipt(void *context, const struct hf_payload *payload,
+                       const struct hf_entry *entry)
 {
     const struct hf_front *front = context;
     struct hf_place *place = hf_port_find(&front->port, payload->tag.connection);
     if (place != NULL)
-        hf_conveyor_on_receipt(&place->connection.conveyor, payload, position);
+        hf_conveyor_on_receipt(&place->connection.conveyor, payload, entry);
 }
 
 static void on_copy_installed(void *context)

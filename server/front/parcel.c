@@ -13,7 +13,7 @@ void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
         (request->wait_ms != 0 ? HAS_WAIT : 0) | (client_tag->sequence != 0 ? HAS_CLIENT_TAG : 0);
     hf_put_u64(parcel, tag.connection);
     hf_put_u64(parcel, tag.sequence);
-    hf_put_u8(parcel, request->dialect);
+    hf_put_u8(parcel, (uint8_t)request->dialect);
     hf_put_u8(parcel, (uint8_t)request->database);
     hf_put_u8(parcel, extras);
     if (extras & HAS_WAIT)

@@ -59,7 +59,7 @@ static enum hf_status apply_entry(struct hf_member *member, const struct hf_entr
             return hf_fail(err, HF_INCOMPATIBLE, "it is malformed, or from a newer holdfast");
         change.effects = payload.effects;
         if (payload.tag.boot_id == member->boot_id)
-            member->observer.on_receipt(member->observer.context, &payload, entry->position);
+            member->observer.on_receipt(member->observer.context, &payload, entry);
     }
     enum hf_status status = hf_store_apply(member->store, &change, err);
     /* Nobody waits for a check from before this member started, which is when it gets its links. */

@@ -25,9 +25,10 @@ struct hf_observer {
     enum hf_verdict (*on_forward_message)(void *context, struct hf_link *link,
                                           const Hf__Envelope *envelope, struct hf_slice attachment);
     void (*on_forward_change)(void *context, struct hf_link *link);
-    /* A request that this run of the member forwarded is in its log, perhaps uncommitted. */
+    /* A request that this run of the member forwarded is in its log, perhaps uncommitted. The
+     * store has every entry before this one, and not this one. */
     void (*on_receipt)(void *context, const struct hf_payload *payload,
-                       struct hf_position position);
+                       const struct hf_entry *entry);
     /* A full copy stands in for part of the log, whose receipts will never be seen. */
     void (*on_copy_installed)(void *context);
     void *context;

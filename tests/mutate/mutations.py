@@ -76,7 +76,7 @@ MUTATIONS = [
              FRONT + "quota.c", "size + (uint64_t)growth.bytes > call", "size > call"),
 
     Mutation("no-receipt", "A forwarded write that is in the log is not sent again",
-             FRONT + "conveyor_fates.c", "pending->entry = position;", "(void)position;"),
+             FRONT + "conveyor_fates.c", "pending->entry = entry->position;", ""),
     Mutation("no-fence", "A forwarder resends only once its log has reached the fence",
              FRONT + "conveyor_fates.c", "return hf_route_has_reached_fence(route)", "return true"),
     Mutation("trust-cut-receipt", "A receipt counts only if its entry was not cut",

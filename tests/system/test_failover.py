@@ -1,5 +1,6 @@
 """Members are killed, frozen and switched while clients write."""
 
+import re
 import time
 
 import pytest
@@ -144,6 +145,29 @@ def test_a_surviving_connection_runs_each_request_once_and_in_order(make_group, 
             if victim.frozen:
                 victim.thaw()
             group.start()
+
+
+def test_a_lookup_whose_answer_died_with_the_primary_gets_what_its_write_saw(make_faulty_group):
+    group = make_faulty_group(request_timeout="20s")
+    old, survivors = group.primary(), group.secondaries()
+    client, watcher = survivors[0].resp(), survivors[0].resp()
+
+    def log_end():
+        return int(re.search(rb"slave_repl_offset:(\d+)", watcher.call("INFO", "replication"))[1])
+
+    assert client.call("SET", "key", "first") == "OK"
+    group.wait_whole()
+    settled = log_end()
+    # Nothing commits, so each GET's answer is held, while the writes behind it reach the log.
+    with old.disk.hang(files="log"):
+        for value in ["second", "third"]:
+            client.send("SET", "key", value)
+            client.send("GET", "key")
+        client.send("DEL", "key")
+        wait_until(lambda: log_end() >= settled + 3, "no write has waited for a GET")
+        assert group.primary() is old
+        old.kill()
+    assert [client.read() for _ in range(5)] == ["OK", b"second", "OK", b"third", 1]
 
 
 def test_a_deposed_primary_runs_each_request_once_and_in_order(make_group):
