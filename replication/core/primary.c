@@ -89,7 +89,10 @@ void hf_primary_take_office(struct hf_replica *replica)
 uint64_t hf_primary_next_tick_us(const struct hf_replica *replica)
 {
     bool drained = replica->view.draining && replica->primary.step_down_at_us != 0;
-    return drained ? replica->primary.step_down_at_us : replica->primary.heartbeat_at_us;
+    uint64_t due_us = drained ? replica->primary.step_down_at_us : replica->primary.heartbeat_at_us;
+    for (size_t i = 0; i < replica->peer_count; i++)
+        due_us = hf_min(due_us, hf_stream_next_tick_us(replica, &replica->peers[i]));
+    return due_us;
 }
 
 void hf_primary_on_tick(struct hf_replica *replica)

@@ -37,6 +37,8 @@ struct hf_peer {
     uint64_t met_round; /* The newest round that had begun when that data directory was met. */
     enum hf_flow flow;
     uint64_t next_index;
+    uint64_t synced_us;   /* When its HF_MARK_SYNCED last moved. */
+    uint64_t due_us;      /* When it gets new entries, even if no reply waits for its disk. */
     uint64_t probe_at_us; /* When to ask again if it has not moved. */
     struct hf_lag lag;
     enum hf_health health;

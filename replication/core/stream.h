@@ -5,7 +5,10 @@
  *               ------------->         <-----------------------------------------
  *          refused, or a new link                    the copy has ended
  *
- * The window here bounds the entries in flight; the caller bounds their bytes. */
+ * The window here bounds the entries in flight; the caller bounds their bytes.
+ *
+ * Each send costs the secondary a sync. So one whose disk no reply waits for is *paced*: once it
+ * has been sent the whole log, it gets no more for a few milliseconds. */
 #pragma once
 
 #include "replication/core/state.h"
@@ -19,6 +22,7 @@ void hf_stream_reset(struct hf_replica *replica, struct hf_peer *peer);
 uint64_t hf_stream_wanted_index(const struct hf_replica *replica, const struct hf_peer *peer);
 void hf_stream_send(struct hf_replica *replica, struct hf_peer *peer, struct hf_slice run);
 
+uint64_t hf_stream_next_tick_us(const struct hf_replica *replica, const struct hf_peer *peer);
 void hf_stream_on_tick(struct hf_replica *replica, struct hf_peer *peer);
 void hf_stream_on_reply(struct hf_replica *replica, struct hf_peer *peer,
                         const struct hf_message *message);

@@ -259,9 +259,9 @@ void hf_wal_flush(struct hf_wal *wal)
     hf_buffer_clear(&wal->unflushed);
 }
 
-void hf_wal_report_writes(struct hf_wal *wal, bool wanted)
+void hf_wal_favour_writes(struct hf_wal *wal, bool wanted)
 {
-    wal_writer_report_writes(wal->writer, wanted);
+    wal_writer_favour_writes(wal->writer, wanted);
 }
 
 /* A damaged entry may share its segment with entries that are still needed, so the base moves into

@@ -75,8 +75,9 @@ void hf_wal_interpose(struct hf_wal *wal, struct hf_wal_errand errand);
 /* Hands the queued changes to the writer. Cheap when there are none. */
 void hf_wal_flush(struct hf_wal *wal);
 
-/* Whether `wake` is also called when entries are written, before their sync. Off at first. */
-void hf_wal_report_writes(struct hf_wal *wal, bool wanted);
+/* For an owner that waits for entries to be written, and not synced: `wake` is then also called
+ * after each write, and syncs, which hold up writes, are some milliseconds apart. Off at first. */
+void hf_wal_favour_writes(struct hf_wal *wal, bool wanted);
 
 /* Releases the oldest segments, never past `checkpoint_index`: all that hold nothing after
  * `unwanted_index`, and then more while those wholly behind the checkpoint exceed `retain_bytes`.

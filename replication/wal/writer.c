@@ -10,6 +10,7 @@
 enum {
     IDLE_AFTER_MS = 100,    /* Without a change, before the work that can wait is begun. */
     TRIM_INTERVAL_MS = 250, /* Between deletions of surplus files, while it is never idle. */
+    SYNC_INTERVAL_MS = 5,   /* While writes are favoured. */
     RETRY_AFTER_MS = 100,   /* Of a write that found no room. */
 };
 
@@ -22,6 +23,7 @@ struct wal_writer {
     struct wal_files *files;
     struct hf_buffer batch; /* Of struct wal_change. */
     uint64_t change_count;
+    uint64_t next_sync_us;
     uint64_t next_trim_us;
     bool is_idle;
     bool is_tidy;
@@ -32,7 +34,7 @@ struct wal_writer {
     struct hf_buffer queue;
     struct hf_buffer placements;
     struct wal_report report;
-    bool reports_writes;
+    bool favours_writes;
     bool stopping;
     bool failed;
     struct hf_error failure;
@@ -53,16 +55,23 @@ static void wake_owner(const struct wal_writer *writer)
         writer->wake(writer->context);
 }
 
-static void publish_written(struct wal_writer *writer)
+static bool owes_sync(const struct wal_writer *writer)
+{
+    return writer->report.synced.change_count < writer->change_count;
+}
+
+/* Returns true if the owner was waiting for that, and not for a sync. */
+static bool publish_written(struct wal_writer *writer)
 {
     pthread_mutex_lock(&writer->mutex);
     struct wal_mark mark = current_mark(writer);
     bool is_news =
-        writer->reports_writes && mark.appended_bytes > writer->report.written.appended_bytes;
+        writer->favours_writes && mark.appended_bytes > writer->report.written.appended_bytes;
     writer->report.written = mark;
     pthread_mutex_unlock(&writer->mutex);
     if (is_news)
         wake_owner(writer);
+    return is_news;
 }
 
 static void publish_synced(struct wal_writer *writer)
@@ -132,7 +141,7 @@ static enum hf_status start_segment(struct wal_writer *writer, const struct wal_
     if (status != HF_OK)
         return status;
     /* A long batch shows progress at each segment, so that it is not taken for a stalled disk. */
-    if (writer->report.synced.change_count < writer->change_count)
+    if (owes_sync(writer))
         publish_synced(writer);
     status = wal_files_start(files, header, err);
     if (status != HF_OK)
@@ -171,7 +180,10 @@ static enum hf_status commit_batch(struct wal_writer *writer, struct hf_error *e
         status = wal_files_write(writer->files, err);
     if (status != HF_OK)
         return status;
-    publish_written(writer);
+    uint64_t now_us = hf_clock_us();
+    if (publish_written(writer) && now_us < writer->next_sync_us)
+        return HF_OK;
+    writer->next_sync_us = now_us + SYNC_INTERVAL_MS * HF_US_PER_MS;
     status = wal_files_sync(writer->files, err);
     if (status == HF_OK)
         publish_synced(writer);
@@ -187,10 +199,12 @@ static enum hf_status trim_if_due(struct wal_writer *writer, struct hf_error *er
     return wal_files_trim(writer->files, err);
 }
 
-/* Waits until there is a batch, or it is time to tidy. Returns false when it is time to stop. */
+/* Waits until there is a batch, or it is time to sync or tidy. Returns false when it is time to
+ * stop. */
 static bool await_work(struct wal_writer *writer)
 {
-    struct timespec deadline = hf_wait_deadline(IDLE_AFTER_MS);
+    struct timespec deadline =
+        hf_wait_deadline(owes_sync(writer) ? SYNC_INTERVAL_MS : IDLE_AFTER_MS);
     hf_pulse_rest(&writer->files->pulse);
     pthread_mutex_lock(&writer->mutex);
     while (hf_buffer_size(&writer->queue) == 0 && !writer->stopping) {
@@ -205,7 +219,7 @@ static bool await_work(struct wal_writer *writer)
     struct hf_buffer emptied = writer->batch;
     writer->batch = writer->queue;
     writer->queue = emptied;
-    bool goes_on = !writer->stopping || hf_buffer_size(&writer->batch) > 0;
+    bool goes_on = !writer->stopping || hf_buffer_size(&writer->batch) > 0 || owes_sync(writer);
     pthread_mutex_unlock(&writer->mutex);
     hf_pulse_beat(&writer->files->pulse);
     return goes_on;
@@ -213,7 +227,7 @@ static bool await_work(struct wal_writer *writer)
 
 static enum hf_status work(struct wal_writer *writer, struct hf_error *err)
 {
-    if (hf_buffer_size(&writer->batch) == 0) {
+    if (hf_buffer_size(&writer->batch) == 0 && !owes_sync(writer)) {
         enum hf_status status = wal_files_tidy(writer->files, err);
         writer->is_tidy = status == HF_NOT_FOUND;
         writer->is_idle = status != HF_FULL; /* So that it pauses before the next try. */
@@ -292,10 +306,10 @@ void wal_writer_submit(struct wal_writer *writer, struct hf_slice changes)
     pthread_cond_signal(&writer->has_work);
 }
 
-void wal_writer_report_writes(struct wal_writer *writer, bool wanted)
+void wal_writer_favour_writes(struct wal_writer *writer, bool wanted)
 {
     pthread_mutex_lock(&writer->mutex);
-    writer->reports_writes = wanted;
+    writer->favours_writes = wanted;
     pthread_mutex_unlock(&writer->mutex);
 }
 

@@ -59,7 +59,7 @@ void wal_writer_stop(struct wal_writer *writer);
 /* Queues a copy of an array of struct wal_change. */
 void wal_writer_submit(struct wal_writer *writer, struct hf_slice changes);
 
-void wal_writer_report_writes(struct wal_writer *writer, bool wanted);
+void wal_writer_favour_writes(struct wal_writer *writer, bool wanted);
 
 /* Appends to `placements` each struct wal_placement since the last poll. Fills *report even when it
  * returns HF_IO. */

@@ -86,6 +86,8 @@ static bool serve_busy(struct hf_front *front)
         sending += hf_socket_can_flush(place->connection.socket);
     }
     bool again = budget->spent || sending == SENDS_PER_PASS;
+    if (sending > 0)
+        again |= hf_member_send_off(front->member);
     while (!hf_list_is_empty(&served))
         again |= flush(front, HF_CONTAINER_OF(hf_list_pop(&served), struct hf_place, busy));
     return again;

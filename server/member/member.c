@@ -79,6 +79,17 @@ static void poll_store(struct hf_member *member)
         hf_member_fail_as(member, status, &err);
 }
 
+/* Secondaries first: their way to the disk is the longer. */
+bool hf_member_send_off(struct hf_member *member)
+{
+    bool again = hf_member_stream(member);
+    hf_links_flush(member->links);
+    hf_wal_favour_writes(member->wal, member->view->role == HF_ROLE_PRIMARY &&
+                                          member->view->group->mode == HF_MODE_ASYNC);
+    hf_wal_flush(member->wal);
+    return again;
+}
+
 uint64_t hf_member_end_pass(struct hf_member *member)
 {
     if (member->failed)
@@ -90,10 +101,7 @@ uint64_t hf_member_end_pass(struct hf_member *member)
         hf_member_step(member, (struct hf_event){.kind = HF_EVENT_CONFIRM});
         again = member->view->confirmed_round == member->view->round; /* A lone member's is done. */
     }
-    hf_wal_report_writes(member->wal, member->view->role == HF_ROLE_PRIMARY &&
-                                          member->view->group->mode == HF_MODE_ASYNC);
-    hf_wal_flush(member->wal);
-    again |= hf_member_stream(member);
+    again |= hf_member_send_off(member);
     again |= hf_copy_send(member);
     hf_links_flush(member->links);
 

@@ -52,6 +52,11 @@ void hf_member_free(struct hf_member *member); /* Accepts NULL. */
 
 void hf_member_begin_pass(struct hf_member *member);
 
+/* Sets the new entries on their way to the disks. The end of a pass does that too, but a caller
+ * with replies to send has the disks work meanwhile. Returns true if another pass is due at once.
+ */
+bool hf_member_send_off(struct hf_member *member);
+
 /* Returns when the next pass is due, if no socket or wake brings it sooner; 0 for at once. */
 uint64_t hf_member_end_pass(struct hf_member *member);
 

@@ -16,7 +16,7 @@ set_tests_properties(test_sim_random_runs PROPERTIES TIMEOUT 300)
 
 add_library(sim_story STATIC story.c)
 target_link_libraries(sim_story PUBLIC simulator test_support)
-foreach(topic failover force group health manual membership messages pairs reshaping seeds switchover
-              time)
+foreach(topic failover force group health manual membership messages pace pairs reshaping seeds
+              switchover time)
   holdfast_test(test_sim_${topic} SOURCES test_${topic}.c USES sim_story)
 endforeach()

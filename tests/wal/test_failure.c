@@ -53,7 +53,7 @@ static _Noreturn void write_until_killed(struct fixture *f, struct witness *witn
 {
     HF_ASSERT(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0);
     HF_ASSERT(log_try_open(f) == HF_OK);
-    hf_wal_report_writes(f->wal, true);
+    hf_wal_favour_writes(f->wal, true);
     struct hf_wal_vote vote = hf_wal_recovered_vote(f->wal);
     for (;;) {
         log_append(f, 1, hf_prng_between(&seed, 1, 40));

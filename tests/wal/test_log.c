@@ -177,10 +177,10 @@ static void vote_is_reported_and_recovered(void **state)
     assert_string_equal(recovered.member, vote.member);
 }
 
-static int count_wakes_for_one_entry(struct fixture *f, bool reports_writes)
+static int count_wakes_for_one_entry(struct fixture *f, bool favours_writes)
 {
     log_open(f);
-    hf_wal_report_writes(f->wal, reports_writes);
+    hf_wal_favour_writes(f->wal, favours_writes);
     log_append(f, 1, 1);
     log_close(f);
     int count = 0;
@@ -193,6 +193,31 @@ static void writes_wake_the_owner_only_on_request(void **state)
 {
     assert_int_equal(count_wakes_for_one_entry(*state, false), 1);
     assert_int_equal(count_wakes_for_one_entry(*state, true), 2);
+}
+
+static void write_favoured_entries(struct fixture *f, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        log_append(f, 1, 1);
+        hf_wal_flush(f->wal);
+        while (f->progress.written_index < hf_wal_last_index(f->wal)) {
+            log_await_wake(f);
+            assert_int_equal(hf_wal_poll(f->wal, &f->progress, &f->err), HF_OK);
+        }
+    }
+}
+
+static void favoured_writes_are_synced_unasked_and_at_close(void **state)
+{
+    struct fixture *f = *state;
+    log_open(f);
+    hf_wal_favour_writes(f->wal, true);
+    write_favoured_entries(f, 10);
+    log_sync(f);
+
+    write_favoured_entries(f, 10);
+    log_reopen(f);
+    assert_entries(f, 1, 1, 20);
 }
 
 static void release_keeps_what_is_needed_and_what_is_wanted(void **state)
@@ -281,6 +306,7 @@ int main(void)
         LOG_TEST(log_restarts_after_a_checkpoint_that_it_does_not_hold),
         LOG_TEST(vote_is_reported_and_recovered),
         LOG_TEST(writes_wake_the_owner_only_on_request),
+        LOG_TEST(favoured_writes_are_synced_unasked_and_at_close),
         LOG_TEST(release_keeps_what_is_needed_and_what_is_wanted),
         LOG_TEST(disk_use_is_level_under_load),
         LOG_TEST(small_store_stays_small_through_many_opens),
