@@ -1,1 +1,1 @@
-"""Runs holdfast beside Valkey and reports the figures. docs/figures.md has the method."""
+"""Runs holdfast beside Valkey and etcd, and reports the figures. docs/method.md has the method."""

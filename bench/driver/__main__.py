@@ -3,18 +3,24 @@
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
-from . import (big_hash, busy, churn, delays, end_all, full_copy, importing, network, page_views,
-               recovery, report, round_trip, throughput, write_kinds)
+from . import (big_hash, busy, churn, comparison, delays, end_all, footprint, full_copy, importing,
+               large, latency, network, page_views, paths, recovery, report, round_trip, timeline,
+               write_kinds)
+from .arena import Arena, resting
+from .etcd import Etcd
 from .failover import Fault, run_trial
+from .findings import Report
 from .group import System
 from .holdfast import Holdfast
-from .options import Options, parse
+from .options import COMPARISON, Options, parse
 from .peer import Peer
 from .processes import BenchError, progress
 from .results import Results, describe_machine
 from .stocked import stocked_group
+from .throughput import Load
 
 _EXIT_MISSED = 1
 _EXIT_FAILED = 3
@@ -76,17 +82,47 @@ def _measure_redis_features(holdfast: Holdfast, peer: Peer | None, results: Resu
             write_kinds.measure(options, [holdfast, peer] if peer else [holdfast], results.kinds)
 
 
+def _compare(arena: Arena, results: Results) -> None:
+    options, chosen = arena.options, set(arena.options.scenarios)
+    if chosen & {"latency", "footprint"}:
+        chosen.add("writes")  # They give the peaks, of throughput and of memory.
+
+    def take_turns(scenario: str, *loads: Load) -> None:
+        for load in loads:
+            if scenario in chosen:
+                comparison.measure(arena, load, results.rounds, results.floors_us)
+            if "paths" in chosen and load.mode != "view" and load.connections > 1:
+                paths.measure(arena, load, results.paths)
+
+    take_turns("writes", comparison.WRITES, comparison.PIPELINED_WRITES)
+    take_turns("views", comparison.VIEWS, comparison.PIPELINED_VIEWS)
+    if "latency" in chosen:
+        latency.measure(arena, results.rounds, results.points)
+    # Light loads leave no work behind, and should not pay for the heavy ones before them.
+    with resting(options, arena.contenders):
+        if "footprint" in chosen:
+            results.footprints = footprint.measure(arena)
+    take_turns("reads", comparison.READS, comparison.PIPELINED_READS)
+    take_turns("writes", comparison.ONE_WRITE)
+
+
 def _measure(options: Options) -> Results:
     holdfast = Holdfast(options.programs, options.member_flags)
     peer = Peer(options.peer) if options.peer else None
     systems: list[System] = [holdfast, peer] if peer else [holdfast]
+    with_etcd = [*systems, Etcd(options.etcd)] if options.etcd else systems
     options.scratch.mkdir(parents=True, exist_ok=True)
-    results = Results(options, {system.name: system.version for system in systems},
-                      describe_machine(options.scratch))
+    results = Results(options, {system.name: system.version for system in with_etcd},
+                      describe_machine(options.scratch), peer_name=peer.name if peer else "")
     # Failovers first: a disk that is discarding the loads' gigabytes stalls syncs for a long while.
     for fault in options.faults:
         for system in systems:
             _measure_fault(fault, system, results)
+    for system in with_etcd if "timeline" in options.scenarios else []:
+        with (_noting_failure(f"{system.name}: timeline", results),
+              system.running(options.scratch) as group):
+            results.timelines[system.name] = timeline.measure(system.name, group,
+                                                              options.timeline_seconds)
     if "round-trip" in options.scenarios:
         with _noting_failure("round trips", results):
             results.round_trips = round_trip.measure(options, holdfast)
@@ -97,9 +133,9 @@ def _measure(options: Options) -> Results:
     if "page-views" in options.scenarios:
         with _noting_failure("page views", results):
             page_views.measure(options, holdfast, peer, results.views)
-    if options.modes:
-        with _noting_failure("throughput", results):
-            throughput.measure(options, systems, results.rounds)
+    if set(COMPARISON) & set(options.scenarios):
+        with _noting_failure("the comparison", results), ExitStack() as stack:
+            _compare(Arena(options, with_etcd, stack), results)
     if {"recovery", "full-copy"} & set(options.scenarios):
         with _noting_failure("recovery and full copy", results):
             _measure_restarts(holdfast, results)
@@ -109,7 +145,39 @@ def _measure(options: Options) -> Results:
     if "churn" in options.scenarios:
         with _noting_failure("churn", results), holdfast.running(options.scratch) as group:
             results.churn = churn.measure(options, group)
+    if "large" in options.scenarios:
+        with _noting_failure("large", results):
+            results.large = large.Large(options.keys)
+            large.measure(options, holdfast, results.large)
     return results
+
+
+def _run(options: Options) -> Report:
+    if Fault.CUT_OFF in options.faults:
+        network.isolate_driver()
+    results = _measure(options)
+    findings = report.compose(results)
+    if options.json:
+        options.json.write_text(results.to_json(findings))
+    return findings
+
+
+def _join(files: list[Path]) -> Report:
+    findings = Report()
+    for file in files:
+        try:
+            findings.add(Report.from_saved(file.read_text()))
+        except ValueError as error:
+            raise BenchError(f"{file} was not saved by --json: {error}") from None
+    return findings
+
+
+def _publish(findings: Report, directory: Path) -> None:
+    pictures = "".join(f"\n![{name}]({name}.svg)\n" for name in findings.charts)
+    (directory / "report.md").write_text(f"{findings.markdown()}\n{pictures}")
+    if findings.charts:
+        from . import charts  # Nothing else needs matplotlib.
+        charts.draw(findings.charts, directory)
 
 
 def main() -> int:
@@ -117,17 +185,16 @@ def main() -> int:
         signal.signal(number, _unwind)
     options = parse()
     try:
-        if Fault.CUT_OFF in options.faults:
-            network.isolate_driver()
-        results = _measure(options)
-        findings = report.compose(results)
+        if options.out:
+            options.out.mkdir(parents=True, exist_ok=True)
+        findings = _join(options.report) if options.report else _run(options)
         print(findings.markdown())
-        if options.json:
-            options.json.write_text(results.to_json(findings))
+        if options.out:
+            _publish(findings, options.out)
     except (BenchError, OSError) as error:
         progress(f"bench/run: {error}")
         return _EXIT_FAILED
-    if results.problems:
+    if not findings.is_complete:
         return _EXIT_FAILED
     return 0 if all(verdict.met for verdict in findings.verdicts) else _EXIT_MISSED
 

@@ -4,9 +4,12 @@ The two take turns call by call, so the disk's moods fall on both alike.
 """
 
 import random
+from collections.abc import Iterator
 from contextlib import closing
+from statistics import median
 
 from . import delays
+from .findings import Verdict, spread_cells, table
 from .group import Group
 from .options import Options
 from .processes import progress
@@ -17,6 +20,8 @@ _FIELDS_AT_ONCE = 1000
 _MOST_CALLS = 500
 
 FieldTimes = dict[int, list[float]]  # Each call's milliseconds, by the number of fields.
+
+_SAME_TIME_RATIO = 1.2  # At most.
 
 
 def _key(size: int) -> str:
@@ -49,3 +54,18 @@ def measure_deletion(options: Options, group: Group) -> delays.Delay:
     """Of the hash that measure() has left."""
     return delays.measure(options, group, f"deleting a hash of {options.fields:,} fields",
                           ["DEL", _key(options.fields)], 1)
+
+
+def verdicts(times_ms: FieldTimes) -> Iterator[Verdict]:
+    few, many = min(times_ms), max(times_ms)
+    ratio = median(times_ms[many]) / median(times_ms[few])
+    yield Verdict(f"changing one field of {many:,}",
+                  f"at most {_SAME_TIME_RATIO} × the time for one of {few:,}", f"{ratio:.2f} ×",
+                  ratio <= _SAME_TIME_RATIO)
+
+
+def sections(field_times: FieldTimes) -> Iterator[str]:
+    yield table(
+        ["one field, of", "calls", "median ms", "middle half"],
+        [[f"{size:,}", str(len(times_ms)), *spread_cells(times_ms, 3)]
+         for size, times_ms in field_times.items()], 1)

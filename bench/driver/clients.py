@@ -4,9 +4,10 @@ import gc
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 
 from .group import Group, Member
 from .history import Read, Write, value_of
@@ -42,6 +43,11 @@ class Client(ABC):
                 time.sleep(_REDIAL_INTERVAL_S)
 
 
+def _set(connection: Connection, key: str, value: str) -> None:
+    if (reply := connection.call("SET", key, value, "EX", "86400")) != "OK":
+        raise BenchError(f"SET was answered with {reply!r}")
+
+
 class Writer(Client):
     def __init__(self, group: Group, beside: Member) -> None:
         super().__init__(group, beside)
@@ -58,17 +64,16 @@ class Writer(Client):
             while not stop.is_set() and self.group.write_address(self.beside) == address:
                 until_s = time.monotonic() + _DISCOVERY_INTERVAL_S
                 while time.monotonic() < until_s:
-                    self._write(connection)
-                    time.sleep(_WRITE_INTERVAL_S)
+                    self.write_with(partial(_set, connection))
 
-    def _write(self, connection: Connection) -> None:
+    def write_with(self, put: Callable[[str, str], None]) -> None:
+        """Writes a new key, and rests."""
         self._attempts += 1
         key = f"{self.beside.host.id}:{self._attempts:034}"
         began_s = time.monotonic()
-        reply = connection.call("SET", key, value_of(key), "EX", "86400")
-        if reply != "OK":
-            raise BenchError(f"SET was answered with {reply!r}")
+        put(key, value_of(key))
         self.writes.append(Write(key, began_s, time.monotonic()))
+        time.sleep(_WRITE_INTERVAL_S)
 
 
 class Reader(Client):

@@ -1,10 +1,12 @@
 """How long other clients wait while one command removes a great deal."""
 
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 
+from .findings import Verdict, table
 from .group import Group
 from .network import Address
 from .options import Options
@@ -14,6 +16,8 @@ from .resp import Connection, ask
 _REST_S = 0.0005
 # Shares of the time watched. The space is reclaimed after a lull, and writes should meet that too.
 _LULL = (0.1, 0.35)
+
+_DELAY_LIMIT_MS = 20
 
 
 @dataclass(frozen=True)
@@ -85,3 +89,23 @@ def measure_flush(options: Options, group: Group) -> Delay:
     if left := ask(group.members[0].address, "DBSIZE"):
         raise BenchError(f"FLUSHDB left {left:,} keys")
     return delay
+
+
+def _judge(delay: Delay) -> Verdict:
+    worst_ms = max(delay.during.read_ms, delay.during.write_ms)
+    calm_ms = max(delay.calm.read_ms, delay.calm.write_ms)
+    return Verdict(f"{delay.cause}: others' longest wait", f"under {_DELAY_LIMIT_MS} ms",
+                   f"{worst_ms:,.1f} ms; {calm_ms:,.1f} ms without it", worst_ms < _DELAY_LIMIT_MS)
+
+
+def verdicts(delays: list[Delay]) -> Iterator[Verdict]:
+    return map(_judge, delays)
+
+
+def sections(delays: list[Delay]) -> Iterator[str]:
+    yield table(
+        ["others' waits while", "the command ms", "longest read ms", "without it",
+         "longest write ms", "without it"],
+        [[each.cause, *(f"{ms:,.1f}" for ms in (
+            each.command_ms, each.during.read_ms, each.calm.read_ms, each.during.write_ms,
+            each.calm.write_ms))] for each in delays], 1)

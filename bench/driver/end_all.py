@@ -5,8 +5,11 @@ Two groups run side by side and take turns call by call, so the disk's moods fal
 
 import random
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from statistics import median
 
+from .findings import Verdict, spread_cells, table
 from .holdfast import Holdfast
 from .options import Options
 from .processes import BenchError, progress
@@ -17,6 +20,8 @@ SESSIONS_FOR_A_USER = 10  # As holdfast-load creates them.
 _MOST_CALLS = 500
 
 EndAlls = dict[int, list[float]]  # Each call's milliseconds, by the number of sessions.
+
+_SAME_TIME_RATIO = 1.2  # At most.
 
 
 def time_ms(connection: Connection, user_number: int) -> float:
@@ -53,3 +58,18 @@ def measure(options: Options, holdfast: Holdfast) -> EndAlls:
             for size in sizes[::-1] if number % 2 else sizes:
                 times_ms[size].append(time_ms(connections[size], users[size][number]))
     return times_ms
+
+
+def verdicts(times_ms: EndAlls) -> Iterator[Verdict]:
+    few, many = sorted(times_ms)
+    ratio = median(times_ms[many]) / median(times_ms[few])
+    yield Verdict(f"end all, among {many:,} sessions",
+                  f"at most {_SAME_TIME_RATIO} × the time among {few:,}", f"{ratio:.2f} ×",
+                  ratio <= _SAME_TIME_RATIO)
+
+
+def sections(end_alls: EndAlls) -> Iterator[str]:
+    yield table(
+        ["end all, among", "calls", "median ms", "middle half"],
+        [[f"{size:,} sessions", str(len(times_ms)), *spread_cells(times_ms, 3)]
+         for size, times_ms in end_alls.items()], 1)

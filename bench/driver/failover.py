@@ -1,14 +1,18 @@
 """Failover trials: a new group under light load, one fault, and the repair."""
 
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from statistics import median
 
 from . import history, network
 from .clients import Reader, Writer, working
+from .findings import Verdict, table
 from .group import Group, Member, System
+from .holdfast import Holdfast
 from .processes import BenchError, wait_for
 from .resp import Connection
 
@@ -33,6 +37,17 @@ class Trial:
     lost_writes: int
     reads: int
     stale_reads: int
+
+
+Trials = dict[Fault, dict[str, list[Trial]]]  # For each fault, by the system's name.
+
+_TITLES = {
+    Fault.KILL: "primary killed",
+    Fault.FREEZE: "primary frozen",
+    Fault.CUT_OFF: "primary cut off",
+    Fault.SWITCHOVER: "planned switchover",
+}
+_LONGEST_PAUSE_MS = {Fault.KILL: 300, Fault.FREEZE: 800, Fault.CUT_OFF: 800, Fault.SWITCHOVER: 20}
 
 
 def _inflict(fault: Fault, group: Group, primary: Member) -> None:
@@ -116,3 +131,51 @@ def run_trial(system: System, fault: Fault, scratch: Path) -> Trial:
     with system.running(scratch, bridged=fault == Fault.CUT_OFF) as group:
         group.prepare_for_failover()
         return _try(fault, group)
+
+
+def _judge_fault(fault: Fault, trials: list[Trial], planned: int) -> Verdict:
+    limit_ms = _LONGEST_PAUSE_MS[fault]
+    subject, target = f"{_TITLES[fault]}: worst pause", f"{limit_ms} ms"
+    if len(trials) < planned:
+        return Verdict(subject, target, f"{planned - len(trials)} trials did not finish", False)
+    worst_ms = max(trial.pause_ms for trial in trials)
+    if fault != Fault.SWITCHOVER:
+        return Verdict(subject, target, f"{worst_ms:,.1f} ms", worst_ms <= limit_ms)
+    errors = sum(trial.errors for trial in trials)
+    return Verdict(subject, f"{target}, no error", f"{worst_ms:,.1f} ms, {errors:,} errors",
+                   worst_ms <= limit_ms and not errors)
+
+
+def _judge_safety(subject: str, wrong: int, checked: int) -> Verdict:
+    return Verdict(subject, "0", f"{wrong:,} of {checked:,}", wrong == 0 and checked > 0)
+
+
+def verdicts(trials: Trials, planned: int) -> Iterator[Verdict]:
+    ours = {fault: by_name[Holdfast.name] for fault, by_name in trials.items()}
+    for fault, series in ours.items():
+        yield _judge_fault(fault, series, planned)
+    if every := [trial for series in ours.values() for trial in series]:
+        yield _judge_safety("acknowledged writes lost", sum(each.lost_writes for each in every),
+                            sum(each.writes for each in every))
+        yield _judge_safety("stale reads", sum(each.stale_reads for each in every),
+                            sum(each.reads for each in every))
+
+
+def _fault_cells(trials: list[Trial]) -> list[str]:
+    pauses_ms = [each.pause_ms for each in trials]
+    return [str(len(trials)), f"{median(pauses_ms):,.1f}", f"{max(pauses_ms):,.1f}",
+            f"{max(each.calm_pause_ms for each in trials):,.1f}",
+            f"{sum(each.errors for each in trials):,}",
+            f"{sum(each.lost_writes for each in trials):,} of "
+            f"{sum(each.writes for each in trials):,}",
+            f"{sum(each.stale_reads for each in trials):,} of "
+            f"{sum(each.reads for each in trials):,}"]
+
+
+def sections(trials: Trials) -> Iterator[str]:
+    yield table(
+        ["failover", "system", "trials", "median pause ms", "worst ms", "worst before the fault ms",
+         "errors", "lost writes", "stale reads"],
+        [[_TITLES[fault], name, *_fault_cells(series)]
+         for fault, by_name in trials.items()
+         for name, series in by_name.items() if series], 2)

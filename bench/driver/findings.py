@@ -1,8 +1,9 @@
-"""What every scenario reports in: verdicts, and tables in Markdown. No I/O."""
+"""What every scenario reports in: verdicts, tables in Markdown, and the data of charts. No I/O."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MIB = 2**20
 
@@ -29,10 +30,31 @@ def spread_cells(values: list[float], digits: int) -> list[str]:
 
 @dataclass
 class Report:
-    headings: list[str]
-    verdicts: list[Verdict]
-    sections: list[str]
-    remarks: list[str]
+    headings: list[str] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    sections: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    charts: dict[str, Any] = field(default_factory=dict)  # By the name of the chart's file.
+    is_complete: bool = True  # Whether everything could be measured.
+
+    @staticmethod
+    def from_saved(text: str) -> "Report":
+        """Raises ValueError unless `text` is what --json saves."""
+        try:
+            report = Report(**json.loads(text)["report"])
+            report.verdicts = [Verdict(*each) for each in report.verdicts]
+        except (KeyError, TypeError):
+            raise ValueError("it holds no report") from None
+        return report
+
+    def add(self, other: "Report") -> None:
+        """Where both have a chart, the other's is kept."""
+        self.headings += [each for each in other.headings if each not in self.headings]
+        self.verdicts += other.verdicts
+        self.sections += other.sections
+        self.remarks += other.remarks
+        self.charts |= other.charts
+        self.is_complete &= other.is_complete
 
     def markdown(self) -> str:
         parts = [*self.headings]

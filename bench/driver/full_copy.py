@@ -2,15 +2,20 @@
 
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from .findings import Verdict, table
 from .group import Member
 from .processes import BenchError, progress, wait_for
 from .stocked import Stocked, Writes, offsets
-from .throughput import PIPELINES
+from .throughput import PIPELINES, Load, load_title
 
 _PATIENCE_S = 600
+
+_LEAST_SHARE_KEPT = 0.6
+_MOST_RECEIVING_MIB = 64
+_MOST_MEMBER_MIB = 3 * 200 + 64  # Two overlays and a list for cleaning, of the default size.
 
 
 @dataclass(frozen=True)
@@ -123,3 +128,36 @@ def measure(stocked: Stocked) -> list[Copy]:
         progress(f"holdfast: full copy, pipeline {pipeline}: {copy.copying.seconds:.1f} s, "
                  f"{copy.share_kept:.0%} kept")
     return copies
+
+
+def verdicts(copies: list[Copy], keys: int) -> Iterator[Verdict]:
+    attempts = max(each.attempts for each in copies)
+    is_whole = all(each.is_whole for each in copies)
+    yield Verdict(f"full copy of {keys:,} keys under load", "1 attempt, data whole",
+                  f"{attempts}, data {'whole' if is_whole else 'wrong'}",
+                  attempts == 1 and is_whole)
+
+    kept, failed = min(each.share_kept for each in copies), sum(each.failed for each in copies)
+    yield Verdict("full copy: throughput kept", f"{_LEAST_SHARE_KEPT:.0%}",
+                  f"{kept:.0%}" + (f", {failed:,} errors" if failed else ""),
+                  kept >= _LEAST_SHARE_KEPT and not failed)
+
+    receiving_mib = max(each.copying.peak_receiver_mib for each in copies)
+    any_mib = max(max(phase.peak_primary_mib, phase.peak_receiver_mib)
+                  for each in copies for phase in (each.copying, each.catching_up))
+    yield Verdict("full copy: peak memory",
+                  f"{_MOST_MEMBER_MIB} MiB; {_MOST_RECEIVING_MIB} MiB while receiving",
+                  f"{any_mib:,.0f} MiB; {receiving_mib:,.0f} MiB",
+                  any_mib <= _MOST_MEMBER_MIB and receiving_mib <= _MOST_RECEIVING_MIB)
+
+
+def sections(copies: list[Copy]) -> Iterator[str]:
+    yield table(
+        ["full copy under", "phase", "seconds", "writes/s", "primary's peak MiB",
+         "receiver's peak MiB"],
+        [[load_title(Load("write", each.pipeline)), title, f"{phase.seconds:.1f}",
+          f"{phase.per_second:,.0f}", f"{phase.peak_primary_mib:,.0f}",
+          f"{phase.peak_receiver_mib:,.0f}"]
+         for each in copies
+         for title, phase in [("before", each.before), ("copying", each.copying),
+                              ("catching up", each.catching_up), ("after", each.after)]], 2)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import network
 from .network import Address, Host
-from .processes import BenchError, Process, wait_for
+from .processes import WATCH_INTERVAL_S, BenchError, Process, Watcher, unwatched, wait_for
 
 _QUIET_CORES = 0.1
 
@@ -33,6 +33,8 @@ class Group(ABC):
     fresh_only_at_primary: bool
     # How long a writer awaits a reply before it dials again.
     write_timeout_s: float
+    # What holdfast-load needs to speak to it.
+    load_flags: tuple[str, ...] = ()
 
     def __init__(self, stack: ExitStack, directory: Path, hosts: list[Host]) -> None:
         self.directory = directory
@@ -45,13 +47,12 @@ class Group(ABC):
     def settled_primary(self, members: list[Member]) -> Member | None:
         """The primary, if it is one of `members` and the rest of them follow it."""
 
-    @abstractmethod
     def prepare_for_failover(self) -> None:
         """Returns once the group could survive its primary."""
 
-    @abstractmethod
     def write_address(self, beside: Member) -> Address:
         """Where a client on that member's side of the network should send writes now."""
+        return beside.address
 
     @abstractmethod
     def switch_over(self, primary: Member) -> None:
@@ -60,6 +61,10 @@ class Group(ABC):
     @abstractmethod
     def history_mark(self, primary: Member) -> object:
         """Differs after a failover, or anything else that would spoil a round of load."""
+
+    @abstractmethod
+    def set_strict(self, is_strict: bool) -> None:
+        """Strict, as it starts, a write counts only once it is on disk and replicated."""
 
     def has_background_job(self) -> bool:
         """Whether work goes on that cpu_s() does not show yet."""
@@ -96,10 +101,16 @@ class Group(ABC):
     def cpu_s(self) -> float:
         return sum(process.cpu_s() for process in self._processes)
 
-    def await_quiet(self) -> None:
+    def private_mib(self) -> float:
+        """Of the member that has the most."""
+        return max(member.process.private_mib() for member in self.members)
+
+    def await_quiet(self, watch: Watcher = unwatched) -> None:
         def is_quiet() -> bool:
             before_s = self.cpu_s()
-            time.sleep(1)
+            for _ in range(round(1 / WATCH_INTERVAL_S)):
+                watch()
+                time.sleep(WATCH_INTERVAL_S)
             return self.cpu_s() - before_s < _QUIET_CORES and not self.has_background_job()
 
         wait_for("background work to end", is_quiet, 120)

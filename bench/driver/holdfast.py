@@ -2,14 +2,27 @@
 
 import json
 import secrets
+import struct
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .group import Group, Member, System
-from .network import Address, Host, free_addresses
+from .network import Host, free_addresses
 from .processes import run
 from .resp import ask
+
+
+class Checkpoint(NamedTuple):
+    """What data.mdb says. A batch is half written while the two indexes differ."""
+
+    whole_index: int
+    target_index: int
+    head: int  # Of the stream of values. Only cleaning moves it.
+
+    @property
+    def is_half_written(self) -> bool:
+        return self.target_index > self.whole_index
 
 
 class HoldfastGroup(Group):
@@ -22,6 +35,7 @@ class HoldfastGroup(Group):
                  hosts: list[Host]) -> None:
         super().__init__(stack, directory, hosts)
         self._programs = programs
+        self._is_strict = True
         self._secret = directory / "secret"
         self._secret.touch(0o600)
         self._secret.write_text(secrets.token_hex(32))
@@ -51,17 +65,24 @@ class HoldfastGroup(Group):
         rest = [member for member in members if roles[member.host.id] != "secondary"]
         return rest[0] if [member.host.id for member in rest] == [status["primary"]] else None
 
-    def prepare_for_failover(self) -> None:
-        """A settled group needs nothing more."""
-
-    def write_address(self, beside: Member) -> Address:
-        return beside.address
-
     def switch_over(self, primary: Member) -> None:
         self._tool(primary, "failover")
 
     def history_mark(self, primary: Member) -> object:
         return f"epoch {self._status(primary)['epoch']}"
+
+    def set_strict(self, is_strict: bool) -> None:
+        if is_strict != self._is_strict:
+            self._tool(self.members[0], "replication", "sync" if is_strict else "async")
+            self._is_strict = is_strict
+
+    def checkpoint(self, member: Member) -> Checkpoint:
+        """The layout is in docs/storage.md. mdb_dump prints each key and value as a line of hex."""
+        file = self.directory / member.host.id / "store/data.mdb"
+        lines = run(["mdb_dump", "-n", "-s", "meta", file]).split()
+        state = bytes.fromhex(lines[lines.index(b"state".hex()) + 1])
+        target_index, head, _tail, _live_size, _epoch, index = struct.unpack_from("<6Q", state)
+        return Checkpoint(index, target_index, head)
 
     def make_primary(self, member: Member) -> None:
         if self.await_primary() is not member:

@@ -2,15 +2,19 @@
 
 import json
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from .findings import Verdict
 from .group import Member
 from .holdfast import Holdfast
 from .options import Options
 from .peer import Peer
 from .processes import BenchError, progress, run
 from .throughput import load_command
+
+_IMPORT_LIMIT_S = 30
 
 
 @dataclass(frozen=True)
@@ -43,3 +47,10 @@ def measure(options: Options, holdfast: Holdfast, peer: Peer) -> Import:
         return Import(options.sessions, seconds,
                       json.loads(printed)["copied"] == ours["succeeded"] == options.sessions
                       and ours["digest"] == theirs["digest"])
+
+
+def verdicts(done: Import) -> Iterator[Verdict]:
+    yield Verdict(f"import of {done.sessions:,} sessions",
+                  f"under {_IMPORT_LIMIT_S} s, data whole",
+                  f"{done.seconds:,.1f} s, data {'whole' if done.is_whole else 'wrong'}",
+                  done.seconds < _IMPORT_LIMIT_S and done.is_whole)

@@ -8,17 +8,26 @@ from pathlib import Path
 from .failover import Fault
 
 _BUILD = Path(__file__).resolve().parents[2] / "build"
-_MODES = {"writes": "write", "reads": "read"}
-_SCENARIOS = [*_MODES, "page-views", "end-all", "round-trip", *Fault, "recovery", "full-copy",
-              "write-kinds", "big-hash", "flush", "import"]
-_EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn"]
+COMPARISON = ["writes", "views", "reads", "paths", "latency", "footprint"]
+_SCENARIOS = [*COMPARISON, "timeline", *Fault, "page-views", "end-all", "round-trip", "recovery",
+              "full-copy", "write-kinds", "big-hash", "flush", "import"]
+_EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn", "large"]
+_SETS = {"comparison": [*COMPARISON, "timeline"], "failovers": [*Fault]}
+
+# So that the short rounds of --quick pass through checkpoints too.
+_QUICK_FLAGS = ["--checkpoint-size", "10MiB"]
 
 # name: (type, in a full run, with --quick, help)
 _SIZES = {
     "keys": (int, 1_000_000, 50_000, "keys in the store"),
     "rounds": (int, 3, 1, "rounds of each load"),
-    "seconds": (float, 4, 1, "least length of a round"),
-    "writes": (int, 1_000_000, 20_000, "least number of writes in a round"),
+    "seconds": (float, 3, 0.5, "length of a light round, such as one of reads"),
+    "longest-round": (float, 20, 1, "seconds after which holdfast's heavy round ends, even if it "
+                                    "has not made three checkpoints"),
+    "peer-round": (float, 8, 0.5, "length of the peer's heavy round"),
+    "writes": (int, 50_000, 1_000, "least number of writes in a heavy round"),
+    "latency-seconds": (float, 90, 4, "most that a judged open loop lasts; the peer's lasts half"),
+    "timeline-seconds": (float, 8, 8, "least time that a timeline goes on after the kill"),
     "sessions": (int, 1_000_000, 20_000, "sessions in the store, a multiple of 1000"),
     "warm-up": (float, 75, 1, "seconds of page views before holdfast's first round of them"),
     "view-seconds": (float, 12, 1, "length of a round of page views"),
@@ -26,7 +35,7 @@ _SIZES = {
     "trials": (int, 5, 1, "trials of each failover for holdfast"),
     "peer-trials": (int, 2, 1, "trials of each failover for the peer"),
     "restarts": (int, 3, 1, "trials of recovery"),
-    "calm-seconds": (float, 10, 1, "seconds of load without a copy, before and after one"),
+    "calm-seconds": (float, 10, 1, "seconds of load before and after a copy, and of idling"),
     "busy-seconds": (float, 600, 5, "length of busy"),
     "churn-seconds": (float, 3600, 10, "length of churn"),
     "churn-keys": (int, 500_000, 5_000, "keys in churn"),
@@ -39,12 +48,15 @@ _SIZES = {
 @dataclass(frozen=True)
 class Options:
     scenarios: list[str]
-    modes: list[str]
     faults: list[Fault]
     keys: int
     rounds: int
     seconds: float
+    longest_round: float
+    peer_round: float
     writes: int
+    latency_seconds: float
+    timeline_seconds: float
     sessions: int
     warm_up: float
     view_seconds: float
@@ -61,17 +73,21 @@ class Options:
     delay_seconds: float
     member_flags: list[str]
     peer: Path | None
+    etcd: Path | None
     programs: Path
     scratch: Path
     json: Path | None
+    out: Path | None
+    report: list[Path]
 
 
 def _scenarios(text: str) -> list[str]:
-    names = [name.strip().lower() for name in text.split(",")]
+    words = [word.strip().lower() for word in text.split(",")]
+    names = [name for word in words for name in _SETS.get(word, [word])]
     for name in names:
         if name not in _EVERY_SCENARIO:
             raise argparse.ArgumentTypeError(
-                f"'{name}' is not one of {', '.join(_EVERY_SCENARIO)}")
+                f"'{name}' is not one of {', '.join([*_SETS, *_EVERY_SCENARIO])}")
     return names
 
 
@@ -82,21 +98,27 @@ def _path(text: str) -> Path:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="bench/run", allow_abbrev=False,
-        description="Runs three members of holdfast beside three of Valkey, and prints the figures "
-                    "as Markdown. docs/figures.md has the method.",
+        description="Runs three members of holdfast beside three of Valkey and of etcd, and prints "
+                    "the figures as Markdown. docs/method.md has the method.",
         epilog="Exit status: 0 every target that was measured is met, 1 one is missed, "
                "2 wrong usage, 3 something could not be measured.")
     add = parser.add_argument
     add("--quick", action="store_true", help="a short run with few keys, to see that it all works")
     add("--scenarios", type=_scenarios, default=_SCENARIOS, metavar="LIST",
-        help=f"some of {','.join(_EVERY_SCENARIO)} (all but busy and churn)")
+        help=f"some of {', '.join(_EVERY_SCENARIO)} (all but the last three); `comparison` stands "
+             "for the first seven, and `failovers` for the next four")
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--only-holdfast", action="store_true", help="run no peer")
     peers.add_argument("--peer", type=_path, metavar="PATH",
                        help="a valkey-server or redis-server to use, instead of installing one")
-    add("--member-flags", type=shlex.split, default=[], metavar="FLAGS",
+    add("--etcd", type=_path, metavar="PATH",
+        help="an etcd to use; with --peer or --only-holdfast, none is run otherwise")
+    add("--member-flags", type=shlex.split, metavar="FLAGS",
         help="more flags for holdfast-server, as in --member-flags='--checkpoint-size 64MiB'")
     add("--json", type=_path, metavar="FILE", help="also save every round and trial")
+    add("--out", type=_path, metavar="DIR", help="also write report.md and the SVG charts there")
+    add("--report", type=_path, nargs="+", default=[], metavar="FILE",
+        help="measure nothing, and join the reports that other runs saved with --json")
     add("--programs", type=_path, default=_BUILD / "bin", metavar="DIR",
         help="use the holdfast programs there, instead of building them")
     add("--scratch", type=_path, default=_BUILD, metavar="DIR",
@@ -110,8 +132,12 @@ def parse() -> Options:
     parser = _parser()
     given = vars(parser.parse_args())
     is_quick, scenarios = given.pop("quick"), given.pop("scenarios")
-    if not given.pop("only_holdfast") and not given["peer"]:
+    if not given.pop("only_holdfast") and not given["peer"] and not given["report"]:
         parser.error("give --peer or --only-holdfast")
+    if given["report"] and given["json"]:
+        parser.error("--report measures nothing, so there is nothing for --json to save")
+    if given["member_flags"] is None:
+        given["member_flags"] = _QUICK_FLAGS if is_quick else []
     for name, (_, full, quick, _) in _SIZES.items():
         field = name.replace("-", "_")
         if given[field] is None:
@@ -123,5 +149,4 @@ def parse() -> Options:
     if given["json"] and (given["json"].is_dir() or not given["json"].parent.is_dir()):
         parser.error(f"--json: {given['json']} must name a file in a directory that exists")
     return Options(scenarios=scenarios,
-                   modes=[mode for name, mode in _MODES.items() if name in scenarios],
                    faults=[fault for fault in Fault if fault in scenarios], **given)

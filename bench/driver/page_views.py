@@ -6,16 +6,20 @@ turn spent frozen too many would. So it is warmed up first, and makes up for los
 """
 
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from enum import StrEnum
+from statistics import median
 
+from .findings import Verdict, table
 from .group import Group
 from .holdfast import Holdfast, HoldfastGroup
 from .options import Options
 from .peer import Peer, PeerGroup
 from .processes import BenchError, progress
-from .throughput import Round, create_sessions, generate, session_flags, turn
+from .throughput import (CONNECTIONS, Round, create_sessions, duration_flag, generate, judge_rate,
+                         load_cells, session_flags, turn)
 
 _WRITING_SHARE = 0.1
 _MAKE_UP_PASSES = 4
@@ -30,6 +34,8 @@ class Side(StrEnum):
 
 Views = dict[Side, list[Round]]
 
+_LEAST_RATIO = {Side.STRICT: 3.0, Side.LOSSY: 1.0}
+
 
 def logged_share(entries: int, views: int) -> float:
     """The share of views that logged anything. One that writes may have logged a renewal too."""
@@ -42,10 +48,6 @@ def _view(options: Options, group: Group, seed: int, *flags: str) -> Round:
     return generate(options, group, group.await_primary(),
                     ["view", *session_flags(group, options.sessions), f"--seed={seed}", *wait,
                      *flags])
-
-
-def _for(seconds: float) -> str:
-    return f"--duration={round(seconds * 1000)}ms"
 
 
 class _Ours:
@@ -76,7 +78,7 @@ class _Ours:
             owed = round(per_second * (time.monotonic() - self._last_ended_s)) - made
             if owed <= per_second * _MAKE_UP_SLACK_S:
                 return
-            made += self._prepare("--pipeline=16", _for(0), f"--requests={owed}")
+            made += self._prepare("--pipeline=16", duration_flag(0), f"--requests={owed}")
 
     def take_turn(self) -> Round:
         options, group = self._options, self._group
@@ -85,9 +87,9 @@ class _Ours:
                 self._make_up(self._last.per_second)
             else:
                 progress(f"holdfast: warming up for {options.warm_up:g} s")
-                self._prepare(_for(options.warm_up))
+                self._prepare(duration_flag(options.warm_up))
             committed = group.commit_index()
-            result = self._view(_for(options.view_seconds))
+            result = self._view(duration_flag(options.view_seconds))
             self._last, self._last_ended_s = result, time.monotonic()
             entries = group.commit_index() - committed
         return replace(result, logged=logged_share(entries, result.succeeded + result.failed))
@@ -96,7 +98,7 @@ class _Ours:
 def _peers_turn(options: Options, group: PeerGroup, side: Side, seed: int) -> Round:
     with turn(group):
         group.set_strict(side == Side.STRICT)
-        return _view(options, group, seed, _for(options.view_seconds))
+        return _view(options, group, seed, duration_flag(options.view_seconds))
 
 
 def _record(views: Views, side: Side, result: Round) -> None:
@@ -130,3 +132,30 @@ def measure(options: Options, holdfast: Holdfast, peer: Peer | None, views: View
             if theirs:
                 for seed, side in enumerate((Side.STRICT, Side.LOSSY), start=2 * number + 1):
                     _record(views, side, _peers_turn(options, theirs, side, seed))
+
+
+def side_title(side: Side, peer: str) -> str:
+    return Holdfast.name if side == Side.HOLDFAST else f"{side} {peer}"
+
+
+def verdicts(views: Views, peer: str) -> Iterator[Verdict]:
+    for side, least_ratio in _LEAST_RATIO.items():
+        if side in views:
+            yield judge_rate("page views by `SESSION.*`", least_ratio, views[Side.HOLDFAST],
+                             views[side], side_title(side, peer))
+
+
+def _logged_cell(rounds: list[Round]) -> str:
+    shares = [each.logged for each in rounds if each.logged is not None]
+    return f"{median(shares):.0%} ({min(shares):.0%} to {max(shares):.0%})" if shares else "all"
+
+
+def sections(views: Views, options: Options, peer: str) -> Iterator[str]:
+    yield (f"{options.sessions:,} sessions and {CONNECTIONS} connections. Rounds: "
+           f"{options.rounds}, each of {options.view_seconds:g} s, after {options.warm_up:g} s of "
+           "warming up. Figures are medians.")
+    yield table(
+        ["page views by `SESSION.*`", "views/s", "spread", "p50 ms", "p99 ms", "CPU µs/view",
+         "errors", "views that wrote to the log"],
+        [[side_title(side, peer), *load_cells(rounds), _logged_cell(rounds)]
+         for side, rounds in views.items()], 1)

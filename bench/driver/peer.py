@@ -118,7 +118,6 @@ class PeerGroup(Group):
         return f"{_info(primary, 'stats')['sync_full']} full copies"
 
     def set_strict(self, is_strict: bool) -> None:
-        """Strict, as it starts, it syncs each write and is asked to wait for a replica."""
         self.needs_wait = is_strict
         for member in self.members:
             ask(member.address, "CONFIG", "SET", "appendfsync",

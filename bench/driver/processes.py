@@ -7,10 +7,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+
+Watcher = Callable[[], bool]
+WATCH_INTERVAL_S = 0.25
 
 # Covers the one case that no cleanup of ours can: the driver itself is killed outright.
 _DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]
@@ -20,22 +24,51 @@ class BenchError(Exception):
     """Something could not be measured. The message says why."""
 
 
+def unwatched() -> bool:
+    return False
+
+
 def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def _name(command: Sequence[str | Path]) -> str:
+    return " ".join(map(str, command))
+
+
+def _outcome(command: Sequence[str | Path], status: int, printed: str, warnings: str) -> str:
+    if status != 0:
+        raise BenchError(f"`{_name(command)}` failed: {warnings.strip() or status}")
+    sys.stderr.write(warnings)
+    return printed
+
+
 def run(command: Sequence[str | Path], timeout_s: float | None = 30, stdin: str = "") -> str:
     """Returns what the command printed. Its warnings are passed on."""
-    name = " ".join(map(str, command))
     try:
         done = subprocess.run([*_DIE_WITH_PARENT, *command], input=stdin, capture_output=True,
                               text=True, errors="replace", timeout=timeout_s)
     except subprocess.TimeoutExpired:
-        raise BenchError(f"`{name}` did not end in {timeout_s} s") from None
-    if done.returncode != 0:
-        raise BenchError(f"`{name}` failed: {done.stderr.strip() or done.returncode}")
-    sys.stderr.write(done.stderr)
-    return done.stdout
+        raise BenchError(f"`{_name(command)}` did not end in {timeout_s} s") from None
+    return _outcome(command, done.returncode, done.stdout, done.stderr)
+
+
+def run_watched(command: Sequence[str | Path], watch: Watcher) -> str:
+    """As run(), with no time limit. Once `watch` gives true, the command gets SIGUSR1."""
+    with subprocess.Popen([*_DIE_WITH_PARENT, *command], stdin=subprocess.DEVNULL, text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          errors="replace") as child:
+        try:
+            while True:
+                try:
+                    printed, warnings = child.communicate(timeout=WATCH_INTERVAL_S)
+                    return _outcome(command, child.returncode, printed, warnings)
+                except subprocess.TimeoutExpired:
+                    if watch():
+                        child.send_signal(signal.SIGUSR1)
+                        watch = unwatched
+        finally:
+            child.kill()
 
 
 def wait_for(what: str, attempt: Callable[[], T | None], timeout_s: float = 30,
@@ -102,3 +135,12 @@ class Process:
         if not (found := re.search(r"^RssAnon:\s*(\d+) kB", status, re.MULTILINE)):
             raise BenchError(f"{self.log.stem} has ended")
         return int(found[1]) / 1024
+
+    def private_mib(self) -> float:
+        """Its own memory, and the pages of a forked child that the two no longer share."""
+        total_kib = 0
+        for child in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
+            with suppress(OSError):  # It has just ended.
+                pages = Path(f"/proc/{child}/smaps_rollup").read_text()
+                total_kib += sum(map(int, re.findall(r"Private_Dirty:\s*(\d+) kB", pages)))
+        return self.own_memory_mib() + total_kib / 1024

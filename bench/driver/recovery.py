@@ -1,30 +1,20 @@
 """How soon a member is back after it was killed in the middle of a checkpoint."""
 
-import struct
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
 
+from .findings import Verdict, table
 from .group import Member
-from .processes import BenchError, progress, run, wait_for
+from .holdfast import Checkpoint
+from .processes import BenchError, progress, wait_for
 from .resp import ask
 from .stocked import Stocked, Writes, offsets
 
 _SHARE_WRITTEN = 0.75  # The later the kill, the more log has built up behind the checkpoint.
 _MOST_KILLS = 10  # For one trial.
 _POLL_S = 0.005
-
-
-class Checkpoint(NamedTuple):
-    """What data.mdb says. A batch is half written while the two differ."""
-
-    whole_index: int
-    target_index: int
-
-    @property
-    def is_half_written(self) -> bool:
-        return self.target_index > self.whole_index
+_LONGEST_MS = 1000
 
 
 @dataclass(frozen=True)
@@ -38,18 +28,6 @@ class Recovery:
     is_whole: bool
 
 
-def read_checkpoint(data: Path) -> Checkpoint:
-    """The layout is in docs/storage.md. mdb_dump prints each key and value as a line of hex."""
-    lines = run(["mdb_dump", "-n", "-s", "meta", data / "store/data.mdb"]).split()
-    state = bytes.fromhex(lines[lines.index(b"state".hex()) + 1])
-    target_index, _head, _tail, _live_size, _epoch, index = struct.unpack_from("<6Q", state)
-    return Checkpoint(index, target_index)
-
-
-def _checkpoint(stocked: Stocked, member: Member) -> Checkpoint:
-    return read_checkpoint(stocked.group.directory / member.host.id)
-
-
 class _Killer:
     """Times the checkpoints that it sees from start to end, so as to kill late in the next."""
 
@@ -59,12 +37,12 @@ class _Killer:
 
     def _await_late_moment(self, member: Member, writes: Writes) -> None:
         # One that is under way already began at an unknown time.
-        watched, began_s = _checkpoint(self._stocked, member), None
+        watched, began_s = self._stocked.group.checkpoint(member), None
 
         def is_late() -> bool:
             nonlocal watched, began_s
             writes.check()
-            now, now_s = _checkpoint(self._stocked, member), time.monotonic()
+            now, now_s = self._stocked.group.checkpoint(member), time.monotonic()
             if now != watched:
                 if began_s is not None:
                     self._length_s = now_s - began_s
@@ -83,7 +61,7 @@ class _Killer:
             with self._stocked.writing(primary, pipeline=16) as writes:
                 self._await_late_moment(victim, writes)
                 group.kill(victim)
-            if (left := _checkpoint(self._stocked, victim)).is_half_written:
+            if (left := self._stocked.group.checkpoint(victim)).is_half_written:
                 return victim, left
             self._length_s *= _SHARE_WRITTEN
             group.start_again(victim)
@@ -121,3 +99,21 @@ def measure(stocked: Stocked) -> list[Recovery]:
         progress(f"holdfast: recovery of a {trial.role}, {trial.entries:,} entries: "
                  f"{trial.recovered_ms:,.0f} ms")
     return trials
+
+
+def verdicts(trials: list[Recovery], keys: int, longest_ms: int = _LONGEST_MS) -> Iterator[Verdict]:
+    worst_ms = max(trial.recovered_ms for trial in trials)
+    is_whole = all(trial.is_whole for trial in trials)
+    yield Verdict(f"recovery of {keys:,} keys, killed in a checkpoint",
+                  f"{longest_ms:,} ms, data whole",
+                  f"{worst_ms:,.0f} ms, data {'whole' if is_whole else 'wrong'}",
+                  worst_ms <= longest_ms and is_whole)
+
+
+def sections(trials: list[Recovery]) -> Iterator[str]:
+    yield table(
+        ["recovery of", "checkpoint on disk", "its target", "entries to replay", "first answer ms",
+         "recovered ms"],
+        [[f"a {each.role}", f"{each.checkpoint_index:,}", f"{each.target_index:,}",
+          f"{each.entries:,}", f"{each.answered_ms:,.0f}", f"{each.recovered_ms:,.0f}"]
+         for each in trials], 1)

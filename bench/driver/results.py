@@ -13,17 +13,27 @@ from .busy import Busy
 from .churn import Churn
 from .delays import Delay
 from .end_all import EndAlls
-from .failover import Fault, Trial
+from .failover import Trials
 from .findings import Report
+from .footprint import Footprints
 from .full_copy import Copy
 from .importing import Import
+from .large import Large
+from .latency import Point
 from .options import Options
 from .page_views import Views
 from .processes import run
 from .recovery import Recovery
 from .round_trip import RoundTrips
 from .throughput import Rounds
+from .timeline import Timelines
 from .write_kinds import KindRounds
+
+
+def _flat(rounds: Rounds) -> list[dict[str, object]]:
+    return [{"system": name, **load._asdict(), **asdict(each)}
+            for load, by_name in rounds.items() for name, series in by_name.items()
+            for each in series]
 
 
 @dataclass
@@ -33,10 +43,16 @@ class Results:
     machine: str
     date: str = field(default_factory=lambda: datetime.date.today().isoformat())
     rounds: Rounds = field(default_factory=dict)
+    floors_us: list[float] = field(default_factory=list)
+    paths: Rounds = field(default_factory=dict)
+    points: list[Point] = field(default_factory=list)
+    footprints: Footprints = field(default_factory=dict)
+    large: Large | None = None
+    timelines: Timelines = field(default_factory=dict)
     views: Views = field(default_factory=dict)
     end_alls: EndAlls = field(default_factory=dict)
     round_trips: RoundTrips = field(default_factory=dict)
-    trials: dict[Fault, dict[str, list[Trial]]] = field(default_factory=dict)
+    trials: Trials = field(default_factory=dict)
     recoveries: list[Recovery] = field(default_factory=list)
     copies: list[Copy] = field(default_factory=list)
     busy: Busy | None = None
@@ -45,20 +61,19 @@ class Results:
     field_times: FieldTimes = field(default_factory=dict)
     delays: list[Delay] = field(default_factory=list)
     imported: Import | None = None
+    peer_name: str = ""  # If the run had a peer.
     problems: list[str] = field(default_factory=list)  # Why something was not measured.
-
-    @property
-    def peer_name(self) -> str:
-        """Only for a run that had a peer."""
-        return list(self.versions)[1]
 
     def to_json(self, report: Report) -> str:
         return json.dumps({
-            "format": 1, "date": self.date, "versions": self.versions, "machine": self.machine,
+            "format": 2, "date": self.date, "versions": self.versions, "machine": self.machine,
             "options": asdict(self.options), "problems": self.problems,
-            "rounds": [{"system": name, **load._asdict(), **asdict(each)}
-                       for load, by_name in self.rounds.items()
-                       for name, rounds in by_name.items() for each in rounds],
+            "rounds": _flat(self.rounds), "floors_us": self.floors_us, "paths": _flat(self.paths),
+            "latency": [asdict(each) for each in self.points],
+            "footprints": {name: asdict(each) for name, each in self.footprints.items()},
+            "large": self.large and {
+                "rounds": _flat(self.large.rounds),
+                "recoveries": [asdict(each) for each in self.large.recoveries]},
             "page_views": [{"side": side, **asdict(each)}
                            for side, rounds in self.views.items() for each in rounds],
             "end_alls": [{"sessions": size, "times_ms": times_ms}
@@ -72,9 +87,7 @@ class Results:
             "full_copies": [asdict(each) for each in self.copies],
             "busy": self.busy and asdict(self.busy),
             "churn": self.churn and asdict(self.churn),
-            "write_kinds": [{"system": name, **load._asdict(), **asdict(each)}
-                            for load, by_name in self.kinds.items()
-                            for name, rounds in by_name.items() for each in rounds],
+            "write_kinds": _flat(self.kinds),
             "field_times": [{"fields": size, "times_ms": times_ms}
                             for size, times_ms in self.field_times.items()],
             "delays": [asdict(each) for each in self.delays],

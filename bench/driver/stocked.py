@@ -51,8 +51,9 @@ class Writes:
 
 
 class Stocked:
-    def __init__(self, options: Options, group: HoldfastGroup) -> None:
+    def __init__(self, options: Options, group: HoldfastGroup, checked_keys: int) -> None:
         self.options, self.group = options, group
+        self._checked_keys = checked_keys
         self._seeds = itertools.count(1)
 
     @contextmanager
@@ -74,7 +75,7 @@ class Stocked:
         """How many keys it has, how many of ours are missing or wrong, and their values' digest.
         Only a primary answers from its own data."""
         result = json.loads(run(load_command(
-            self.options, primary, ["digest", f"--keys={self.options.keys}", "--pipeline=64"]),
+            self.options, primary, ["digest", f"--keys={self._checked_keys}", "--pipeline=64"]),
             timeout_s=None))
         offsets(primary)  # It must still be the primary.
         return ask(primary.address, "DBSIZE"), result["failed"], result["digest"]
@@ -94,4 +95,4 @@ def stocked_group(options: Options, holdfast: Holdfast) -> Iterator[Stocked]:
     with holdfast.running(options.scratch) as group:
         assert isinstance(group, HoldfastGroup)
         fill(options, holdfast.name, group)
-        yield Stocked(options, group)
+        yield Stocked(options, group, options.keys)

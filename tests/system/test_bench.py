@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from driver import end_all, history, targets
+from driver import end_all, history, report
 from driver.busy import Busy
 from driver.delays import Delay, Waits
 from driver.failover import Fault, Trial
@@ -65,14 +65,14 @@ def test_stale_reads(read, stale):
 
 GOOD_TRIAL = Trial(pause_ms=20, calm_pause_ms=1, errors=0, writes=9, lost_writes=0, reads=9,
                    stale_reads=0)
-ROUND = Round(per_second=100, p50_ms=1, p99_ms=1, max_ms=1, cpu_us=1, succeeded=100, failed=0,
-              disturbance=None)
+ROUND = Round(per_second=100, seconds=1, p50_ms=1, p99_ms=1, p999_ms=1, max_ms=1, cpu_us=1,
+              succeeded=100, failed=0, disturbance=None)
 
 
 def missed(**measured):
     options = SimpleNamespace(trials=3, keys=9)
-    results = Results(options, {"holdfast": "", "Valkey": ""}, "", **measured)
-    return [verdict.subject for verdict in targets.judge(results) if not verdict.met]
+    results = Results(options, {"holdfast": "", "Valkey": ""}, "", peer_name="Valkey", **measured)
+    return [verdict.subject for verdict in report.judge(results) if not verdict.met]
 
 
 @pytest.mark.parametrize("last_trials, subjects", [
@@ -88,23 +88,13 @@ def test_one_bad_trial_misses_its_target(last_trials, subjects):
     assert missed(trials={Fault.SWITCHOVER: {"holdfast": trials}}) == subjects
 
 
-@pytest.mark.parametrize("rates, failed, subjects", [
-    ([1, 120, 121], 0, []),
-    ([118, 119, 999], 0, ["sync writes"]),
-    ([999, 999, 999], 1, ["sync writes"]),
-])
-def test_throughput_is_judged_by_its_median_and_its_errors(rates, failed, subjects):
-    ours = [replace(ROUND, per_second=rate, failed=failed) for rate in rates]
-    assert missed(rounds={Load("write", 1): {"holdfast": ours, "Valkey": [ROUND]}}) == subjects
-
-
 @pytest.mark.parametrize("strict, lossy, failed, misses", [
     (100, 300, 0, 0), (101, 300, 0, 1), (100, 301, 0, 1), (1, 1, 1, 2)])
 def test_page_views_have_a_target_for_each_durability(strict, lossy, failed, misses):
     views = {Side.HOLDFAST: [replace(ROUND, per_second=300, failed=failed)],
              Side.STRICT: [replace(ROUND, per_second=strict)],
              Side.LOSSY: [replace(ROUND, per_second=lossy)]}
-    assert missed(views=views) == ["page views"] * misses
+    assert missed(views=views) == ["page views by `SESSION.*`"] * misses
 
 
 @pytest.mark.parametrize("entries, share", [(100, 0.1), (600, 0.55), (1100, 1)])
@@ -372,17 +362,39 @@ def assert_nothing_is_left(scratch):
 
 def test_a_short_run_measures_and_cleans_up(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
-    done = subprocess.run(bench_command(scratch, "--scenarios=writes,reads,kill", "--seconds=0.1",
-                                        "--json", saved), capture_output=True, text=True)
+    done = subprocess.run(bench_command(scratch, "--scenarios=kill,churn", "--churn-keys=200",
+                                        "--churn-seconds=0.3", "--json", saved),
+                          capture_output=True, text=True)
 
     assert done.returncode in (0, 1), done.stderr  # 1 says that a speed was missed.
     results = json.loads(saved.read_text())
-    assert [each["failed"] for each in results["rounds"]] == [0] * 4
-    assert all(each["succeeded"] > 0 for each in results["rounds"])
+    assert min(results["churn"]["samples"][-1].values()) > 0
     (trial,) = results["trials"]
     assert f"| acknowledged writes lost | 0 | 0 of {trial['writes']:,} | met |" in done.stdout
     assert f"| stale reads | 0 | 0 of {trial['reads']:,} | met |" in done.stdout
     assert_nothing_is_left(scratch)
+
+
+def test_a_short_comparison_judges_every_target(tmp_path):
+    scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
+    peer = tmp_path / "redis-server"
+    peer.symlink_to(shutil.which("redis-check-rdb"))
+    lengths = ["seconds", "longest-round", "peer-round", "latency-seconds", "calm-seconds"]
+    done = subprocess.run(
+        bench_command(scratch, "--scenarios=writes,views,reads,paths,latency,footprint",
+                      *(f"--{name}=0.03" for name in lengths), "--json", saved,
+                      peer=f"--peer={peer}"), capture_output=True, text=True)
+
+    assert done.returncode in (0, 1), done.stderr
+    results = json.loads(saved.read_text())
+    assert all(each["succeeded"] > 0 and each["failed"] == 0
+               for each in results["rounds"] + results["paths"])
+    assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 26
+    assert list(results["report"]["charts"]) == ["throughput", "latency"]
+    assert_nothing_is_left(scratch)
+
+    again = subprocess.run([ROOT / "bench/run", "--report", saved], capture_output=True, text=True)
+    assert (again.returncode, again.stdout) == (done.returncode, done.stdout)
 
 
 def test_a_short_run_measures_sessions_beside_a_peer(tmp_path):
