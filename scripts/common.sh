@@ -3,12 +3,13 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# What the programs need, and what the example shop, the C tests and other checks need besides.
+# What the programs need, and what the example shop, the C tests, the load generator and other
+# checks need besides.
 PROGRAM_PACKAGES=(build-essential cmake ninja-build pkg-config libuv1-dev liblmdb-dev
     libprotobuf-c-dev protobuf-c-compiler libxxhash-dev libssl-dev libjansson-dev libhiredis-dev
     liblua5.1-0-dev lua-bitop-dev lua-cjson-dev)
 EXAMPLE_PACKAGES=(libmicrohttpd-dev libsodium-dev libcurl4-openssl-dev)
-ALL_BUILD_PACKAGES=("${PROGRAM_PACKAGES[@]}" "${EXAMPLE_PACKAGES[@]}" libcmocka-dev)
+ALL_BUILD_PACKAGES=("${PROGRAM_PACKAGES[@]}" "${EXAMPLE_PACKAGES[@]}" libcmocka-dev libnghttp2-dev)
 LINT_PACKAGES=(git clang-format clang-tidy python3-flake8 python3-mypy shellcheck)
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/parse.h"
+#include "bench/load/etcd.h"
 #include "bench/load/resp.h"
 #include "client/bench/load.h"
 #include "client/bench/native.h"
@@ -34,6 +35,7 @@ static const char usage[] =
     "  --sizes N|mixed  of values (512); mixed is 32 B to 32 KiB, each doubling as likely\n"
     "  --native         send what libholdfast sends, in its protocol, instead of RESP\n"
     "  --untagged       but without the tags that let it send a write again\n"
+    "  --etcd           send Put and Range to etcd, over gRPC; its keys do not expire\n"
     "  --duration TIME  write, read or view for at least this long (10s)\n"
     "  --requests N     and for at least this many requests (0)\n"
     "  --ids FILE       where create saves the sessions' ids, and view finds them\n"
@@ -73,6 +75,7 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
     case 't': return parse_count(text, 1, HF_LOAD_RATE_LIMIT, &plan->rate, err);
     case 'z': return parse_sizes(text, &plan->value_size, err);
     case 'n': plan->protocol = &hf_load_native; return HF_OK;
+    case 'g': plan->protocol = &hf_load_etcd; return HF_OK;
     case 'u': plan->untagged = true; return HF_OK;
     case 'd': return hf_parse_duration(text, &plan->duration_ms, err);
     case 'i': plan->ids_path = text; return HF_OK;
@@ -109,6 +112,9 @@ static enum hf_status check_plan(const struct hf_load_plan *plan, const char *mo
     if (has_sessions && !plan->plain && plan->value_size < SMALLEST_FIELD)
         return hf_fail(err, HF_INVALID, "%s needs --plain, or --sizes of %d or more", mode,
                        SMALLEST_FIELD);
+    if (plan->protocol == &hf_load_etcd &&
+        (has_sessions || plan->wait || plan->hashes || plan->script != NULL))
+        return hf_fail(err, HF_INVALID, "--etcd takes no sessions, --wait, --hashes or --script");
     if (plan->untagged && !plan->protocol->is_native)
         return hf_fail(err, HF_INVALID, "--untagged needs --native");
     return HF_OK;
@@ -118,23 +124,15 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
                                  struct hf_error *err)
 {
     static const struct option options[] = {
-        {"keys", required_argument, NULL, 'k'},
-        {"connections", required_argument, NULL, 'c'},
-        {"pipeline", required_argument, NULL, 'p'},
-        {"duration", required_argument, NULL, 'd'},
-        {"requests", required_argument, NULL, 'r'},
-        {"rate", required_argument, NULL, 't'},
-        {"sizes", required_argument, NULL, 'z'},
-        {"native", no_argument, NULL, 'n'},
-        {"untagged", no_argument, NULL, 'u'},
-        {"seed", required_argument, NULL, 's'},
-        {"ids", required_argument, NULL, 'i'},
-        {"plain", no_argument, NULL, 'l'},
-        {"hashes", no_argument, NULL, 'a'},
-        {"script", required_argument, NULL, 'e'},
-        {"wait", no_argument, NULL, 'w'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"keys", required_argument, NULL, 'k'},     {"connections", required_argument, NULL, 'c'},
+        {"pipeline", required_argument, NULL, 'p'}, {"duration", required_argument, NULL, 'd'},
+        {"requests", required_argument, NULL, 'r'}, {"rate", required_argument, NULL, 't'},
+        {"sizes", required_argument, NULL, 'z'},    {"native", no_argument, NULL, 'n'},
+        {"untagged", no_argument, NULL, 'u'},       {"etcd", no_argument, NULL, 'g'},
+        {"seed", required_argument, NULL, 's'},     {"ids", required_argument, NULL, 'i'},
+        {"plain", no_argument, NULL, 'l'},          {"hashes", no_argument, NULL, 'a'},
+        {"script", required_argument, NULL, 'e'},   {"wait", no_argument, NULL, 'w'},
+        {"help", no_argument, NULL, 'h'},           {0},
     };
     int letter;
     int which = 0;
