@@ -18,7 +18,7 @@ function(holdfast_test name)
 endfunction()
 
 foreach(folder support base proto wal storage scripts commands sessions resp config repair front resilience
-               client client_sessions fuzz member sim world)
+               client client_sessions bench fuzz member sim world)
   add_subdirectory(${folder})
 endforeach()
 

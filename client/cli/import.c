@@ -1,17 +1,14 @@
 /* `holdfast import`: its options, its signals and what it prints. client/import does the work. */
 #include "client/cli/import.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "client/cli/encoding.h"
 #include "client/cli/readers.h"
+#include "client/cli/stop.h"
 
 #define DAY_MS UINT64_C(86400000)
 
@@ -196,45 +193,6 @@ static void show_progress(struct display *display)
 }
 
 /* ---- Running ---- */
-
-static sigset_t stop_signals(void)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    return signals;
-}
-
-/* Takes the first signal, and lets the next end the process, whatever the import is waiting for. */
-static void *await_stop(void *stop_fd)
-{
-    sigset_t signals = stop_signals();
-    int taken;
-    sigwait(&signals, &taken);
-    eventfd_write((int)(intptr_t)stop_fd, 1);
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-    pause();
-    return NULL;
-}
-
-/* Call it before there are other threads, which inherit the mask. The descriptor and its thread
- * last as long as the process. */
-static enum hf_status listen_for_stop(int *stop_fd, struct hf_error *err)
-{
-    sigset_t signals = stop_signals();
-    pthread_t thread;
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    *stop_fd = eventfd(0, EFD_CLOEXEC);
-    if (*stop_fd < 0)
-        return hf_fail_errno(err, HF_IO, "listen for signals");
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the thread outlives whatever it could point to. */
-    errno = pthread_create(&thread, NULL, await_stop, (void *)(intptr_t)*stop_fd);
-    if (errno != 0)
-        return hf_fail_errno(err, HF_IO, "listen for signals");
-    pthread_detach(thread);
-    return HF_OK;
-}
 
 static void show_stopping(const struct display *display)
 {

@@ -1,5 +1,6 @@
 /* Every option, and every command or family of commands. Parsing and help both come from here. */
 #include "base/address.h"
+#include "client/cli/bench.h"
 #include "client/cli/check.h"
 #include "client/cli/data.h"
 #include "client/cli/group.h"
@@ -43,6 +44,14 @@ const struct tool_option tool_options[OPTION_COUNT] = {
     [OPTION_WAIT] = {"--wait", "DURATION", "for a lock (default 0), check (5m) or outage (30s)"},
     [OPTION_STATE] = {"--state", "FILE", "remember what was copied, for the next import"},
     [OPTION_SOURCE_PASSWORD_FILE] = {"--source-password-file", "FILE", "the source's password"},
+    [OPTION_WORKLOAD] = {"--workload", "NAME", "only writes, reads, views or latency"},
+    [OPTION_KEYS] = {"--keys", "N", "how many keys to use (default 10000)"},
+    [OPTION_VALUE_SIZE] = {"--value-size", "SIZE", "of each value, up to 1MiB (default 512)"},
+    [OPTION_CONNECTIONS] = {"--connections", "N", "how many to use at once (default 50)"},
+    [OPTION_PIPELINE] = {"--pipeline", "N", "requests that are sent together (default 1)"},
+    [OPTION_RATE] = {"--rate", "N", "requests a second (default: as many as it can)"},
+    [OPTION_DURATION] = {"--duration", "DURATION", "of each test (default 2s)"},
+    [OPTION_THROUGH] = {"--through", "HOST:PORT", "use this member instead of the primary"},
 };
 
 static const struct command member_commands[] = {
@@ -237,6 +246,21 @@ const struct command commands[] = {
             "then makes it catch up and exit 0.",
         .prepare = prepare_import,
         .run = run_import,
+    },
+    {
+        .name = "bench",
+        .operands = "",
+        .options = TAKES(OPTION_WORKLOAD) | TAKES(OPTION_KEYS) | TAKES(OPTION_VALUE_SIZE) |
+                   TAKES(OPTION_CONNECTIONS) | TAKES(OPTION_PIPELINE) | TAKES(OPTION_RATE) |
+                   TAKES(OPTION_DURATION) | TAKES(OPTION_THROUGH),
+        .summary = "Measure the group's throughput and latency",
+        .details =
+            "Runs writes, reads, page views, and then one write and one read at a time. It\n"
+            "uses keys of its own, named holdfast-bench:*, which expire, and removes them at\n"
+            "the end or on Ctrl-C. Without --rate it loads the group fully, which slows other\n"
+            "clients. Exits 3 if a request fails.",
+        .prepare = prepare_bench,
+        .run = run_bench,
     },
     {0},
 };

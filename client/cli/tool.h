@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "client/bench/plan.h"
 #include "client/import/import.h"
 
 enum exit_status {
@@ -52,6 +53,14 @@ enum option_id {
     OPTION_WAIT,
     OPTION_STATE,
     OPTION_SOURCE_PASSWORD_FILE,
+    OPTION_WORKLOAD,
+    OPTION_KEYS,
+    OPTION_VALUE_SIZE,
+    OPTION_CONNECTIONS,
+    OPTION_PIPELINE,
+    OPTION_RATE,
+    OPTION_DURATION,
+    OPTION_THROUGH,
     OPTION_COUNT
 };
 
@@ -93,6 +102,7 @@ struct job {
     uint64_t token;
 
     struct import_plan import;
+    struct hf_load_plan bench;
 };
 
 struct command {

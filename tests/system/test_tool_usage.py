@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT, Port, program, run_program
 
 COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "status", "failover",
-            "failover-mode", "replication", "member", "check", "lost", "import"]
+            "failover-mode", "replication", "member", "check", "lost", "import", "bench"]
 FAMILIES = {
     "session": ["create", "get", "set", "del", "incr", "save", "touch", "rotate", "end", "list",
                 "revoke", "end-all", "events", "lock", "extend-lock", "unlock"],
