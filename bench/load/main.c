@@ -44,6 +44,7 @@ static const char usage[] =
     "  --hashes         fill or write hashes named map:*, with HSET\n"
     "  --script SHA     write with EVALSHA SHA 1 KEY VALUE, which must answer OK\n"
     "  --wait           end each batch with WAIT 1 0\n"
+    "  --timeout TIME   give up after this long without an answer (30s)\n"
     "  --seed N         (1)\n"
     "SIGUSR1 ends write, read or view early, as if its time were up.\n";
 
@@ -78,6 +79,7 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
     case 'g': plan->protocol = &hf_load_etcd; return HF_OK;
     case 'u': plan->untagged = true; return HF_OK;
     case 'd': return hf_parse_duration(text, &plan->duration_ms, err);
+    case 'o': return hf_parse_duration(text, &plan->patience_ms, err);
     case 'i': plan->ids_path = text; return HF_OK;
     case 'a': plan->hashes = true; return HF_OK;
     case 'e': plan->script = text; return HF_OK;
@@ -115,6 +117,8 @@ static enum hf_status check_plan(const struct hf_load_plan *plan, const char *mo
     if (plan->protocol == &hf_load_etcd &&
         (has_sessions || plan->wait || plan->hashes || plan->script != NULL))
         return hf_fail(err, HF_INVALID, "--etcd takes no sessions, --wait, --hashes or --script");
+    if (plan->patience_ms == 0 || plan->patience_ms > UINT32_MAX)
+        return hf_fail(err, HF_INVALID, "--timeout is out of range: give 1ms to 49d");
     if (plan->untagged && !plan->protocol->is_native)
         return hf_fail(err, HF_INVALID, "--untagged needs --native");
     return HF_OK;
@@ -129,6 +133,7 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
         {"requests", required_argument, NULL, 'r'}, {"rate", required_argument, NULL, 't'},
         {"sizes", required_argument, NULL, 'z'},    {"native", no_argument, NULL, 'n'},
         {"untagged", no_argument, NULL, 'u'},       {"etcd", no_argument, NULL, 'g'},
+        {"timeout", required_argument, NULL, 'o'},
         {"seed", required_argument, NULL, 's'},     {"ids", required_argument, NULL, 'i'},
         {"plain", no_argument, NULL, 'l'},          {"hashes", no_argument, NULL, 'a'},
         {"script", required_argument, NULL, 'e'},   {"wait", no_argument, NULL, 'w'},

@@ -126,6 +126,13 @@ def test_both_protocols_see_the_same_keys_and_sessions(make_group, tmp_path):
         load(member, "view", "--pipeline=10", f"--ids={tmp_path}/ids", *flag)
 
 
+def test_a_member_that_only_says_that_it_waits_is_given_up_on(make_group):
+    """WAIT 1 0 never ends in a group of one, which says so every 100 ms."""
+    done = run_program("holdfast-load", "write", "--native", "--wait", "--connections=1",
+                       "--timeout=300ms", make_group(1).primary().address)
+    assert done.returncode == 1 and "silent for" in done.stderr
+
+
 def test_an_open_loop_counts_a_stall_against_all_that_it_holds_up(make_group):
     """A closed loop would see one slow request, and its median would not move."""
     member = make_group(1).primary()
