@@ -128,16 +128,25 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
                                  struct hf_error *err)
 {
     static const struct option options[] = {
-        {"keys", required_argument, NULL, 'k'},     {"connections", required_argument, NULL, 'c'},
-        {"pipeline", required_argument, NULL, 'p'}, {"duration", required_argument, NULL, 'd'},
-        {"requests", required_argument, NULL, 'r'}, {"rate", required_argument, NULL, 't'},
-        {"sizes", required_argument, NULL, 'z'},    {"native", no_argument, NULL, 'n'},
-        {"untagged", no_argument, NULL, 'u'},       {"etcd", no_argument, NULL, 'g'},
+        {"keys", required_argument, NULL, 'k'},
+        {"connections", required_argument, NULL, 'c'},
+        {"pipeline", required_argument, NULL, 'p'},
+        {"duration", required_argument, NULL, 'd'},
+        {"requests", required_argument, NULL, 'r'},
+        {"rate", required_argument, NULL, 't'},
+        {"sizes", required_argument, NULL, 'z'},
+        {"native", no_argument, NULL, 'n'},
+        {"untagged", no_argument, NULL, 'u'},
+        {"etcd", no_argument, NULL, 'g'},
         {"timeout", required_argument, NULL, 'o'},
-        {"seed", required_argument, NULL, 's'},     {"ids", required_argument, NULL, 'i'},
-        {"plain", no_argument, NULL, 'l'},          {"hashes", no_argument, NULL, 'a'},
-        {"script", required_argument, NULL, 'e'},   {"wait", no_argument, NULL, 'w'},
-        {"help", no_argument, NULL, 'h'},           {0},
+        {"seed", required_argument, NULL, 's'},
+        {"ids", required_argument, NULL, 'i'},
+        {"plain", no_argument, NULL, 'l'},
+        {"hashes", no_argument, NULL, 'a'},
+        {"script", required_argument, NULL, 'e'},
+        {"wait", no_argument, NULL, 'w'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     int letter;
     int which = 0;

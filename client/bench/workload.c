@@ -44,7 +44,8 @@ enum hf_status hf_workload_begin(struct hf_workload *workload, const struct hf_l
     workload->prng = plan->seed;
     workload->prefix_size = strlen(plan->prefix);
     HF_ASSERT(workload->prefix_size <= HF_LOAD_PREFIX_LIMIT);
-    workload->key_size = hf_max(USUAL_KEY_SIZE, workload->prefix_size + HEX_DIGITS);
+    size_t draws = hf_max(1, (USUAL_KEY_SIZE - workload->prefix_size) / HEX_DIGITS);
+    workload->key_size = workload->prefix_size + draws * HEX_DIGITS;
     workload->ttl_s = number_of(plan->ttl_s);
     workload->ttl_ms = number_of(plan->ttl_s * 1000);
 
@@ -77,14 +78,25 @@ void hf_workload_free(struct hf_workload *workload)
 
 /* ---- Words ---- */
 
-/* The generator's first output is a bijection of its seed, so no two numbers are spelt alike. */
+/* Eight hexadecimal digits at once, the lowest first. One by one, they were a quarter of a read. */
+static uint64_t digits_of(uint32_t bits)
+{
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    uint64_t spread = (bits | (uint64_t)bits << 16) & UINT64_C(0x0000ffff0000ffff);
+    spread = (spread | spread << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    spread = (spread | spread << 4) & 15 * each;
+    uint64_t is_letter = (spread + 6 * each) >> 4 & each;
+    return spread + '0' * each + is_letter * ('a' - '0' - 10);
+}
+
+/* The generator's first output is a bijection of its seed, so no two numbers are spelt alike.
+ * `count` is a multiple of HEX_DIGITS. */
 static void spell(uint64_t number, char *digits, size_t count)
 {
-    for (size_t from = 0; from < count; from += HEX_DIGITS) {
+    for (size_t at = 0; at < count; at += HEX_DIGITS) {
         uint64_t bits = hf_prng_next(&number);
-        size_t end = hf_min(count, from + HEX_DIGITS);
-        for (size_t at = from; at < end; at++, bits >>= 4)
-            digits[at] = "0123456789abcdef"[bits & 15];
+        hf_store_u64(digits + at, digits_of((uint32_t)bits));
+        hf_store_u64(digits + at + HEX_DIGITS / 2, digits_of((uint32_t)(bits >> 32)));
     }
 }
 
