@@ -6,7 +6,8 @@
 
 struct hf_arena {
     struct hf_arena_block *newest;
-    size_t used; /* Bytes handed out since the last reset. */
+    size_t used;            /* Bytes handed out since the last reset. */
+    struct hf_slabs *slabs; /* If set, where it gets its memory once it is large. */
 };
 
 /* Not zeroed; aligned to 8 bytes. */

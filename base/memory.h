@@ -6,3 +6,6 @@
 
 __attribute__((returns_nonnull)) void *hf_alloc(size_t size); /* Zeroed. */
 __attribute__((returns_nonnull)) void *hf_resize(void *memory, size_t size);
+
+/* Zeroed pages, huge ones where the kernel has them. Release with munmap(). */
+__attribute__((returns_nonnull)) void *hf_map(size_t size);

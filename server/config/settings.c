@@ -204,7 +204,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
         {
             .name = "checkpoint-size",
             .argument = "SIZE",
-            .default_text = "200MiB",
+            .default_text = "160MiB",
             .help = "How many changes gather in memory before they move to the store.",
             .parse = hf_value_size,
             .offset = FIELD(checkpoint_size),

@@ -4,15 +4,19 @@
 #pragma once
 
 #include "base/pulse.h"
-#include "server/storage/gauge.h"
+#include "server/storage/cleaner.h"
 #include "server/storage/layer.h"
+#include "server/storage/thread.h"
 
 struct hf_workshop {
     struct hf_disk *disk;
     struct hf_gauge gauge;
+    struct hf_lap lap;
     struct hf_pulse pulse;
-    atomic_bool stop;       /* Once it is set, a batch may be left half written. */
-    atomic_bool is_starved; /* The last try ended in HF_FULL. */
+    struct hf_waker waker;
+    atomic_size_t written_count; /* Rows of the layer in hand that have been committed. */
+    atomic_bool stop;            /* Once it is set, a batch may be left half written. */
+    atomic_bool is_starved;      /* The last try ended in HF_FULL. */
     struct hf_fault fault;
 };
 

@@ -1,9 +1,12 @@
 #include "server/storage/checkpointer.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+
+#define TRIM_EVERY_US (1000 * HF_US_PER_MS)
 
 enum {
     MEASURE_EVERY_MS = 100,
@@ -19,12 +22,13 @@ struct orders {
 
 struct hf_checkpointer {
     pthread_t thread;
-    struct hf_waker waker;
 
     /* The thread's own, but for the atomics. The store reads the fault once `failed` is set. */
     struct hf_workshop shop;
     const struct hf_layer *batch; /* Until it is written. */
     bool untidy;
+    struct hf_slabs *slabs;
+    uint64_t next_trim_us;
 
     atomic_bool failed;
     atomic_bool written;
@@ -62,12 +66,23 @@ static void discard_old(struct hf_checkpointer *checkpointer, struct orders orde
         hf_disk_release(checkpointer->shop.disk);
         checkpointer->shop.disk = orders.next_disk;
         checkpointer->shop.gauge.has_no_holes = false;
+        checkpointer->shop.lap = (struct hf_lap){0};
     }
     while (orders.retired != NULL) {
         struct hf_layer *layer = orders.retired;
         orders.retired = layer->next_retired;
         hf_layer_free(layer);
     }
+}
+
+static void give_memory_back(struct hf_checkpointer *checkpointer)
+{
+    uint64_t now_us = hf_clock_us();
+    if (now_us < checkpointer->next_trim_us)
+        return;
+    checkpointer->next_trim_us = now_us + TRIM_EVERY_US;
+    if (hf_slabs_trim(checkpointer->slabs) > 0)
+        malloc_trim(0); /* The same load has left its mark on the heap. */
 }
 
 static void write_or_tidy(struct hf_checkpointer *checkpointer)
@@ -88,7 +103,7 @@ static void write_or_tidy(struct hf_checkpointer *checkpointer)
         checkpointer->batch = NULL;
         checkpointer->untidy = true;
         atomic_store(&checkpointer->written, true);
-        hf_wake(checkpointer->waker);
+        hf_wake(shop->waker);
     }
 }
 
@@ -104,7 +119,7 @@ static void work(struct hf_checkpointer *checkpointer)
         return;
     checkpointer->untidy = false;
     atomic_store(&checkpointer->failed, true);
-    hf_wake(checkpointer->waker);
+    hf_wake(shop->waker);
 }
 
 static void *run(void *argument)
@@ -119,6 +134,7 @@ static void *run(void *argument)
             checkpointer->batch = orders.batch;
         if (!hf_faulted(&checkpointer->shop.fault))
             work(checkpointer);
+        give_memory_back(checkpointer);
     }
 }
 
@@ -131,11 +147,13 @@ static void destroy(struct hf_checkpointer *checkpointer)
     free(checkpointer);
 }
 
-struct hf_checkpointer *hf_checkpointer_start(struct hf_disk *disk, uint64_t reserve_size,
-                                              struct hf_waker waker, struct hf_fault *fault)
+struct hf_checkpointer *hf_checkpointer_start(struct hf_disk *disk, struct hf_slabs *slabs,
+                                              uint64_t reserve_size, struct hf_waker waker,
+                                              struct hf_fault *fault)
 {
     struct hf_checkpointer *checkpointer = hf_alloc(sizeof(*checkpointer));
-    checkpointer->waker = waker;
+    checkpointer->shop.waker = waker;
+    checkpointer->slabs = slabs;
     checkpointer->shop.disk = hf_disk_share(disk);
     checkpointer->untidy = true;
     pthread_mutex_init(&checkpointer->mutex, NULL);
@@ -174,6 +192,7 @@ void hf_checkpointer_stop(struct hf_checkpointer *checkpointer)
 
 void hf_checkpointer_write(struct hf_checkpointer *checkpointer, const struct hf_layer *layer)
 {
+    atomic_store(&checkpointer->shop.written_count, 0);
     open_orders(checkpointer)->batch = layer;
     send_orders(checkpointer);
 }

@@ -5,14 +5,17 @@
  * Threads: the store's makes every call, and only hf_checkpointer_stop() waits. */
 #pragma once
 
+#include "base/slabs.h"
 #include "server/storage/batch.h"
 #include "server/storage/thread.h"
 
 struct hf_checkpointer;
 
-/* Takes a reference of its own to `disk`. Returns NULL after a fault. */
-struct hf_checkpointer *hf_checkpointer_start(struct hf_disk *disk, uint64_t reserve_size,
-                                              struct hf_waker waker, struct hf_fault *fault);
+/* Takes a reference of its own to `disk`, and trims `slabs`, which must outlive it. Returns NULL
+ * after a fault. */
+struct hf_checkpointer *hf_checkpointer_start(struct hf_disk *disk, struct hf_slabs *slabs,
+                                              uint64_t reserve_size, struct hf_waker waker,
+                                              struct hf_fault *fault);
 void hf_checkpointer_stop(struct hf_checkpointer *checkpointer); /* Frees it. Accepts NULL. */
 
 /* Borrows the layer, which is frozen and sorted, until hf_checkpointer_poll() returns true. */

@@ -19,3 +19,9 @@ struct hf_gauge {
 
 /* Completes the reserve if there is room for that, and measures. */
 void hf_gauge_update(struct hf_gauge *gauge, const struct hf_disk *disk, struct hf_fault *fault);
+
+/* With less room than this, cleaning does not wait for a batch. */
+static inline uint64_t hf_gauge_urgent_size(const struct hf_gauge *gauge)
+{
+    return 4 * gauge->reserve_size;
+}

@@ -59,6 +59,11 @@ struct hf_sweep_place {
     uint64_t last_base_index; /* The round's last layer, and the rows that it had. */
     size_t last_row_count;
     struct hf_stored_key next_stored;
+
+    uint32_t databases;        /* A bit for each that the round reads in LMDB. */
+    struct hf_horizon horizon; /* Of the keys in LMDB. */
+    struct hf_horizon
+        seen; /* Of those that the round has passed, or that have come since it began. */
 };
 
 struct hf_store {
@@ -79,6 +84,7 @@ struct hf_store {
     struct hf_checkpoint checkpoint; /* The same, as store.h shows it. */
     struct hf_checkpointer *checkpointer;
 
+    struct hf_slabs slabs; /* Of the layers. */
     struct hf_layer *active;
     struct hf_layer *sealed; /* Or NULL. Only while there is a frozen one. */
     struct hf_layer *frozen; /* Or NULL. */

@@ -13,6 +13,7 @@ struct hf_layer *hf_layer_create(const struct hf_summary *base, const struct hf_
     layer->base_index = base->position.index;
     layer->secret = secret;
     hf_summary_copy(&layer->summary, base);
+    hf_horizon_clear(&layer->horizon);
     hf_table_init(&layer->table, HF_TABLE_LASTING);
     return layer;
 }
@@ -46,6 +47,20 @@ static bool set_database(struct hf_layer *layer, const struct hf_effect *effect,
     return true;
 }
 
+static void note_deadline(struct hf_layer *layer, const struct hf_effect *effect)
+{
+    unsigned database;
+    if (effect->deadline_ms == HF_NO_DEADLINE)
+        return;
+    if (hf_summary_find(&layer->summary, effect->generation, &database)) {
+        hf_horizon_note(&layer->horizon, database, effect->deadline_ms);
+        return;
+    }
+    /* The entry has flushed a database, and has yet to say which. */
+    for (database = 0; database < HF_SHELF_END; database++)
+        hf_horizon_note(&layer->horizon, database, effect->deadline_ms);
+}
+
 static void change_key(struct hf_layer *layer, const struct hf_effect *effect,
                        struct hf_position position)
 {
@@ -57,6 +72,7 @@ static void change_key(struct hf_layer *layer, const struct hf_effect *effect,
     if (layer->table.count == row_count)
         hf_savepoints_keep_row(&layer->savepoints, row);
     hf_table_apply(&layer->table, row, effect, position);
+    note_deadline(layer, effect);
 }
 
 /* Databases and collections draw on one counter. */

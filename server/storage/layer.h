@@ -2,6 +2,7 @@
  * Threads: the store's while it grows; once it is frozen, any number of readers. */
 #pragma once
 
+#include "server/storage/horizon.h"
 #include "server/storage/savepoints.h"
 #include "server/storage/store.h"
 
@@ -12,6 +13,7 @@ struct hf_layer {
     struct hf_buffer dropped; /* The generations that its entries ended, a u64 each. */
     size_t log_size;          /* About what its entries take in the log. */
     bool hears_sizes;         /* Its newest entry that put or deleted said what the sizes became. */
+    struct hf_horizon horizon; /* Of every deadline that it has ever held. */
     struct hf_savepoints savepoints;
     const struct hf_hash_secret *secret;
     struct hf_layer *next_retired;

@@ -76,6 +76,11 @@ uint64_t hf_key_record_deadline_hint(struct hf_slice bytes)
     return hf_load_u64(bytes.data + KEY_DEADLINE_AT);
 }
 
+uint64_t hf_key_record_address_hint(struct hf_slice bytes)
+{
+    return hf_load_u64(bytes.data + KEY_ADDRESS_AT);
+}
+
 void hf_record_head_encode(char bytes[HF_RECORD_HEAD_SIZE], uint64_t address,
                            const struct hf_record_head *head, struct hf_slice key)
 {

@@ -30,8 +30,9 @@ void hf_key_record_encode(char bytes[HF_KEY_RECORD_SIZE], struct hf_slice stored
 bool hf_key_record_decode(struct hf_slice bytes, struct hf_slice stored,
                           struct hf_key_record *record);
 
-/* Skips the checksum, so it is only a hint. `bytes` has HF_KEY_RECORD_SIZE. */
+/* These skip the checksum, so they are only hints. `bytes` has HF_KEY_RECORD_SIZE. */
 uint64_t hf_key_record_deadline_hint(struct hf_slice bytes);
+uint64_t hf_key_record_address_hint(struct hf_slice bytes);
 
 struct hf_record_head {
     uint64_t generation;

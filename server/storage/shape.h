@@ -12,6 +12,8 @@
 /* An element's record is keyed by its name, after a few bytes that order it. */
 #define HF_ELEMENT_KEY_LIMIT (HF_KEY_LIMIT + 64)
 
+#define HF_NO_DEADLINE UINT64_C(0)
+
 /* The numbers are in files. */
 enum hf_type {
     HF_TYPE_STRING,

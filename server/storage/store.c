@@ -37,6 +37,7 @@ static void start_layer(struct hf_store *store)
     const struct hf_layer *below = store->sealed != NULL ? store->sealed : store->frozen;
     const struct hf_summary *base = below != NULL ? &below->summary : &store->durable;
     store->active = hf_layer_create(base, &store->secret);
+    hf_table_use_slabs(&store->active->table, &store->slabs);
     store->polled_index = base->position.index;
 }
 
@@ -64,6 +65,7 @@ static struct hf_store *create(const struct hf_store_options *options, int direc
     store->due_size = store->first_due_size = options->checkpoint_size - options->head_start;
     store->waker = (struct hf_waker){options->wake, options->context};
     hf_random_bytes(&store->secret, sizeof(store->secret));
+    hf_slabs_init(&store->slabs);
     hf_txn_init(&store->txn, store);
     return store;
 }
@@ -81,8 +83,8 @@ enum hf_status hf_store_open(const struct hf_store_options *options, struct hf_s
     if (disk != NULL)
         read_disk(opened, disk);
     if (!hf_faulted(&opened->fault))
-        opened->checkpointer =
-            hf_checkpointer_start(disk, options->reserve_size, opened->waker, &opened->fault);
+        opened->checkpointer = hf_checkpointer_start(disk, &opened->slabs, options->reserve_size,
+                                                     opened->waker, &opened->fault);
 
     status = hf_fault_report(&opened->fault, err);
     if (status != HF_OK) {
@@ -107,6 +109,7 @@ void hf_store_close(struct hf_store *store)
     hf_layer_free(store->active);
     hf_layer_free(store->sealed);
     hf_layer_free(store->frozen);
+    hf_slabs_free(&store->slabs);
     hf_txn_free(&store->txn);
     hf_summary_free(&store->durable);
     close(store->directory.fd);
@@ -191,6 +194,8 @@ void hf_store_collect(struct hf_store *store)
     if (!hf_checkpointer_poll(store->checkpointer, &store->fault))
         return;
     set_checkpoint(store, &store->frozen->summary, hf_layer_last_index(store->frozen));
+    hf_horizon_merge(&store->sweep.horizon, &store->frozen->horizon);
+    hf_horizon_merge(&store->sweep.seen, &store->frozen->horizon);
     retire(store, &store->frozen);
     store->frozen = store->sealed;
     store->sealed = NULL;
@@ -218,11 +223,6 @@ static void note_new_entries(struct hf_store *store, uint64_t now_us)
         store->first_entry_us = now_us;
     store->last_entry_us = now_us;
     store->polled_index = last_index;
-}
-
-static bool active_is_large(const struct hf_store *store)
-{
-    return hf_layer_size(store->active) >= store->layer_limit;
 }
 
 static bool active_is_due(const struct hf_store *store)
@@ -273,10 +273,25 @@ enum hf_status hf_store_poll(struct hf_store *store, uint64_t settled_index, uin
     return HF_OK;
 }
 
+/* The two layers share one and a half times the limit. The active one gets its part as the batch
+ * goes on, so writes that outrun the disk wait for a transaction at a time, not for a batch. */
+static size_t allowance_during_batch(const struct hf_store *store)
+{
+    const struct hf_workshop *shop = hf_checkpointer_shop(store->checkpointer);
+    size_t limit = store->layer_limit;
+    if (atomic_load(&shop->is_starved))
+        return limit;
+    size_t part =
+        limit / 2 + hf_min(limit / 2, limit - hf_min(limit, hf_layer_size(store->frozen)));
+    size_t row_count = store->frozen->table.count;
+    size_t unwritten_count = row_count - hf_min(row_count, atomic_load(&shop->written_count));
+    return part - part / 2 * unwritten_count / (row_count + 1);
+}
+
 bool hf_store_is_full(const struct hf_store *store)
 {
-    return !hf_faulted(&store->fault) &&
-           ((store->writing && active_is_large(store)) || hf_store_is_receiving_too_fast(store));
+    bool is_ahead = store->writing && hf_layer_size(store->active) >= allowance_during_batch(store);
+    return !hf_faulted(&store->fault) && (is_ahead || hf_store_is_receiving_too_fast(store));
 }
 
 const struct hf_error *hf_store_finding(const struct hf_store *store)

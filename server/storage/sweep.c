@@ -1,5 +1,6 @@
 /* hf_txn_sweep(). There is no index of deadlines: it reads each one where it lies, and looks a key
- * up properly only if that one has passed. */
+ * up properly only if that one has passed. It skips the layers and databases where none can have.
+ */
 #include "base/clock.h"
 #include "server/storage/internal.h"
 
@@ -53,11 +54,16 @@ static void expire_if_due(struct sweeper *sweeper, unsigned database, struct hf_
     sweeper->out_of_time = hf_clock_us() >= sweeper->end_us;
 }
 
+static uint32_t due_in(const struct sweeper *sweeper, const struct hf_layer *layer)
+{
+    return layer == NULL ? 0 : hf_horizon_due(&layer->horizon, sweeper->txn->now_ms);
+}
+
 static void sweep_layer(struct sweeper *sweeper, const struct hf_layer *layer)
 {
     struct hf_sweep_place *place = sweeper->place;
-    if (layer == NULL || !goes_on(sweeper) || layer->base_index < place->layer_base_index ||
-        layer->base_index > place->last_base_index)
+    if (due_in(sweeper, layer) == 0 || !goes_on(sweeper) ||
+        layer->base_index < place->layer_base_index || layer->base_index > place->last_base_index)
         return;
     if (layer->base_index > place->layer_base_index) {
         place->layer_base_index = layer->base_index;
@@ -99,6 +105,11 @@ static bool is_passed_over(const struct sweeper *sweeper, unsigned database)
             database == HF_SHELF_FIELDS);
 }
 
+static bool is_in_round(const struct hf_sweep_place *place, unsigned database)
+{
+    return (place->databases >> database & 1) != 0;
+}
+
 /* Elements come after all else, and have no deadlines. */
 static bool is_among_keys(const struct hf_walk *walk)
 {
@@ -111,6 +122,8 @@ static bool sweep_disk(struct sweeper *sweeper)
     struct hf_view *view = &sweeper->txn->store->view;
     struct hf_stored_key *next = &sweeper->place->next_stored;
     struct hf_walk walk;
+    if (sweeper->place->databases == 0)
+        return true;
     hf_view_resume(view);
     hf_walk_open(&walk, view, hf_stored_key_view(next));
     uint64_t generation = UINT64_MAX;
@@ -120,12 +133,14 @@ static bool sweep_disk(struct sweeper *sweeper)
         if (hf_stored_key_generation(walk.stored) != generation) {
             generation = hf_stored_key_generation(walk.stored);
             if (!find_database(sweeper, walk.stored, &database) ||
-                is_passed_over(sweeper, database)) {
+                !is_in_round(sweeper->place, database)) {
                 hf_walk_skip_generation(&walk);
                 continue;
             }
         }
-        if (hf_txn_has_passed(sweeper->txn, hf_key_record_deadline_hint(walk.record)))
+        uint64_t deadline_ms = hf_key_record_deadline_hint(walk.record);
+        hf_horizon_note(&sweeper->place->seen, database, deadline_ms);
+        if (hf_txn_has_passed(sweeper->txn, deadline_ms))
             expire_on_disk(sweeper, database, &walk);
         hf_walk_next(&walk);
     }
@@ -139,11 +154,42 @@ static bool sweep_disk(struct sweeper *sweeper)
 static uint64_t count_round(const struct sweeper *sweeper)
 {
     const struct hf_store *store = sweeper->txn->store;
-    uint64_t count =
-        store->active->table.count + (store->frozen != NULL ? store->frozen->table.count : 0);
+    const struct hf_layer *layers[] = {store->frozen, store->sealed, store->active};
+    uint64_t count = 0;
+    for (size_t i = 0; i < HF_COUNT_OF(layers); i++)
+        count += due_in(sweeper, layers[i]) != 0 ? layers[i]->table.count : 0;
     for (unsigned i = 0; i < HF_SHELF_END; i++)
-        count += is_passed_over(sweeper, i) ? 0 : store->durable.databases[i].count;
+        count += is_in_round(sweeper->place, i) ? store->durable.databases[i].count : 0;
     return count;
+}
+
+static void begin_round(struct sweeper *sweeper)
+{
+    const struct hf_store *store = sweeper->txn->store;
+    struct hf_sweep_place *place = sweeper->place;
+    *place = (struct hf_sweep_place){
+        .begun = true,
+        .round = place->round + 1,
+        .last_base_index = store->active->base_index,
+        .last_row_count = store->active->table.count,
+        .horizon = place->horizon,
+    };
+    hf_horizon_clear(&place->seen);
+    /* What is due in a layer may be in LMDB by the time that its turn comes. */
+    uint32_t due = hf_horizon_due(&place->horizon, sweeper->txn->now_ms) |
+                   due_in(sweeper, store->frozen) | due_in(sweeper, store->sealed) |
+                   due_in(sweeper, store->active);
+    for (unsigned i = 0; i < HF_SHELF_END; i++)
+        place->databases |= is_passed_over(sweeper, i) ? 0 : due & UINT32_C(1) << i;
+}
+
+static void end_round(struct hf_sweep_place *place)
+{
+    for (unsigned i = 0; i < HF_SHELF_END; i++) {
+        if (is_in_round(place, i))
+            place->horizon.earliest_ms[i] = place->seen.earliest_ms[i];
+    }
+    place->begun = false;
 }
 
 struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
@@ -153,19 +199,14 @@ struct hf_sweep hf_txn_sweep(struct hf_txn *txn,
     struct sweeper sweeper = {
         .txn = txn, .on_due = on_due, .place = &store->sweep, .end_us = hf_clock_us() + SLICE_US};
     if (!store->sweep.begun)
-        store->sweep = (struct hf_sweep_place){
-            .begun = true,
-            .round = store->sweep.round + 1,
-            .last_base_index = store->active->base_index,
-            .last_row_count = store->active->table.count,
-        };
+        begin_round(&sweeper);
     sweeper.result.round_size = count_round(&sweeper);
     sweep_layer(&sweeper, store->frozen);
     sweep_layer(&sweeper, store->sealed);
     sweep_layer(&sweeper, store->active);
     if (goes_on(&sweeper) && sweep_disk(&sweeper)) {
         sweeper.result.wrapped = true;
-        store->sweep.begun = false;
+        end_round(&store->sweep);
     }
     return sweeper.result;
 }

@@ -36,12 +36,18 @@ void hf_table_free(struct hf_table *table)
 {
     for (size_t i = 0; i < table->shard_count; i++)
         free(table->shards[i].slots);
-    for (size_t i = 0; i < table->run_count; i++)
-        free(table->runs[i]);
+    if (table->run_count > 0)
+        free(table->runs[0]);
     free(table->shards);
     free(table->runs);
+    hf_arena_free(&table->later_runs);
     hf_arena_free(&table->keys);
     hf_arena_free(&table->values);
+}
+
+void hf_table_use_slabs(struct hf_table *table, struct hf_slabs *slabs)
+{
+    table->later_runs.slabs = table->keys.slabs = table->values.slabs = slabs;
 }
 
 /* Keeps the smallest allocation, so that a table of a few rows is refilled without any. */
@@ -62,8 +68,9 @@ void hf_table_forget(struct hf_table *table)
         return;
     for (size_t i = 0; i < table->shard_count; i++)
         empty_shard(&table->shards[i]);
-    while (table->run_count > 1)
-        free(table->runs[--table->run_count]);
+    if (table->run_count > 1)
+        hf_arena_free(&table->later_runs);
+    table->run_count = 1;
     table->runs[0]->count = table->runs[0]->sorted_count = 0;
     table->count = 0;
 }
@@ -193,7 +200,9 @@ void hf_table_sort(struct hf_table *table)
 static struct hf_run *run_with_room(struct hf_table *table)
 {
     if (table->count == table->run_count * HF_RUN_CAPACITY) {
-        struct hf_run *run = hf_resize(NULL, sizeof(*run));
+        struct hf_run *run = table->run_count == 0
+                                 ? hf_resize(NULL, sizeof(*run))
+                                 : hf_arena_alloc(&table->later_runs, sizeof(*run));
         run->count = run->sorted_count = 0;
         memset(run->filter, 0, sizeof(run->filter));
         table->runs = hf_resize(table->runs, (table->run_count + 1) * sizeof(struct hf_run *));

@@ -55,12 +55,16 @@ struct hf_table {
     size_t run_count;
     struct hf_shard *shards;
     size_t shard_count;
-    struct hf_arena keys; /* Apart from the values, so that sorting touches little memory. */
+    struct hf_arena later_runs; /* All but the first, which outlives hf_table_forget(). */
+    struct hf_arena keys;       /* Apart from the values, so that sorting touches little memory. */
     struct hf_arena values;
 };
 
 void hf_table_init(struct hf_table *table, enum hf_table_use use);
 void hf_table_free(struct hf_table *table);
+
+/* For an empty table that may grow large. `slabs` must outlive it. */
+void hf_table_use_slabs(struct hf_table *table, struct hf_slabs *slabs);
 
 /* Both empty the table. After the first, the keys and values that it held stay readable. */
 void hf_table_forget(struct hf_table *table);

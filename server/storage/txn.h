@@ -14,8 +14,6 @@
 #include "server/storage/shape.h"
 #include "server/storage/store.h"
 
-#define HF_NO_DEADLINE UINT64_C(0)
-
 struct hf_txn;
 
 /* The value of a hash or a set is for collection.h to read. */

@@ -1,9 +1,6 @@
 #include "server/storage/writer.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
-#include "base/memory.h"
 
 #define TXN_BYTE_LIMIT (4 * HF_MIB)
 #define SLOW_COMMIT_US (500 * HF_US_PER_MS)
@@ -35,19 +32,12 @@ static void begin(struct hf_writer *writer)
 
 void hf_writer_open(struct hf_writer *writer, struct hf_disk *disk, struct hf_fault *fault)
 {
-    *writer = (struct hf_writer){
-        .view = {.disk = disk, .fault = fault},
-        .block = hf_alloc(HF_BLOCK_SIZE),
-    };
+    *writer = (struct hf_writer){.view = {.disk = disk, .fault = fault}};
     /* An outside reader that died, such as mdb_stat, would make the file grow for ever. */
     wrote(writer, mdb_reader_check(disk->env, NULL));
     begin(writer);
     hf_disk_load_state(disk, writer->view.txn, &writer->state, fault);
-    if (writer->state.tail % HF_BLOCK_SIZE == 0)
-        return;
-    const char *block = hf_view_block(&writer->view, writer->state.tail / HF_BLOCK_SIZE);
-    if (block != NULL)
-        memcpy(writer->block, block, HF_BLOCK_SIZE);
+    hf_appender_open(&writer->appender, &writer->view, writer->state.tail);
 }
 
 void hf_writer_close(struct hf_writer *writer)
@@ -55,37 +45,7 @@ void hf_writer_close(struct hf_writer *writer)
     hf_view_close(&writer->view);
     hf_summary_free(&writer->state.summary);
     hf_arena_free(&writer->scratch);
-    free(writer->block);
-}
-
-/* Every block is stored at full size, so the pages of a deleted one fit any later one. */
-static void save_block(struct hf_writer *writer)
-{
-    if (!writer->block_changed || failed(writer))
-        return;
-    uint64_t last_byte = writer->state.tail - 1;
-    size_t used = last_byte % HF_BLOCK_SIZE + 1;
-    memset(writer->block + used, 0, HF_BLOCK_SIZE - used);
-
-    uint64_t number = htobe64(last_byte / HF_BLOCK_SIZE);
-    MDB_val key = {.mv_size = sizeof(number), .mv_data = &number};
-    MDB_val value = {.mv_size = HF_BLOCK_SIZE, .mv_data = writer->block};
-    wrote(writer, mdb_put(writer->view.txn, writer->view.disk->blocks, &key, &value, 0));
-    writer->block_changed = false;
-}
-
-static void append_bytes(struct hf_writer *writer, struct hf_slice bytes)
-{
-    while (bytes.size > 0) {
-        size_t offset = writer->state.tail % HF_BLOCK_SIZE;
-        size_t part = hf_min(bytes.size, HF_BLOCK_SIZE - offset);
-        memcpy(writer->block + offset, bytes.data, part);
-        bytes = hf_slice_skip(bytes, part);
-        writer->state.tail += part;
-        writer->block_changed = true;
-        if (offset + part == HF_BLOCK_SIZE)
-            save_block(writer);
-    }
+    hf_appender_close(&writer->appender);
 }
 
 /* Returns the key record that points to the new block record. */
@@ -99,19 +59,10 @@ static struct hf_key_record append_record(struct hf_writer *writer, const struct
         .key_size = row->key.size,
         .value_size = row->value.size,
     };
-    struct hf_record_head head = {
-        .generation = hf_stored_key_generation(row->stored),
-        .key_size = row->key.size,
-        .value_size = row->value.size,
-        .value_checksum = hf_value_checksum(row->value),
-    };
-    char head_bytes[HF_RECORD_HEAD_SIZE];
-    hf_record_head_encode(head_bytes, record.address, &head, row->key);
-    append_bytes(writer, hf_slice_of(head_bytes, sizeof(head_bytes)));
-    append_bytes(writer, row->key);
-    append_bytes(writer, row->value);
+    hf_appender_queue(&writer->appender, row);
 
     size_t size = hf_record_size(record.key_size, record.value_size);
+    writer->state.tail += size;
     writer->state.live_size += size;
     writer->byte_count += size;
     return record;
@@ -152,13 +103,12 @@ static void move_to_tail(struct hf_writer *writer, struct hf_slice stored,
                          .deadline_ms = record->deadline_ms,
                          .version = record->version};
     if (hf_view_read(&writer->view, record, &writer->scratch, &row.key, &row.value)) {
-        /* Saving a block ends what was borrowed from LMDB. */
+        /* The next write ends what was borrowed from LMDB. */
         row.key = hf_arena_copy(&writer->scratch, row.key);
         row.value = hf_arena_copy(&writer->scratch, row.value);
         discount(writer, record);
         *record = append_record(writer, &row);
     }
-    hf_arena_reset(&writer->scratch);
 }
 
 /* For a row that leaves the value as it is. */
@@ -212,6 +162,7 @@ void hf_writer_apply(struct hf_writer *writer, const struct hf_row *row)
 bool hf_writer_append(struct hf_writer *writer, const struct hf_row *row)
 {
     struct hf_key_record record = append_record(writer, row);
+    hf_appender_drain(&writer->appender);
     int result = put_key(writer, row->stored, &record, MDB_APPEND);
     if (result == MDB_KEYEXIST)
         return false;
@@ -266,7 +217,6 @@ static void drop_elements(struct hf_writer *writer, const struct hf_key_record *
     struct hf_slice value;
     if (hf_view_read(&writer->view, record, &writer->scratch, &key, &value))
         hf_writer_drop(writer, hf_root_decode(value).generation);
-    hf_arena_reset(&writer->scratch);
 }
 
 /* Returns false if the generation has no key. */
@@ -337,7 +287,8 @@ static void pace(struct hf_disk *disk, uint64_t commit_us)
 void hf_writer_commit(struct hf_writer *writer)
 {
     struct hf_view *view = &writer->view;
-    save_block(writer);
+    hf_appender_flush(&writer->appender);
+    hf_arena_reset(&writer->scratch);
     hf_disk_save_state(view->disk, view->txn, &writer->state, view->fault);
     if (failed(writer))
         return;

@@ -5,26 +5,25 @@
  * Threads: the one that opened it, and one writer to a disk. */
 #pragma once
 
-#include "server/storage/table.h"
-#include "server/storage/view.h"
+#include "server/storage/appender.h"
 
 struct hf_writer {
     struct hf_view view;        /* Of the open transaction. */
     struct hf_disk_state state; /* Saved by each commit. */
     uint64_t clean_below;       /* A live record before this address moves when it is visited. */
 
-    char *block; /* The one that holds the tail. */
-    bool block_changed;
+    struct hf_appender appender;
     size_t key_count; /* Work done in the open transaction. */
     size_t byte_count;
-    struct hf_arena scratch;
+    struct hf_arena scratch; /* Until the commit. */
 };
 
 /* `disk` and `fault` must outlive the writer, which is to be closed even if this fails. */
 void hf_writer_open(struct hf_writer *writer, struct hf_disk *disk, struct hf_fault *fault);
 void hf_writer_close(struct hf_writer *writer); /* Drops what is not committed. */
 
-/* Makes the key's records agree with the row. It is cheapest in the order of stored keys. */
+/* Makes the key's records agree with the row. It is cheapest in the order of stored keys.
+ * Borrows the row's key and value until the next commit. */
 void hf_writer_apply(struct hf_writer *writer, const struct hf_row *row);
 
 /* Adds a value whose stored key comes after all others. Returns false if it does not. */

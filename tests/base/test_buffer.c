@@ -1,6 +1,7 @@
 #include "base/arena.h"
 #include "base/bytes.h"
 #include "base/random.h"
+#include "base/slabs.h"
 #include "tests/support/test.h"
 
 static void buffer_behaves_as_a_queue(void **state)
@@ -109,6 +110,40 @@ static void arena_pieces_are_aligned_and_never_move_or_overlap(void **state)
     hf_arena_free(&arena);
 }
 
+static void fill_arena_with_slabs(struct hf_slabs *slabs)
+{
+    uint64_t seed = 3;
+    struct hf_arena arena = {.slabs = slabs};
+    struct hf_slice pieces[40];
+    for (size_t i = 0; i < HF_COUNT_OF(pieces); i++) {
+        size_t size = i % 10 == 9 ? HF_SLAB_SIZE : hf_prng_between(&seed, 1, HF_SLAB_SIZE / 4);
+        pieces[i] = hf_slice_of(memset(hf_arena_alloc(&arena, size), (int)i, size), size);
+    }
+    for (size_t i = 0; i < HF_COUNT_OF(pieces); i++) {
+        assert_int_equal(pieces[i].data[0], i);
+        assert_int_equal(pieces[i].data[pieces[i].size - 1], i);
+    }
+    hf_arena_free(&arena);
+}
+
+static void slabs_are_used_again_and_go_back_once_nobody_takes_them(void **state)
+{
+    (void)state;
+    struct hf_slabs slabs;
+    hf_slabs_init(&slabs);
+    fill_arena_with_slabs(&slabs);
+    assert_int_equal(hf_slabs_trim(&slabs), 0);
+    size_t count = hf_slabs_trim(&slabs);
+    assert_in_range(count, 3, 7);
+
+    for (int round = 0; round < 3; round++) {
+        fill_arena_with_slabs(&slabs);
+        assert_int_equal(hf_slabs_trim(&slabs), 0);
+    }
+    assert_int_equal(hf_slabs_trim(&slabs), count);
+    hf_slabs_free(&slabs);
+}
+
 static void arena_keeps_a_small_block_and_no_large_one(void **state)
 {
     (void)state;
@@ -198,6 +233,7 @@ int main(void)
         cmocka_unit_test(buffer_shrinks_only_when_empty_and_large),
         cmocka_unit_test(printf_appends_text_of_any_length_without_its_nul),
         cmocka_unit_test(arena_pieces_are_aligned_and_never_move_or_overlap),
+        cmocka_unit_test(slabs_are_used_again_and_go_back_once_nobody_takes_them),
         cmocka_unit_test(arena_keeps_a_small_block_and_no_large_one),
         cmocka_unit_test(integers_are_little_endian_at_any_alignment),
         cmocka_unit_test(reader_remembers_an_overrun_wherever_the_bytes_end),

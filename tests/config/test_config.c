@@ -39,7 +39,7 @@ static void no_flags_give_an_open_group_of_one_on_loopback(void **state)
     assert_int_equal(config.request_timeout_ms, 2000);
     assert_int_equal(config.value_limit, HF_VALUE_LIMIT);
     assert_int_equal(config.client_limit, 10000);
-    assert_int_equal(config.checkpoint_size, 200 * HF_MIB);
+    assert_int_equal(config.checkpoint_size, 160 * HF_MIB);
     assert_int_equal(config.log_retention, HF_GIB);
 }
 

@@ -90,6 +90,19 @@ static void it_is_full_only_while_a_batch_is_being_written(void **state)
     rig_expect_filled(rig, 0, 100, 1000, 2);
 }
 
+static void the_active_layer_gets_half_as_much_again_during_a_batch(void **state)
+{
+    struct rig *rig = *state;
+    reopen_with_size(rig, SMALL_SIZE);
+    rig_fill(rig, 0, 64, 1000, 1);
+    rig->settled_index = 1;
+    rig_poll(rig);
+    rig_fill(rig, 0, 10, 1000, 2);
+    assert_false(hf_store_is_full(rig->store));
+    rig_fill(rig, 10, 22, 1000, 2);
+    assert_true(hf_store_is_full(rig->store));
+}
+
 static void overwrites_of_one_key_start_a_checkpoint(void **state)
 {
     struct rig *rig = *state;
@@ -181,6 +194,31 @@ static void cleaning_keeps_the_file_level(void **state)
     rig_expect_filled(rig, 0, 4000, 500, 1);
 }
 
+/* The keys are too many for one small batch to read, and some change behind and ahead of it. */
+static void a_lap_of_cleaning_spans_batches_and_survives_a_restart(void **state)
+{
+    struct rig *rig = *state;
+    const size_t key_count = 50000;
+    rig_fill(rig, 0, key_count, 8, 1);
+    rig_fill(rig, key_count, 1, 4 * HF_MIB, 1);
+    rig_checkpoint(rig);
+    rig_fill(rig, key_count, 1, 8, 1);
+    rig_checkpoint(rig);
+    for (int round = 0; round < 2; round++) {
+        rig_fill(rig, 0, 1, 8, 1);
+        rig_checkpoint(rig);
+        assert_int_equal(audit(rig).head, 0);
+    }
+    for (size_t round = 0; round < 4; round++) {
+        rig_fill(rig, round, 1, 8, 1);
+        rig_fill(rig, key_count - round, 1, 8, 1);
+        rig_checkpoint(rig);
+    }
+    struct audit found = audit(rig);
+    assert_true(found.tail - found.head < 2 * found.live_size + 256 * HF_KIB);
+    rig_expect_filled(rig, 0, key_count + 1, 8, 1);
+}
+
 static void a_flush_is_one_small_effect_and_its_keys_are_reclaimed_when_idle(void **state)
 {
     struct rig *rig = *state;
@@ -260,6 +298,8 @@ int main(void)
         RIG_TEST(a_checkpoint_keeps_its_position_time_and_group),
         RIG_TEST(unsettled_entries_neither_reach_lmdb_nor_fill_the_store),
         RIG_TEST(it_is_full_only_while_a_batch_is_being_written),
+        RIG_TEST(the_active_layer_gets_half_as_much_again_during_a_batch),
+        RIG_TEST(a_lap_of_cleaning_spans_batches_and_survives_a_restart),
         RIG_TEST(overwrites_of_one_key_start_a_checkpoint),
         RIG_TEST(a_head_start_brings_only_the_first_checkpoint_forward),
         RIG_TEST(entries_without_effects_start_a_checkpoint),

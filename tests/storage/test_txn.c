@@ -249,6 +249,50 @@ static void a_sweep_misses_no_key_that_moves_to_lmdb_meanwhile(void **state)
     assert_int_equal(hf_txn_count(rig_begin(rig), 0), 1);
 }
 
+static struct hf_sweep sweep_a_round(struct rig *rig, uint64_t now_ms)
+{
+    struct hf_sweep total = {0};
+    rig->now_ms = now_ms;
+    while (!total.wrapped) {
+        struct hf_txn *txn = rig_begin(rig);
+        struct hf_sweep slice = hf_txn_sweep(txn, NULL);
+        rig_commit(rig, txn);
+        total.examined += slice.examined;
+        total.expired += slice.expired;
+        total.wrapped = slice.wrapped;
+    }
+    return total;
+}
+
+static void the_sweep_rests_until_the_earliest_deadline(void **state)
+{
+    struct rig *rig = *state;
+    rig_put(rig, "late", "v", 9000);
+    rig_put(rig, "never", "v", HF_NO_DEADLINE);
+    rig_checkpoint(rig);
+    rig_reopen(rig);
+    assert_int_equal(sweep_a_round(rig, 2000).examined, 2);
+    assert_int_equal(sweep_a_round(rig, 2000).examined, 0);
+
+    rig_put(rig, "lands unseen", "v", 3000);
+    rig_checkpoint(rig);
+    rig_put(rig, "never", "v", 5000);
+    assert_int_equal(sweep_a_round(rig, 3000).examined, 0);
+    assert_int_equal(sweep_a_round(rig, 3001).expired, 1);
+    assert_int_equal(sweep_a_round(rig, 5001).expired, 1);
+    rig_checkpoint(rig);
+    assert_int_equal(sweep_a_round(rig, 6000).expired, 0);
+    assert_int_equal(sweep_a_round(rig, 9000).examined, 0);
+    assert_int_equal(sweep_a_round(rig, 9001).expired, 1);
+
+    struct hf_txn *txn = rig_begin(rig);
+    hf_txn_flush(txn, 3);
+    hf_txn_put(txn, 3, TEXT("after a flush"), TEXT("v"), 10000);
+    rig_commit(rig, txn);
+    rig_checkpoint(rig);
+    assert_int_equal(sweep_a_round(rig, 10001).expired, 1);
+}
+
 static void end_session(struct hf_txn *txn, struct hf_slice key)
 {
     hf_txn_put(txn, HF_SHELF_EVENTS, key, TEXT("expired"), HF_NO_DEADLINE);
@@ -293,6 +337,7 @@ int main(void)
         RIG_TEST(one_transaction_may_set_a_hundred_thousand_keys),
         RIG_TEST(deleted_keys_use_up_a_scans_budget),
         RIG_TEST(no_place_leads_a_scan_out_of_its_range),
+        RIG_TEST(the_sweep_rests_until_the_earliest_deadline),
         RIG_TEST(a_sweep_misses_no_key_that_moves_to_lmdb_meanwhile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
