@@ -62,16 +62,18 @@ static inline char *hf_field_put_bytes(char *at, enum hf_field field, struct hf_
 /* Returns the field, or 0 unless its head is whole, as short as can be and below 2^63. */
 static inline unsigned hf_field_take_head(struct hf_slice *rest, uint64_t *number)
 {
+    if (rest->size < 2)
+        return 0;
     const uint8_t *head = (const uint8_t *)rest->data;
-    *number = 0;
-    for (size_t i = 1; i < rest->size && i < HF_HEAD_LIMIT - 1; i++) {
-        *number |= (uint64_t)(head[i] & 0x7f) << 7 * (i - 1);
-        if (head[i] < 0x80) {
-            *rest = hf_slice_skip(*rest, i + 1);
-            return i == 1 || head[i] != 0 ? head[0] : 0;
-        }
+    size_t last = 1;
+    *number = head[last] & 0x7f;
+    while (head[last] >= 0x80) {
+        if (++last == hf_min(rest->size, HF_HEAD_LIMIT - 1) || head[last] == 0)
+            return 0;
+        *number |= (uint64_t)(head[last] & 0x7f) << 7 * (last - 1);
     }
-    return 0;
+    *rest = hf_slice_of(head + last + 1, rest->size - last - 1);
+    return head[0];
 }
 
 /* Both return false, and change nothing, unless that field comes next, as above and whole. */
@@ -79,7 +81,7 @@ static inline bool hf_field_take_number(struct hf_slice *rest, enum hf_field fie
                                         uint64_t *number)
 {
     struct hf_slice after = *rest;
-    uint64_t taken;
+    uint64_t taken = 0;
     if (hf_field_take_head(&after, &taken) != field)
         return false;
     *number = taken;
@@ -91,10 +93,10 @@ static inline bool hf_field_take_bytes(struct hf_slice *rest, enum hf_field fiel
                                        struct hf_slice *bytes)
 {
     struct hf_slice after = *rest;
-    uint64_t size;
+    uint64_t size = 0;
     if (hf_field_take_head(&after, &size) != field || size > after.size)
         return false;
     *bytes = hf_slice_of(after.data, size);
-    *rest = hf_slice_skip(after, size);
+    *rest = hf_slice_of(after.data + size, after.size - size);
     return true;
 }

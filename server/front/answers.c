@@ -36,7 +36,8 @@ static bool recall_from(struct hf_slice record, const struct hf_client_tag *tag,
     return true;
 }
 
-bool hf_answers_recall(struct hf_txn *txn, const struct hf_client_tag *tag, struct hf_reply *reply)
+bool hf_answers_recall(struct hf_txn *txn, const struct hf_client_tag *tag, struct hf_reply *reply,
+                       uint64_t *keep_until_ms)
 {
     struct hf_item item;
     bool known = hf_txn_get(txn, HF_SHELF_ANSWERS, lane_of(tag), &item);
@@ -51,6 +52,8 @@ bool hf_answers_recall(struct hf_txn *txn, const struct hf_client_tag *tag, stru
         hf_native_add_time(reply->out, now_ms);
         return true;
     }
+    /* The record also stops the lane's earlier writes, whose tags may outlast this one. */
+    *keep_until_ms = hf_max(tag->expires_ms, known ? item.deadline_ms : 0);
     if (known || hf_txn_count(txn, HF_SHELF_ANSWERS) < LANE_LIMIT)
         return false;
     hf_reply_refuse(reply, RETRY_AFTER_MS,
@@ -58,18 +61,13 @@ bool hf_answers_recall(struct hf_txn *txn, const struct hf_client_tag *tag, stru
     return true;
 }
 
-void hf_answers_keep(struct hf_txn *txn, const struct hf_client_tag *tag, struct hf_slice reply)
+void hf_answers_keep(struct hf_txn *txn, const struct hf_client_tag *tag, struct hf_slice reply,
+                     uint64_t keep_until_ms, struct hf_buffer *record)
 {
-    /* The record also stops the lane's earlier writes, whose tags may outlast this one. */
-    struct hf_item earlier = {0};
-    (void)hf_txn_peek(txn, HF_SHELF_ANSWERS, lane_of(tag), &earlier);
-
-    struct hf_buffer record = {0};
-    hf_put_u8(&record, FORMAT);
-    hf_put_u64(&record, tag->sequence);
+    hf_buffer_clear(record);
+    hf_put_u8(record, FORMAT);
+    hf_put_u64(record, tag->sequence);
     if (reply.size <= HF_KEPT_REPLY_LIMIT)
-        hf_buffer_append(&record, reply);
-    hf_txn_put(txn, HF_SHELF_ANSWERS, lane_of(tag), hf_buffer_view(&record),
-               hf_max(tag->expires_ms, earlier.deadline_ms));
-    hf_buffer_free(&record);
+        hf_buffer_append(record, reply);
+    hf_txn_put(txn, HF_SHELF_ANSWERS, lane_of(tag), hf_buffer_view(record), keep_until_ms);
 }

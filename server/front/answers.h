@@ -9,8 +9,10 @@
 #include "server/front/request.h"
 
 /* Returns true if the write is not to run, having written its reply: the first answer, or why
- * there is none. */
-bool hf_answers_recall(struct hf_txn *txn, const struct hf_client_tag *tag, struct hf_reply *reply);
+ * there is none. Otherwise it sets until when the lane must hold the write's answer. */
+bool hf_answers_recall(struct hf_txn *txn, const struct hf_client_tag *tag, struct hf_reply *reply,
+                       uint64_t *keep_until_ms);
 
-/* In the transaction of the write itself. */
-void hf_answers_keep(struct hf_txn *txn, const struct hf_client_tag *tag, struct hf_slice reply);
+/* In the transaction of the write itself. `record` is scratch space. */
+void hf_answers_keep(struct hf_txn *txn, const struct hf_client_tag *tag, struct hf_slice reply,
+                     uint64_t keep_until_ms, struct hf_buffer *record);

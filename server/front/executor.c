@@ -40,6 +40,7 @@ void hf_executor_free(struct hf_executor *executor)
     hf_cursors_free(executor->host.cursors);
     hf_changes_free(executor->host.changes);
     hf_buffer_free(&executor->reply);
+    hf_buffer_free(&executor->answer);
     hf_arena_free(&executor->arena);
 }
 
@@ -206,7 +207,8 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
                         "add a second");
         return conclude(executor, txn, writes, tag);
     }
-    if (once && hf_answers_recall(txn, &request->client_tag, &reply)) {
+    uint64_t keep_until_ms = 0;
+    if (once && hf_answers_recall(txn, &request->client_tag, &reply, &keep_until_ms)) {
         struct hf_outcome outcome = conclude(executor, txn, writes, tag);
         /* In a pair, the first attempt may have committed, and been checkpointed, on one disk. */
         outcome.gate.index =
@@ -223,7 +225,8 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
         return (struct hf_outcome){.parked = true};
     }
     if (once && !waits)
-        hf_answers_keep(txn, &request->client_tag, hf_buffer_view(reply.out));
+        hf_answers_keep(txn, &request->client_tag, hf_buffer_view(reply.out), keep_until_ms,
+                        &executor->answer);
     return conclude(executor, txn, writes, tag);
 }
 

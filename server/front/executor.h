@@ -26,6 +26,7 @@ struct hf_executor {
     struct hf_host host;
     struct hf_resumption resumption;
     struct hf_buffer reply;
+    struct hf_buffer answer; /* Scratch space for a tagged write's. */
     struct hf_arena arena;
     uint64_t epoch; /* Which the cursors, changes, waiters and watches belong to. */
     uint64_t sweep_at_us;

@@ -4,6 +4,10 @@
 #include "proto/frame.h"
 #include "proto/limits.h"
 
+enum {
+    USUAL_WORD_LIMIT = 8
+};
+
 static void take_u32_if_any(struct hf_slice *rest, enum hf_field field, uint32_t *number)
 {
     uint64_t wide;
@@ -19,24 +23,31 @@ static bool read_tag(struct hf_slice rest, struct hf_native_command *command)
            rest.size == 0;
 }
 
-static bool read_command(struct hf_slice body, struct hf_arena *arena,
+static struct hf_words take_words(struct hf_slice *rest, struct hf_arena *arena)
+{
+    size_t room = USUAL_WORD_LIMIT;
+    struct hf_slice *words = hf_arena_alloc(arena, room * sizeof(*words));
+    size_t count = 0;
+    for (struct hf_slice word;
+         count < HF_WORD_LIMIT && hf_field_take_bytes(rest, HF_FIELD_COMMAND_WORD, &word);) {
+        if (count == room) {
+            room *= 2;
+            words =
+                memcpy(hf_arena_alloc(arena, room * sizeof(*words)), words, count * sizeof(*words));
+        }
+        words[count++] = word;
+    }
+    return (struct hf_words){words, count};
+}
+
+static bool read_command(struct hf_slice rest, struct hf_arena *arena,
                          struct hf_native_command *command)
 {
-    struct hf_slice rest = body;
-    size_t count = 0;
-    for (struct hf_slice word; hf_field_take_bytes(&rest, HF_FIELD_COMMAND_WORD, &word);)
-        count++;
+    command->words = take_words(&rest, arena);
     struct hf_slice tag = {0};
     command->has_tag = hf_field_take_bytes(&rest, HF_FIELD_COMMAND_TAG, &tag);
     take_u32_if_any(&rest, HF_FIELD_COMMAND_MAX_AGE, &command->max_age_ms);
-    if (rest.size > 0 || count > HF_WORD_LIMIT || (command->has_tag && !read_tag(tag, command)))
-        return false;
-
-    struct hf_slice *words = hf_arena_alloc(arena, count * sizeof(*words));
-    for (size_t i = 0; i < count; i++)
-        (void)hf_field_take_bytes(&body, HF_FIELD_COMMAND_WORD, &words[i]);
-    command->words = (struct hf_words){words, count};
-    return true;
+    return rest.size == 0 && (!command->has_tag || read_tag(tag, command));
 }
 
 static bool read_in_place(struct hf_slice rest, struct hf_arena *arena,

@@ -9,7 +9,7 @@
 
 enum {
     ROUNDS = 10000,
-    WORD_LIMIT = 8,
+    WORD_LIMIT = 40,
     TEXT_LIMIT = 20000
 };
 
@@ -138,8 +138,11 @@ static void a_command_that_protobuf_wrote_is_read_whole_and_usually_in_place(voi
 
         bool has_usual_tag =
             tag.lane.len > 0 && tag.sequence - 1 < INT64_MAX && tag.expires_ms - 1 < INT64_MAX;
-        if (request.id - 1 < INT64_MAX && (command.tag == NULL || has_usual_tag))
-            assert_int_equal(arena.used, command.n_words * sizeof(struct hf_slice));
+        bool is_usual = request.id - 1 < INT64_MAX && (command.tag == NULL || has_usual_tag);
+        if (is_usual && command.n_words > 0 && words[0].len > 0)
+            assert_true((uintptr_t)read.command.words.at[0].data -
+                            (uintptr_t)hf_buffer_data(&frame) <
+                        hf_buffer_size(&frame));
         hf_arena_free(&arena);
         hf_buffer_free(&frame);
     }
