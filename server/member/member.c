@@ -79,17 +79,6 @@ static void poll_store(struct hf_member *member)
         hf_member_fail_as(member, status, &err);
 }
 
-/* Secondaries first: their way to the disk is the longer. */
-bool hf_member_send_off(struct hf_member *member)
-{
-    bool again = hf_member_stream(member);
-    hf_links_flush(member->links);
-    hf_wal_favour_writes(member->wal, member->view->role == HF_ROLE_PRIMARY &&
-                                          member->view->group->mode == HF_MODE_ASYNC);
-    hf_wal_flush(member->wal);
-    return again;
-}
-
 uint64_t hf_member_end_pass(struct hf_member *member)
 {
     if (member->failed)
@@ -110,9 +99,12 @@ uint64_t hf_member_end_pass(struct hf_member *member)
     hf_member_update_room(member);
     again |= !had_room && member->has_room;
     hf_member_release_log(member);
-    hf_wal_flush(member->wal);
+    if (!hf_group_commit_is_gathering(member))
+        hf_wal_flush(member->wal);
     hf_report_mode(member);
     uint64_t due_us = hf_min(next_tick_us(member), hf_scrub_poll(member));
+    if (hf_group_commit_is_gathering(member))
+        due_us = hf_min(due_us, member->group_commit.overdue_us);
     return again ? 0 : hf_min(due_us, hf_links_next_poll_us(member->links));
 }
 

@@ -5,6 +5,7 @@
 
 #include "replication/wal/wal.h"
 #include "server/member/copy.h"
+#include "server/member/group_commit.h"
 #include "server/member/health.h"
 #include "server/member/lost.h"
 #include "server/member/member.h"
@@ -36,6 +37,7 @@ struct hf_member {
     struct hf_outgoing_copy outgoing[HF_PEER_LIMIT];
     struct hf_incoming_copy incoming;
     struct hf_buffer payload;
+    struct hf_group_commit group_commit;
     uint64_t followed_index; /* How far follower.h has read. */
     bool round_wanted;
     bool has_room;          /* In the log and the overlay. */
