@@ -243,6 +243,7 @@ static struct hf_disk *open_file(const struct hf_directory *directory, const cha
 {
     struct hf_disk *disk = hf_alloc(sizeof(*disk));
     atomic_init(&disk->references, 1);
+    hf_bulletin_init(&disk->bulletin);
     open_environment(disk, directory, name, fault);
     if (!hf_faulted(fault))
         open_databases(disk, is_new, fault);
@@ -337,5 +338,6 @@ void hf_disk_release(struct hf_disk *disk)
         return;
     if (disk->env != NULL)
         mdb_env_close(disk->env);
+    hf_bulletin_free(&disk->bulletin);
     free(disk);
 }

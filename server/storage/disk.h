@@ -7,6 +7,7 @@
 #include <lmdb.h>
 #include <stdatomic.h>
 
+#include "server/storage/bulletin.h"
 #include "server/storage/fault.h"
 #include "server/storage/shape.h"
 #include "server/storage/summary.h"
@@ -29,6 +30,7 @@ struct hf_disk {
     MDB_dbi blocks;
     MDB_dbi dropped;
     atomic_uint references;
+    struct hf_bulletin bulletin;
     unsigned slowness; /* The writer's: how often the size of its transactions has been halved. */
 };
 

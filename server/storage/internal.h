@@ -80,6 +80,7 @@ struct hf_store {
 
     struct hf_disk *disk;
     struct hf_view view;
+    struct hf_key_cache cache;
     struct hf_summary durable;       /* Of the checkpoint. */
     struct hf_checkpoint checkpoint; /* The same, as store.h shows it. */
     struct hf_checkpointer *checkpointer;
@@ -145,6 +146,15 @@ void hf_store_end_copies(struct hf_store *store);
 
 void hf_txn_forget_changes(struct hf_txn *txn);
 void hf_txn_keep_row(struct hf_txn *txn, struct hf_row *row); /* Once marked, before it changes. */
+
+/* shortcut.c */
+
+void hf_store_empty_cache(struct hf_store *store);
+void hf_store_update_cache(struct hf_store *store); /* While the view is paused. */
+
+/* What LMDB has for the key, by way of the cache. Resumes the view. */
+bool hf_store_find_record(struct hf_store *store, const struct hf_name *name,
+                          struct hf_key_record *record);
 
 /* lookup.c */
 

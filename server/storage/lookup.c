@@ -29,8 +29,7 @@ static bool find_on_disk(struct hf_txn *txn, const struct hf_name *name, struct 
     if (is_newer_than_disk(txn->store, name))
         return false;
     if (!hf_slice_equal(hf_stored_key_view(&txn->last_sought), name->stored)) {
-        hf_view_resume(&txn->store->view);
-        txn->last_found = hf_view_find(&txn->store->view, name->stored, &txn->last_record);
+        txn->last_found = hf_store_find_record(txn->store, name, &txn->last_record);
         hf_stored_key_copy(&txn->last_sought, name->stored);
     }
     *found = hf_found_on_disk(&txn->last_record);

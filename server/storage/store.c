@@ -46,12 +46,15 @@ static void read_disk(struct hf_store *store, struct hf_disk *disk)
 {
     struct hf_disk_state state = {0};
     store->disk = disk;
+    hf_bulletin_subscribe(&disk->bulletin, &store->secret);
     hf_view_open(&store->view, disk, &store->fault);
+    hf_view_remember_blocks(&store->view);
     hf_disk_load_state(disk, store->view.txn, &state, &store->fault);
     hf_view_pause(&store->view);
     set_checkpoint(store, &state.summary, state.target_index);
     hf_summary_free(&state.summary);
     start_layer(store);
+    hf_store_empty_cache(store);
 }
 
 static struct hf_store *create(const struct hf_store_options *options, int directory_fd)
@@ -110,6 +113,7 @@ void hf_store_close(struct hf_store *store)
     hf_layer_free(store->sealed);
     hf_layer_free(store->frozen);
     hf_slabs_free(&store->slabs);
+    hf_key_cache_free(&store->cache);
     hf_txn_free(&store->txn);
     hf_summary_free(&store->durable);
     close(store->directory.fd);
@@ -182,8 +186,8 @@ void hf_store_adopt(struct hf_store *store, struct hf_disk *disk)
     /* The checkpointer lets go last, because closing a replaced file frees all of its space. */
     hf_view_close(&store->view);
     hf_disk_release(store->disk);
-    hf_checkpointer_switch(store->checkpointer, disk);
     read_disk(store, disk);
+    hf_checkpointer_switch(store->checkpointer, disk);
     store->settled_index = store->checkpoint.position.index;
     store->sweep = (struct hf_sweep_place){0};
 }
@@ -191,7 +195,9 @@ void hf_store_adopt(struct hf_store *store, struct hf_disk *disk)
 void hf_store_collect(struct hf_store *store)
 {
     hf_view_pause(&store->view);
-    if (!hf_checkpointer_poll(store->checkpointer, &store->fault))
+    bool is_written = hf_checkpointer_poll(store->checkpointer, &store->fault);
+    hf_store_update_cache(store); /* After the poll, so that it hears all of a written batch. */
+    if (!is_written)
         return;
     set_checkpoint(store, &store->frozen->summary, hf_layer_last_index(store->frozen));
     hf_horizon_merge(&store->sweep.horizon, &store->frozen->horizon);

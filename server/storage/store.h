@@ -61,6 +61,21 @@ struct hf_change {
 enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *change,
                               struct hf_error *err);
 
+/* A key that a transaction will probably look up soon. Its bounds are those in txn.h. */
+struct hf_wish {
+    unsigned database;
+    struct hf_slice key;
+    bool wants_value;
+};
+
+enum {
+    HF_WISH_LIMIT = 32
+};
+
+/* Has the processor fetch what those lookups will read, so that they wait for memory together
+ * instead of one by one. It changes no answer. */
+void hf_store_prefetch(struct hf_store *store, const struct hf_wish *wishes, size_t count);
+
 /* Bytes of keys and values as of the last applied entry, which is what the quota counts. */
 uint64_t hf_store_data_size(const struct hf_store *store);
 

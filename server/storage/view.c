@@ -1,7 +1,22 @@
 #include "server/storage/view.h"
 
+#include <stdlib.h>
+
+#include "base/memory.h"
 #include "server/storage/name.h"
 #include "server/storage/prefetch.h"
+
+enum {
+    KNOWN_BLOCK_COUNT = 1 << 16 /* 4 GiB of the stream, in 1.5 MiB. */
+};
+
+/* `bytes` outlasts a pause, but is used only while a transaction holds the same snapshot again. No
+ * commit has come between, so the same pages lie in the same place in LMDB's map. */
+struct hf_known_block {
+    uint64_t number;
+    size_t snapshot;
+    const char *bytes;
+};
 
 void hf_view_open(struct hf_view *view, struct hf_disk *disk, struct hf_fault *fault)
 {
@@ -16,8 +31,18 @@ void hf_view_close(struct hf_view *view)
         mdb_cursor_close(view->keys);
     if (view->txn != NULL)
         mdb_txn_abort(view->txn);
+    free(view->known_blocks);
     view->keys = NULL;
     view->txn = NULL;
+    view->known_blocks = NULL;
+}
+
+void hf_view_remember_blocks(struct hf_view *view)
+{
+    if (hf_faulted(view->fault))
+        return;
+    view->snapshot = mdb_txn_id(view->txn);
+    view->known_blocks = hf_alloc(KNOWN_BLOCK_COUNT * sizeof(*view->known_blocks));
 }
 
 void hf_view_pause(struct hf_view *view)
@@ -32,8 +57,10 @@ void hf_view_resume(struct hf_view *view)
     if (!view->paused || hf_faulted(view->fault))
         return;
     view->paused = false;
-    if (hf_lmdb_ok(mdb_txn_renew(view->txn), "read", view->fault))
-        hf_lmdb_ok(mdb_cursor_renew(view->txn, view->keys), "read", view->fault);
+    if (!hf_lmdb_ok(mdb_txn_renew(view->txn), "read", view->fault))
+        return;
+    view->snapshot = mdb_txn_id(view->txn);
+    hf_lmdb_ok(mdb_cursor_renew(view->txn, view->keys), "read", view->fault);
 }
 
 static bool decode(const struct hf_view *view, struct hf_slice stored, struct hf_slice bytes,
@@ -77,18 +104,44 @@ bool hf_view_find(struct hf_view *view, struct hf_slice stored, struct hf_key_re
     return false;
 }
 
-const char *hf_view_block(struct hf_view *view, uint64_t number)
+/* Returns LMDB's result. */
+static int find_block(struct hf_view *view, uint64_t number, MDB_val *block)
 {
+    struct hf_known_block unused = {0};
+    struct hf_known_block *known =
+        view->known_blocks != NULL ? &view->known_blocks[number % KNOWN_BLOCK_COUNT] : &unused;
+    if (known->bytes != NULL && known->number == number && known->snapshot == view->snapshot) {
+        *block = hf_lmdb_value(hf_slice_of(known->bytes, HF_BLOCK_SIZE));
+        return MDB_SUCCESS;
+    }
     uint64_t big_endian = htobe64(number);
     MDB_val key = {.mv_size = sizeof(big_endian), .mv_data = &big_endian};
+    int result = mdb_get(view->txn, view->disk->blocks, &key, block);
+    if (result == MDB_SUCCESS && block->mv_size == HF_BLOCK_SIZE)
+        *known = (struct hf_known_block){number, view->snapshot, block->mv_data};
+    return result;
+}
+
+const char *hf_view_block(struct hf_view *view, uint64_t number)
+{
     MDB_val block;
     if (hf_faulted(view->fault) ||
-        !hf_lmdb_ok(mdb_get(view->txn, view->disk->blocks, &key, &block), "read", view->fault))
+        !hf_lmdb_ok(find_block(view, number, &block), "read", view->fault))
         return NULL;
     if (block.mv_size == HF_BLOCK_SIZE)
         return block.mv_data;
     hf_disk_damaged(view->fault, "a block has the wrong size");
     return NULL;
+}
+
+struct hf_slice hf_view_glimpse(struct hf_view *view, uint64_t address)
+{
+    MDB_val block;
+    if (hf_faulted(view->fault) ||
+        !hf_lmdb_found(find_block(view, address / HF_BLOCK_SIZE, &block), view->fault) ||
+        block.mv_size != HF_BLOCK_SIZE)
+        return (struct hf_slice){0};
+    return hf_slice_skip(hf_lmdb_slice(block), address % HF_BLOCK_SIZE);
 }
 
 /* Returns NULL after a fault. */

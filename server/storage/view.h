@@ -15,11 +15,16 @@ struct hf_view {
     MDB_txn *txn;
     MDB_cursor *keys;
     bool paused;
+    size_t snapshot;                     /* LMDB's number for it. */
+    struct hf_known_block *known_blocks; /* Or NULL. */
 };
 
 /* `disk` and `fault` must outlive the view, which is to be closed even if this fails. */
 void hf_view_open(struct hf_view *view, struct hf_disk *disk, struct hf_fault *fault);
 void hf_view_close(struct hf_view *view); /* Accepts a zeroed one. */
+
+/* For a view that lasts and never writes: it then seeks a block only once in each snapshot. */
+void hf_view_remember_blocks(struct hf_view *view);
 
 /* A paused view holds no snapshot; resuming takes the newest. Neither allocates. */
 void hf_view_pause(struct hf_view *view);
@@ -37,6 +42,10 @@ bool hf_view_read_head(struct hf_view *view, uint64_t address, struct hf_arena *
                        struct hf_record_head *head, struct hf_slice *key);
 
 const char *hf_view_block(struct hf_view *view, uint64_t number); /* NULL after a fault. */
+
+/* The unchecked bytes from `address` to the end of its block. Empty, and no fault, if there is no
+ * such block. */
+struct hf_slice hf_view_glimpse(struct hf_view *view, uint64_t address);
 
 /* A walk through `keys`, in order, with a cursor of its own. */
 struct hf_walk {

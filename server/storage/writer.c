@@ -45,6 +45,7 @@ void hf_writer_close(struct hf_writer *writer)
     hf_view_close(&writer->view);
     hf_summary_free(&writer->state.summary);
     hf_arena_free(&writer->scratch);
+    hf_buffer_free(&writer->draft);
     hf_appender_close(&writer->appender);
 }
 
@@ -84,12 +85,15 @@ static int put_key(struct hf_writer *writer, struct hf_slice stored,
     MDB_val key = hf_lmdb_value(stored);
     MDB_val value = {.mv_size = sizeof(bytes), .mv_data = bytes};
     writer->key_count++;
+    hf_bulletin_draft(&writer->view.disk->bulletin, &writer->draft, stored, record);
     return mdb_cursor_put(writer->view.keys, &key, &value, flags);
 }
 
 /* Deletes the key under the cursor. */
-static void delete_key(struct hf_writer *writer, const struct hf_key_record *record)
+static void delete_key(struct hf_writer *writer, struct hf_slice stored,
+                       const struct hf_key_record *record)
 {
+    hf_bulletin_draft(&writer->view.disk->bulletin, &writer->draft, stored, NULL);
     discount(writer, record);
     writer->key_count++;
     wrote(writer, mdb_cursor_del(writer->view.keys, 0));
@@ -149,7 +153,7 @@ void hf_writer_apply(struct hf_writer *writer, const struct hf_row *row)
         break;
     case HF_ROW_DELETED:
         if (exists)
-            delete_key(writer, &record);
+            delete_key(writer, row->stored, &record);
         break;
     case HF_ROW_BLANK:
     case HF_ROW_DEADLINE:
@@ -294,7 +298,8 @@ void hf_writer_commit(struct hf_writer *writer)
         return;
     /* A commit frees the transaction and its cursors even if it fails. */
     uint64_t begun_us = hf_clock_us();
-    wrote(writer, hf_lmdb_commit(view->txn));
+    if (wrote(writer, hf_lmdb_commit(view->txn)))
+        hf_bulletin_post(&view->disk->bulletin, &writer->draft);
     pace(view->disk, hf_clock_us() - begun_us);
     view->txn = NULL;
     view->keys = NULL;

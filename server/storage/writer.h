@@ -15,6 +15,7 @@ struct hf_writer {
     struct hf_appender appender;
     size_t key_count; /* Work done in the open transaction. */
     size_t byte_count;
+    struct hf_buffer draft;  /* For the disk's bulletin. */
     struct hf_arena scratch; /* Until the commit. */
 };
 

@@ -71,6 +71,17 @@ static void disturb(struct world *world)
     }
 }
 
+static void prefetch_some(struct world *world)
+{
+    struct hf_wish wishes[HF_WISH_LIMIT];
+    size_t count = hf_prng_between(&world->random, 0, HF_WISH_LIMIT);
+    for (unsigned i = 0; i < count; i++) {
+        size_t key = hf_prng_between(&world->random, 0, world->model.key_count - 1);
+        wishes[i] = (struct hf_wish){i % MODEL_DATABASE_COUNT, world->model.keys[key], i % 2 == 0};
+    }
+    hf_store_prefetch(world->rig->store, wishes, count);
+}
+
 /* Returns whether it came to cleaning. */
 static bool run_history(uint64_t seed, size_t key_count, size_t step_count, size_t call_limit)
 {
@@ -79,6 +90,7 @@ static bool run_history(uint64_t seed, size_t key_count, size_t step_count, size
     model_init(&world.model, seed, key_count);
     for (size_t step = 1; step <= step_count; step++) {
         world.rig->now_ms += hf_prng_between(&world.random, 0, 2);
+        prefetch_some(&world);
         model_transact(&world.model, world.rig, hf_prng_between(&world.random, 1, call_limit));
         rig_poll(world.rig);
         if (hf_prng_between(&world.random, 0, step_count / 100) == 0)

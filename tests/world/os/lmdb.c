@@ -21,6 +21,7 @@ struct item {
 };
 
 struct snapshot {
+    size_t id;
     struct database {
         const char *name;
         struct hf_buffer items;
@@ -168,6 +169,7 @@ int mdb_reader_check(MDB_env *env, int *dead)
 static struct snapshot *duplicate(const struct snapshot *snapshot)
 {
     struct snapshot *copy = hf_alloc(sizeof(*copy));
+    copy->id = snapshot->id + 1;
     for (size_t i = 0; i < DATABASE_LIMIT; i++) {
         copy->databases[i].name = snapshot->databases[i].name;
         hf_buffer_append(&copy->databases[i].items, hf_buffer_view(&snapshot->databases[i].items));
@@ -247,6 +249,11 @@ int mdb_txn_commit(MDB_txn *txn)
     int result = txn->changed ? publish(txn) : 0;
     mdb_txn_abort(txn);
     return result;
+}
+
+size_t mdb_txn_id(MDB_txn *txn)
+{
+    return txn->snapshot->id;
 }
 
 void mdb_txn_reset(MDB_txn *txn)

@@ -1,0 +1,51 @@
+/* What `keys` says of up to 1.3 million keys, in 37 MB, so that a lookup can skip that tree.
+ *
+ * It holds no keys, only one entry for each *tag*: 32 bits of a name's hash. So an entry may be
+ * another key's, and counts only if the block record that it points to has the key in question.
+ * Threads: one at a time; hf_key_note_of() any. */
+#pragma once
+
+#include "server/storage/record.h"
+
+/* A key record, less its sizes. */
+struct hf_key_facts {
+    uint64_t address : 56;
+    uint64_t shape_code : 8;
+    uint64_t deadline_ms : 44;
+    uint64_t epoch : 20;
+    uint64_t index : 56;
+    uint64_t line_count : 8; /* About the block record's size, in the processor's cache lines. */
+};
+
+/* What is now true of one key. */
+struct hf_key_note {
+    uint32_t tag;
+    bool has_facts; /* Not if the key is gone, or one of its numbers is too large for them. */
+    struct hf_key_facts facts;
+};
+
+/* `record` is NULL for a key that is gone. */
+struct hf_key_note hf_key_note_of(uint64_t hash, const struct hf_key_record *record);
+
+/* Zero it and fit it before any other call. The fields are private. */
+struct hf_key_cache {
+    uint32_t *tags; /* 0 in a free slot. */
+    struct hf_key_facts *facts;
+    size_t capacity;
+    size_t eviction_count;
+};
+
+void hf_key_cache_free(struct hf_key_cache *cache); /* Leaves it zeroed. */
+
+/* Resizes it, if it is too small for that many keys or far too large, and keeps what fits. */
+void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count);
+
+/* Takes the notes in order. Each may evict another key's entry. */
+void hf_key_cache_learn(struct hf_key_cache *cache, const struct hf_key_note *notes, size_t count);
+
+/* Returns NULL, or facts that are borrowed until the cache changes. It reads none of them. */
+const struct hf_key_facts *hf_key_cache_find(const struct hf_key_cache *cache, uint64_t hash);
+void hf_key_cache_prefetch(const struct hf_key_cache *cache, uint64_t hash); /* For a find. */
+
+struct hf_key_record hf_key_record_of(const struct hf_key_facts *facts,
+                                      const struct hf_record_head *head);
