@@ -111,6 +111,22 @@ const struct hf_command *hf_command_admit_forwarded(struct hf_words words, struc
     return hf_command_admit(words, true, reply);
 }
 
+size_t hf_command_wishes(struct hf_words words, unsigned database, struct hf_wish *wishes,
+                         size_t room)
+{
+    const struct hf_command *command = hf_command_of(words);
+    if (command == NULL || !hf_command_takes(command, words.count))
+        return 0;
+    struct hf_key_words keys = hf_command_keys(command, words);
+    size_t count = 0;
+    for (size_t at = keys.first; at < keys.end && count < room; at += keys.step) {
+        if (words.at[at].size <= HF_KEY_LIMIT)
+            wishes[count++] =
+                (struct hf_wish){words.at[at], database, command->access == HF_ACCESS_READ};
+    }
+    return count;
+}
+
 static void note_opening(struct hf_login *login, const struct hf_command *command)
 {
     if (command->run != hf_run_auth && command->run != hf_run_hello)

@@ -136,6 +136,11 @@ const struct hf_command *hf_command_admit(struct hf_words words, bool authentica
 /* The same for words from another member, which may name an internal command too. */
 const struct hf_command *hf_command_admit_forwarded(struct hf_words words, struct hf_reply *reply);
 
+/* Lists at most `room` of the keys that `words`, which are not empty, would look up if they were
+ * admitted. Returns how many. */
+size_t hf_command_wishes(struct hf_words words, unsigned database, struct hf_wish *wishes,
+                         size_t room);
+
 /* Does all that the client's own member does with what hf_command_admit() gave, NULL included: it
  * queues the command in a transaction, or runs it if it is the connection's. Returns NULL if the
  * reply is written, and otherwise the row that the primary must run, for call->words as they now

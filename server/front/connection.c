@@ -243,6 +243,31 @@ static bool take_preamble(struct hf_connection *connection, struct hf_slice *inp
     return true;
 }
 
+void hf_connection_foresee(struct hf_connection *connection, struct hf_foresight *foresight,
+                           size_t count_limit)
+{
+    struct hf_slice input = hf_buffer_view(&connection->socket->input);
+    if (input.size == 0 || connection->foreseen_size > 0 || connection->speech != HF_SPEECH_RESP ||
+        !connection->login.authenticated || !hf_member_can_read(member_of(connection)))
+        return;
+    struct hf_slice rest = input;
+    struct hf_slice room[HF_GLIMPSE_WORD_LIMIT];
+    struct hf_words words;
+    for (size_t i = 0; i < count_limit && !hf_foresight_is_full(foresight) &&
+                       hf_resp_glimpse(&rest, room, &words);
+         i++)
+        hf_foresight_add(foresight, words, connection->login.database);
+    connection->foreseen_size = input.size - rest.size;
+}
+
+static void fetch_ahead(struct hf_connection *connection)
+{
+    struct hf_foresight foresight;
+    foresight.count = 0;
+    hf_connection_foresee(connection, &foresight, HF_WISH_LIMIT);
+    hf_foresight_fetch(&foresight, member_of(connection));
+}
+
 /* Returns false if the input holds nothing more for us yet. */
 static bool take_next(struct hf_connection *connection, struct hf_arena *arena)
 {
@@ -256,8 +281,9 @@ static bool take_next(struct hf_connection *connection, struct hf_arena *arena)
     case HF_SPEECH_NATIVE: taken = take_native(connection, &input, arena); break;
     case HF_SPEECH_PEER: break;
     }
-    if (!connection->defers)
-        hf_buffer_consume(buffer, hf_buffer_size(buffer) - input.size);
+    size_t taken_size = connection->defers ? 0 : hf_buffer_size(buffer) - input.size;
+    hf_buffer_consume(buffer, taken_size);
+    connection->foreseen_size -= hf_min(connection->foreseen_size, taken_size);
     return taken;
 }
 
@@ -323,6 +349,7 @@ void hf_connection_serve(struct hf_connection *connection, struct hf_arena *aren
         connection->active_us = hf_member_now_us(dispatch->executor.member);
     while (!connection->starved && can_take(connection) &&
            hf_budget_allows(&dispatch->budget, hf_member_read_clock(dispatch->executor.member))) {
+        fetch_ahead(connection);
         connection->starved = !take_next(connection, arena) || hf_buffer_size(input) == 0;
         take_turn(connection, arena);
     }

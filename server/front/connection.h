@@ -5,6 +5,7 @@
 #include "server/front/admin.h"
 #include "server/front/conveyor.h"
 #include "server/front/cue.h"
+#include "server/front/foresight.h"
 #include "server/resp/resp.h"
 
 enum hf_speech {
@@ -21,6 +22,7 @@ struct hf_connection {
     struct hf_login login;
     enum hf_speech speech;
     struct hf_resp_parser parser;
+    size_t foreseen_size; /* The part of its input whose keys have been fetched. */
     char challenge[HF_NONCE_SIZE];
     uint64_t told_revision; /* Of the members whose addresses a native client has been given. */
     struct hf_admin_task task;
@@ -52,6 +54,10 @@ enum hf_need {
 void hf_connection_init(struct hf_connection *connection, const struct hf_config *config,
                         struct hf_dispatch *dispatch, struct hf_socket *socket, uint64_t id);
 void hf_connection_free(struct hf_connection *connection);
+
+/* Adds the keys of the next few requests in its input, unless that has been done. */
+void hf_connection_foresee(struct hf_connection *connection, struct hf_foresight *foresight,
+                           size_t count_limit);
 
 /* Takes requests from the input, within the dispatch's budget, and adds the replies that are ready
  * to the output. `arena` is scratch space. */

@@ -66,6 +66,23 @@ static bool flush(struct hf_front *front, struct hf_place *place)
     return need == HF_NEED_ANOTHER;
 }
 
+/* Only each one's first request: a connection looks along its own pipeline when its turn comes. */
+static void fetch_ahead(struct hf_front *front)
+{
+    struct hf_foresight foresight;
+    foresight.count = 0;
+    size_t place_count = 0;
+    HF_LIST_FOR_EACH (link, &front->port.busy) {
+        if (++place_count > SENDS_PER_PASS)
+            break;
+        hf_connection_foresee(&HF_CONTAINER_OF(link, struct hf_place, busy)->connection, &foresight,
+                              1);
+        if (hf_foresight_is_full(&foresight))
+            hf_foresight_fetch(&foresight, front->member);
+    }
+    hf_foresight_fetch(&foresight, front->member);
+}
+
 /* Those served go to the back, so whoever the budget did not reach is first in the next pass.
  * All the commands run before any reply is sent: the store and the kernel each keep their caches.
  */
@@ -75,6 +92,7 @@ static bool serve_busy(struct hf_front *front)
     *budget = (struct hf_budget){0};
     struct hf_list served;
     hf_list_init(&served);
+    fetch_ahead(front);
     size_t sending = 0;
     while (!hf_list_is_empty(&front->port.busy) && sending < SENDS_PER_PASS &&
            hf_budget_allows(budget, hf_member_now_us(front->member))) {

@@ -173,3 +173,25 @@ enum hf_status hf_resp_parse(struct hf_resp_parser *parser, struct hf_slice *inp
     *parser = (struct hf_resp_parser){0};
     return HF_OK;
 }
+
+bool hf_resp_glimpse(struct hf_slice *input, struct hf_slice room[HF_GLIMPSE_WORD_LIMIT],
+                     struct hf_words *words)
+{
+    size_t at = 0;
+    int64_t count = 0;
+    if (input->size == 0 || input->data[0] != '*' || take_header(*input, &at, &count) != HF_OK ||
+        count < 1 || count > HF_GLIMPSE_WORD_LIMIT)
+        return false;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t size = 0;
+        if (at == input->size || input->data[at] != '$' ||
+            take_header(*input, &at, &size) != HF_OK || size < 0 || at + size + 2 > input->size ||
+            memcmp(input->data + at + size, "\r\n", 2) != 0)
+            return false;
+        room[i] = hf_slice_of(input->data + at, size);
+        at += size + 2;
+    }
+    *words = (struct hf_words){room, count};
+    *input = hf_slice_skip(*input, at);
+    return true;
+}

@@ -22,3 +22,13 @@ struct hf_resp_parser {
  * words: send *err, which starts with "ERR ", and close the connection. */
 enum hf_status hf_resp_parse(struct hf_resp_parser *parser, struct hf_slice *input, size_t limit,
                              struct hf_arena *arena, struct hf_words *words, struct hf_error *err);
+
+enum {
+    HF_GLIMPSE_WORD_LIMIT = 64
+};
+
+/* A quick look at the request at the front of *input, which it moves past. Returns false, for
+ * hf_resp_parse() to deal with, unless that is a whole and sound array of 1 to
+ * HF_GLIMPSE_WORD_LIMIT words. *words borrows from the input and from `room`. */
+bool hf_resp_glimpse(struct hf_slice *input, struct hf_slice room[HF_GLIMPSE_WORD_LIMIT],
+                     struct hf_words *words);

@@ -63,8 +63,8 @@ enum hf_status hf_store_apply(struct hf_store *store, const struct hf_change *ch
 
 /* A key that a transaction will probably look up soon. Its bounds are those in txn.h. */
 struct hf_wish {
-    unsigned database;
     struct hf_slice key;
+    unsigned database;
     bool wants_value;
 };
 

@@ -23,11 +23,32 @@ static void put_array(struct hf_buffer *out, struct hf_words words)
     }
 }
 
+/* A glimpse may give up, but never sees anything other than what the parser does. */
+static void check_glimpse(struct hf_slice input)
+{
+    struct hf_slice room[HF_GLIMPSE_WORD_LIMIT];
+    struct hf_slice rest = input;
+    struct hf_words seen;
+    if (!hf_resp_glimpse(&rest, room, &seen))
+        return;
+    struct hf_arena arena = {0};
+    struct hf_words words;
+    struct hf_error err;
+    if (hf_resp_parse(&(struct hf_resp_parser){0}, &input, HF_REQUEST_LIMIT, &arena, &words,
+                      &err) == HF_OK)
+        HF_ASSERT(input.size == rest.size && words.count == seen.count &&
+                  memcmp(words.at, seen.at, seen.count * sizeof(*seen.at)) == 0);
+    else
+        HF_ASSERT(strstr(err.message, "HTTP") != NULL);
+    hf_arena_free(&arena);
+}
+
 static void parse_one(struct connection *connection)
 {
     size_t size = hf_buffer_size(&connection->input);
     char *copy = fuzz_copy(hf_buffer_view(&connection->input));
     struct hf_slice rest = hf_slice_of(copy, size);
+    check_glimpse(rest);
     struct hf_arena arena = {0};
     struct hf_words words;
     struct hf_error err;

@@ -77,7 +77,7 @@ static void prefetch_some(struct world *world)
     size_t count = hf_prng_between(&world->random, 0, HF_WISH_LIMIT);
     for (unsigned i = 0; i < count; i++) {
         size_t key = hf_prng_between(&world->random, 0, world->model.key_count - 1);
-        wishes[i] = (struct hf_wish){i % MODEL_DATABASE_COUNT, world->model.keys[key], i % 2 == 0};
+        wishes[i] = (struct hf_wish){world->model.keys[key], i % MODEL_DATABASE_COUNT, i % 2 == 0};
     }
     hf_store_prefetch(world->rig->store, wishes, count);
 }
