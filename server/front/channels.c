@@ -1,6 +1,7 @@
 #include "server/front/channels.h"
 
 #include "server/commands/audience.h"
+#include "server/front/foresight.h"
 #include "server/front/parcel.h"
 
 #define UNSENT_LIMIT (4 * HF_MIB)
@@ -208,6 +209,22 @@ static enum hf_verdict run_next(struct hf_channels *channels, struct hf_channel 
     return HF_VERDICT_TAKEN;
 }
 
+/* Returns the size of the rest of the parcel, which it has not looked at. */
+static size_t fetch_ahead(struct hf_channels *channels, struct hf_slice parcel)
+{
+    struct hf_foresight foresight;
+    foresight.count = 0;
+    struct hf_tag tag;
+    struct hf_request request;
+    hf_arena_reset(&channels->arena);
+    for (size_t i = 0; i < HF_WISH_LIMIT && !hf_foresight_is_full(&foresight) &&
+                       hf_parcel_take_request(&parcel, &channels->arena, &tag, &request);
+         i++)
+        hf_foresight_add(&foresight, request.words, request.database);
+    hf_foresight_fetch(&foresight, channels->executor->member);
+    return parcel.size;
+}
+
 enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_link *link,
                                        const Hf__Forward *forward, struct hf_slice parcel)
 {
@@ -215,7 +232,10 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
     if (channel == NULL)
         return HF_VERDICT_TAKEN; /* Unrun: the sender's next route sends it again. */
     struct hf_slice rest = hf_slice_skip(parcel, channel->taken_size);
+    size_t unseen_size = hf_member_can_read(channels->executor->member) ? rest.size : 0;
     while (rest.size > 0) {
+        if (rest.size <= unseen_size)
+            unseen_size = fetch_ahead(channels, rest);
         enum hf_verdict verdict = run_next(channels, channel, &rest);
         if (verdict != HF_VERDICT_TAKEN)
             return verdict;

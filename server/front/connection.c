@@ -243,18 +243,26 @@ static bool take_preamble(struct hf_connection *connection, struct hf_slice *inp
     return true;
 }
 
+static bool glimpse(const struct hf_connection *connection, struct hf_slice *input,
+                    struct hf_slice room[HF_GLIMPSE_WORD_LIMIT], struct hf_words *words)
+{
+    if (connection->speech == HF_SPEECH_NATIVE)
+        return hf_native_glimpse(input, room, HF_GLIMPSE_WORD_LIMIT, words);
+    return connection->speech == HF_SPEECH_RESP && hf_resp_glimpse(input, room, words);
+}
+
 void hf_connection_foresee(struct hf_connection *connection, struct hf_foresight *foresight,
                            size_t count_limit)
 {
     struct hf_slice input = hf_buffer_view(&connection->socket->input);
-    if (input.size == 0 || connection->foreseen_size > 0 || connection->speech != HF_SPEECH_RESP ||
-        !connection->login.authenticated || !hf_member_can_read(member_of(connection)))
+    if (input.size == 0 || connection->foreseen_size > 0 || !connection->login.authenticated ||
+        !hf_member_can_read(member_of(connection)))
         return;
     struct hf_slice rest = input;
     struct hf_slice room[HF_GLIMPSE_WORD_LIMIT];
     struct hf_words words;
     for (size_t i = 0; i < count_limit && !hf_foresight_is_full(foresight) &&
-                       hf_resp_glimpse(&rest, room, &words);
+                       glimpse(connection, &rest, room, &words);
          i++)
         hf_foresight_add(foresight, words, connection->login.database);
     connection->foreseen_size = input.size - rest.size;

@@ -50,16 +50,14 @@ static bool read_command(struct hf_slice rest, struct hf_arena *arena,
     return rest.size == 0 && (!command->has_tag || read_tag(tag, command));
 }
 
-static bool read_in_place(struct hf_slice rest, struct hf_arena *arena,
-                          struct hf_native_request *request)
+/* Reads all of a usual Request but its Command, whose bytes it gives. */
+static bool read_outside(struct hf_slice rest, struct hf_native_request *request,
+                         struct hf_slice *command)
 {
-    *request = (struct hf_native_request){0};
     if (!hf_field_take_number(&rest, HF_FIELD_REQUEST_ID, &request->id))
         return false;
     take_u32_if_any(&rest, HF_FIELD_REQUEST_TIMEOUT, &request->timeout_ms);
-    struct hf_slice body;
-    return hf_field_take_bytes(&rest, HF_FIELD_REQUEST_COMMAND, &body) && rest.size == 0 &&
-           read_command(body, arena, &request->command);
+    return hf_field_take_bytes(&rest, HF_FIELD_REQUEST_COMMAND, command) && rest.size == 0;
 }
 
 static struct hf_native_command command_of(const Hf__Command *wire, struct hf_arena *arena)
@@ -81,7 +79,9 @@ static struct hf_native_command command_of(const Hf__Command *wire, struct hf_ar
 bool hf_native_read_request(struct hf_slice frame, struct hf_arena *arena,
                             struct hf_native_request *request)
 {
-    if (read_in_place(frame, arena, request))
+    *request = (struct hf_native_request){0};
+    struct hf_slice command;
+    if (read_outside(frame, request, &command) && read_command(command, arena, &request->command))
         return true;
     const Hf__Request *wire = hf_message_unpack(&hf__request__descriptor, frame, arena);
     if (wire == NULL)
@@ -92,4 +92,20 @@ bool hf_native_read_request(struct hf_slice frame, struct hf_arena *arena,
     else
         request->other = wire;
     return true;
+}
+
+bool hf_native_glimpse(struct hf_slice *input, struct hf_slice *room, size_t room_count,
+                       struct hf_words *words)
+{
+    struct hf_slice frame;
+    struct hf_native_request request;
+    struct hf_slice command;
+    if (hf_frame_take(input, HF_REQUEST_LIMIT, &frame) != HF_OK ||
+        !read_outside(frame, &request, &command))
+        return false;
+    size_t count = 0;
+    while (count < room_count && hf_field_take_bytes(&command, HF_FIELD_COMMAND_WORD, &room[count]))
+        count++;
+    *words = (struct hf_words){room, count};
+    return count > 0;
 }

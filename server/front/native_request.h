@@ -25,3 +25,9 @@ struct hf_native_request {
 /* *request borrows from `frame` and `arena`. Returns false if the frame is malformed. */
 bool hf_native_read_request(struct hf_slice frame, struct hf_arena *arena,
                             struct hf_native_request *request);
+
+/* A quick look at the frame at the front of *input, which it moves past. Returns false unless that
+ * is whole, and begins as a usual command does. *words are its first `room_count` at most, and at
+ * least one; they borrow from the input and from `room`. */
+bool hf_native_glimpse(struct hf_slice *input, struct hf_slice *room, size_t room_count,
+                       struct hf_words *words);

@@ -18,6 +18,22 @@ static void check_command(const struct hf_native_command *ours, const Hf__Comman
                ours->sequence == tag->sequence && ours->expires_ms == tag->expires_ms));
 }
 
+/* It is only a hint, but it must see the words of a command that is sound. */
+static void check_glimpse(struct hf_slice frame, const struct hf_native_command *sound)
+{
+    struct hf_buffer framed = {0};
+    hf_put_sized(&framed, frame);
+    struct hf_slice rest = hf_buffer_view(&framed);
+    struct hf_slice room[2];
+    struct hf_words words;
+    if (hf_native_glimpse(&rest, room, HF_COUNT_OF(room), &words) && sound != NULL) {
+        HF_ASSERT(rest.size == 0 && words.count > 0 && words.count <= sound->words.count);
+        for (size_t i = 0; i < words.count; i++)
+            HF_ASSERT(hf_slice_equal(words.at[i], sound->words.at[i]));
+    }
+    hf_buffer_free(&framed);
+}
+
 static bool run(void *state, struct hf_slice input)
 {
     (void)state;
@@ -34,6 +50,7 @@ static bool run(void *state, struct hf_slice input)
         if (ours.other == NULL)
             check_command(&ours.command, theirs->command);
     }
+    check_glimpse(input, accepted && ours.other == NULL ? &ours.command : NULL);
     hf_arena_free(&arena);
     free(copy);
     return accepted;
