@@ -20,7 +20,7 @@ enum {
     HF_PREAMBLE_SIZE = 8,
     HF_FRAME_HEADER_SIZE = 4,
     HF_CLIENT_PROTOCOL_VERSION = 1,
-    HF_PEER_PROTOCOL_VERSION = 2,
+    HF_PEER_PROTOCOL_VERSION = 3,
 };
 
 enum hf_protocol {

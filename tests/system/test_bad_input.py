@@ -107,7 +107,7 @@ def test_a_newer_client_protocol_is_refused(member):
     assert refusal.value.code == pb.CODE_INCOMPATIBLE
 
 
-@pytest.mark.parametrize("version", [1, 3])
+@pytest.mark.parametrize("version", [2, 4])
 def test_another_version_of_the_peer_protocol_is_refused(member, version):
     with Connection(member.port) as connection:
         connection.send_bytes(preamble(b"P", version))

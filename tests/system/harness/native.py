@@ -36,7 +36,7 @@ class NativeError(Exception):
 
 def preamble(protocol=b"C", version=None):
     if version is None:
-        version = 2 if protocol == b"P" else 1
+        version = 3 if protocol == b"P" else 1
     return b"\x89HF" + protocol + struct.pack("<I", version)
 
 
