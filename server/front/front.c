@@ -24,7 +24,7 @@ struct hf_front {
     uint64_t started_us;
     uint64_t doze_until_us;
     uint64_t doze_route_number;
-    bool resumed; /* A client's parked request got its outcome, which may be ready to leave. */
+    bool resumed;            /* A parked request got its outcome, which may be ready to leave. */
     unsigned passes_to_skip; /* Before our own clients are served again. */
     struct hf_port port;
     struct hf_dispatch dispatch;
@@ -177,6 +177,7 @@ uint64_t hf_front_serve(struct hf_front *front)
 static void on_resumed(void *context, struct hf_tag tag, const struct hf_outcome *outcome)
 {
     struct hf_front *front = context;
+    front->resumed = true;
     if (tag.boot_id != 0) {
         hf_channels_on_resumed(&front->channels, tag, outcome);
         return;
@@ -185,7 +186,6 @@ static void on_resumed(void *context, struct hf_tag tag, const struct hf_outcome
     HF_ASSERT(place != NULL); /* Closing a connection withdraws its request. */
     hf_conveyor_on_resumed(&place->connection.conveyor, outcome);
     hf_place_schedule(place);
-    front->resumed = true;
 }
 
 static enum hf_verdict on_forwarded(struct hf_channels *channels, struct hf_link *link,
