@@ -199,6 +199,7 @@ static void finish_batch(struct load *load, struct connection *connection, uint6
     result->succeeded += connection->succeeded;
     result->failed += connection->size - connection->succeeded;
     result->elapsed_us = load->heard_us = now_us;
+    load->is_ending |= load->plan->ends_on_failure && result->failed > 0;
     if (connection->succeeded == connection->size)
         hf_histogram_add(&result->latency, now_us - connection->due_us);
     connection->size = 0;

@@ -53,6 +53,7 @@ struct hf_load_plan {
     /* A load that draws its keys goes on until both of these are reached. */
     uint64_t duration_ms;
     uint64_t requests;
+    bool ends_on_failure;
     int stop_fd; /* Any load ends early once this is readable. -1 for none. */
 
     /* May be NULL. Is called about five times a second. */

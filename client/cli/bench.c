@@ -228,6 +228,7 @@ static struct hf_load_plan plan_sweep(const struct bench *bench, enum hf_load_mo
 static enum hf_status set_keys(struct bench *bench, struct hf_error *err)
 {
     struct hf_load_plan plan = plan_sweep(bench, HF_LOAD_FILL);
+    plan.ends_on_failure = true; /* A full group refuses others' writes too, until we clean up. */
     enum hf_status status = run_stage(bench, "setting the keys", &plan, err);
     bench->keys_sent = bench->result.sent;
     return status == HF_OK ? check_failures(bench, err) : status;

@@ -69,6 +69,13 @@ def test_values_that_the_group_refuses_fail_the_run(make_group):
     assert (done.returncode, done.stdout) == (3, "") and "setting the keys" in done.stderr
 
 
+def test_it_does_not_keep_a_group_full(make_group):
+    group = make_group(1, max_data="64KiB")
+    done = group.tool("bench", "--keys=100000000")
+    assert (done.returncode, done.stdout) == (3, "") and "--max-data" in done.stderr
+    assert keys_of(group.primary()) == []
+
+
 def test_ctrl_c_removes_the_keys_which_would_expire_anyway(make_group):
     member = make_group(1).primary()
     with started("holdfast", "bench", "--server", member.address, "--keys=100", "--duration=1m",
