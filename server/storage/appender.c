@@ -88,8 +88,10 @@ void hf_appender_drain(struct hf_appender *appender)
     const struct queued *records = (const void *)hf_buffer_data(&appender->queue);
     size_t count = hf_buffer_size(&appender->queue) / sizeof(*records);
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_DISTANCE < count)
+        if (i + PREFETCH_DISTANCE < count) {
+            hf_prefetch(records[i + PREFETCH_DISTANCE].key);
             hf_prefetch(records[i + PREFETCH_DISTANCE].value);
+        }
         append_record(appender, &records[i]);
     }
     hf_buffer_clear(&appender->queue);

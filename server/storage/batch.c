@@ -27,6 +27,7 @@ static void commit_if_due(struct batch *batch)
         return;
     struct hf_workshop *shop = batch->shop;
     hf_gauge_update(&shop->gauge, shop->disk, &shop->fault);
+    batch->writer.is_pressed = atomic_load(&shop->is_pressed) && !hf_batch_is_urgent(&shop->gauge);
     atomic_store(&shop->written_count, batch->row_count);
     hf_wake(shop->waker);
 }

@@ -193,8 +193,14 @@ void hf_checkpointer_stop(struct hf_checkpointer *checkpointer)
 void hf_checkpointer_write(struct hf_checkpointer *checkpointer, const struct hf_layer *layer)
 {
     atomic_store(&checkpointer->shop.written_count, 0);
+    atomic_store(&checkpointer->shop.is_pressed, false);
     open_orders(checkpointer)->batch = layer;
     send_orders(checkpointer);
+}
+
+void hf_checkpointer_press(struct hf_checkpointer *checkpointer)
+{
+    atomic_store(&checkpointer->shop.is_pressed, true);
 }
 
 bool hf_checkpointer_poll(struct hf_checkpointer *checkpointer, struct hf_fault *fault)

@@ -1,5 +1,7 @@
 #include "server/storage/cleaner.h"
 
+#include "server/storage/prefetch.h"
+
 /* Garbage that is never worth cleaning. */
 #define TOLERATED_GARBAGE (256 * HF_KIB)
 /* What even the smallest batch may spend. */
@@ -76,7 +78,10 @@ static bool examine(struct hf_cleaner *cleaner, const struct hf_walk *walk)
         lap->next_head = record.address;
         return false;
     }
-    spend(cleaner, hf_record_size(record.key_size, record.value_size));
+    size_t size = hf_record_size(record.key_size, record.value_size);
+    spend(cleaner, size);
+    struct hf_slice bytes = hf_view_glimpse(walk->view, record.address);
+    hf_prefetch(hf_slice_of(bytes.data, hf_min(bytes.size, size)));
     return true;
 }
 

@@ -87,9 +87,10 @@ struct hf_store {
 
     struct hf_slabs slabs; /* Of the layers. */
     struct hf_layer *active;
-    struct hf_layer *sealed; /* Or NULL. Only while there is a frozen one. */
-    struct hf_layer *frozen; /* Or NULL. */
-    bool writing;            /* The checkpointer has the frozen layer. */
+    struct hf_layer *sealed;  /* Or NULL. Only while there is a frozen one. */
+    struct hf_layer *frozen;  /* Or NULL. */
+    bool writing;             /* The checkpointer has the frozen layer. */
+    size_t size_before_batch; /* Of the active layer, when it was given that. */
     uint64_t settled_index;
     uint64_t polled_index;   /* The last that was applied at the last poll. */
     uint64_t last_entry_us;  /* When a poll last saw a new entry. */

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "server/storage/prefetch.h"
 
 enum {
     LASTING_SHARD_COUNT = 128,
@@ -117,7 +118,7 @@ void hf_table_prefetch(const struct hf_table *table, const struct hf_name *name)
 {
     const struct hf_shard *shard = shard_of(table, name);
     if (shard->count > 0)
-        __builtin_prefetch(&shard->slots[name->hash & (shard->capacity - 1)]);
+        hf_prefetch_line(&shard->slots[name->hash & (shard->capacity - 1)]);
 }
 
 static void grow_shard(struct hf_shard *shard)

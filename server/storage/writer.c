@@ -3,11 +3,13 @@
 #include "base/clock.h"
 
 #define TXN_BYTE_LIMIT (4 * HF_MIB)
+#define QUICK_COMMIT_US (100 * HF_US_PER_MS)
 #define SLOW_COMMIT_US (500 * HF_US_PER_MS)
 
 enum {
     SLOWNESS_LIMIT = 5,
     TXN_KEY_LIMIT = 2000,
+    PRESSED_TXN_KEY_LIMIT = 6000,
     /* More than a transaction adds, yet few enough to keep LMDB's list of free pages short. */
     TRIM_BLOCK_LIMIT = 96
 };
@@ -275,7 +277,8 @@ bool hf_writer_trim(struct hf_writer *writer)
 bool hf_writer_is_due(const struct hf_writer *writer)
 {
     unsigned slowness = writer->view.disk->slowness;
-    return writer->key_count << slowness >= TXN_KEY_LIMIT ||
+    bool is_long = writer->is_pressed && writer->last_commit_us < QUICK_COMMIT_US;
+    return writer->key_count << slowness >= (is_long ? PRESSED_TXN_KEY_LIMIT : TXN_KEY_LIMIT) ||
            writer->byte_count << slowness >= TXN_BYTE_LIMIT;
 }
 
@@ -300,7 +303,8 @@ void hf_writer_commit(struct hf_writer *writer)
     uint64_t begun_us = hf_clock_us();
     if (wrote(writer, hf_lmdb_commit(view->txn)))
         hf_bulletin_post(&view->disk->bulletin, &writer->draft);
-    pace(view->disk, hf_clock_us() - begun_us);
+    writer->last_commit_us = hf_clock_us() - begun_us;
+    pace(view->disk, writer->last_commit_us);
     view->txn = NULL;
     view->keys = NULL;
     begin(writer);

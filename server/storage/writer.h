@@ -11,7 +11,9 @@ struct hf_writer {
     struct hf_view view;        /* Of the open transaction. */
     struct hf_disk_state state; /* Saved by each commit. */
     uint64_t clean_below;       /* A live record before this address moves when it is visited. */
+    bool is_pressed;            /* Fewer, longer transactions are wanted, if the disk is quick. */
 
+    uint64_t last_commit_us; /* How long it took. */
     struct hf_appender appender;
     size_t key_count; /* Work done in the open transaction. */
     size_t byte_count;
