@@ -53,10 +53,10 @@ class Progress:
             self._index = now.whole_index
             self._count += 1
 
-    def has_reached(self, count: int) -> bool:
+    def has_reached(self, count: int, must_clean: bool = False) -> bool:
         if time.monotonic() - self._looked_s >= _LOOK_INTERVAL_S:
             self._look()
-        return self._count >= count
+        return self._count >= count and (self._has_cleaned or not must_clean)
 
     def note_in(self, result: Round) -> Round:
         self._look()
@@ -87,7 +87,7 @@ class Contender:
             yield primary
 
     def apply(self, member: Member, load: Load, seconds: float, *flags: str,
-              checkpoints: int = 0) -> Round:
+              checkpoints: int = 0, must_clean: bool = False) -> Round:
         """In a turn. If given `checkpoints`, holdfast's ends early once it has made that many."""
         arguments = [load.mode, f"--keys={self.keys}", f"--connections={load.connections}",
                      f"--pipeline={load.pipeline}", f"--seed={next(self._seeds)}",
@@ -99,8 +99,9 @@ class Contender:
         if not (checkpoints and isinstance(self.group, HoldfastGroup)):
             return generate(self._options, self.group, member, arguments, self.sample_memory)
         made = Progress(self.group, member)
-        return made.note_in(generate(self._options, self.group, member, arguments,
-                                     lambda: self.sample_memory() or made.has_reached(checkpoints)))
+        return made.note_in(generate(
+            self._options, self.group, member, arguments,
+            lambda: self.sample_memory() or made.has_reached(checkpoints, must_clean)))
 
     def take_round(self, load: Load, is_strict: bool = True) -> Round:
         options, group = self._options, self.group

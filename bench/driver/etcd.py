@@ -74,7 +74,8 @@ class EtcdGroup(Group):
         raise BenchError("a switchover of etcd is not measured")
 
     def history_mark(self, primary: Member) -> object:
-        return f"term {_status_after_a_write(primary)['raftTerm']}"
+        with closing(Gateway(primary.address, timeout_s=30)) as gateway:
+            return f"term {gateway.call('maintenance/status', {})['raftTerm']}"
 
     def set_strict(self, is_strict: bool) -> None:
         assert is_strict

@@ -15,7 +15,7 @@ _PATIENCE_S = 600
 
 _LEAST_SHARE_KEPT = 0.6
 _MOST_RECEIVING_MIB = 64
-_MOST_MEMBER_MIB = 3 * 200 + 64  # Two overlays and a list for cleaning, of the default size.
+_MOST_MEMBER_MIB = 240 + 40 + 64  # The default overlay, the cache of keys, and the rest.
 
 
 @dataclass(frozen=True)

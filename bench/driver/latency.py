@@ -36,7 +36,7 @@ def _point(arena: Arena, setup: Setup, peak: float, offered: int, seconds: float
     contender = arena.by_setup[setup]
     with contender.turn() as primary:
         result = contender.apply(primary, WRITES, seconds, f"--rate={offered}",
-                                 checkpoints=checkpoints)
+                                 checkpoints=checkpoints, must_clean=True)
     progress(f"{setup}: {offered:,} writes/s offered: p99.9 {result.p999_ms:.2f} ms, "
              f"{result.failed + result.dropped} failed or dropped")
     return Point(setup, offered, peak, result)

@@ -33,7 +33,7 @@ _SIZES = {
     "view-seconds": (float, 12, 1, "length of a round of page views"),
     "runs": (int, 500, 20, "runs of 100 calls of each kind, for round-trip"),
     "trials": (int, 5, 1, "trials of each failover for holdfast"),
-    "peer-trials": (int, 2, 1, "trials of each failover for the peer"),
+    "peer-trials": (int, 2, 0, "trials of each failover for the peer"),
     "restarts": (int, 3, 1, "trials of recovery"),
     "calm-seconds": (float, 10, 1, "seconds of load before and after a copy, and of idling"),
     "busy-seconds": (float, 600, 5, "length of busy"),

@@ -127,7 +127,7 @@ def test_recovery_is_judged_by_its_worst_trial(changes, misses):
     assert len(missed(recoveries=[good, replace(good, **changes), good])) == misses
 
 
-def phase(writes, primary_mib=600, receiver_mib=10):
+def phase(writes, primary_mib=344, receiver_mib=10):
     return Phase(1, writes, primary_mib, receiver_mib)
 
 
@@ -140,8 +140,8 @@ def phase(writes, primary_mib=600, receiver_mib=10):
     ({"after": phase(111)}, ["full copy: throughput kept"]),
     ({"failed": 1}, ["full copy: throughput kept"]),
     ({"copying": phase(60, receiver_mib=65)}, ["full copy: peak memory"]),
-    ({"copying": phase(60, primary_mib=700)}, ["full copy: peak memory"]),
-    ({"catching_up": phase(60, receiver_mib=700)}, ["full copy: peak memory"]),
+    ({"copying": phase(60, primary_mib=345)}, ["full copy: peak memory"]),
+    ({"catching_up": phase(60, receiver_mib=345)}, ["full copy: peak memory"]),
 ])
 def test_a_full_copy_has_three_targets(changes, subjects):
     good = Copy(1, phase(90), phase(60), phase(60), phase(110), attempts=1, failed=0, is_whole=True)
