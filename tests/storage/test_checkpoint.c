@@ -97,9 +97,9 @@ static void the_active_layer_gets_half_as_much_again_during_a_batch(void **state
     rig_fill(rig, 0, 64, 1000, 1);
     rig->settled_index = 1;
     rig_poll(rig);
-    rig_fill(rig, 0, 10, 1000, 2);
+    rig_fill(rig, 0, 5, 1000, 2);
     assert_false(hf_store_is_full(rig->store));
-    rig_fill(rig, 10, 22, 1000, 2);
+    rig_fill(rig, 5, 27, 1000, 2);
     assert_true(hf_store_is_full(rig->store));
 }
 
