@@ -166,7 +166,7 @@ struct hf_found {
     struct hf_key_record record;
 };
 
-struct hf_found hf_found_on_disk(const struct hf_key_record *record);
+void hf_found_on_disk(struct hf_found *found, const struct hf_key_record *record);
 bool hf_txn_find(struct hf_txn *txn, const struct hf_name *name, struct hf_found *found);
 bool hf_txn_load(struct hf_txn *txn, const struct hf_name *name,
                  struct hf_found *found); /* Sets its item's value. */

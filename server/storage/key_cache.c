@@ -3,16 +3,19 @@
 #include "server/storage/key_cache.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/memory.h"
 #include "server/storage/prefetch.h"
 
 #define NO_SLOT SIZE_MAX
+#define SLOT_SIZE (sizeof(struct hf_key_facts) + sizeof(uint32_t))
 
 enum {
     WINDOW = 16,
     LEAST_CAPACITY = 160,
     GREATEST_CAPACITY = LEAST_CAPACITY << 13,
+    LEAST_MAPPED_CAPACITY = GREATEST_CAPACITY / 8, /* Huge pages spare a lookup two page walks. */
     SHRINK_FACTOR = 8,
     NOTES_AHEAD = 8, /* How far prefetching runs before learning. */
 };
@@ -59,8 +62,10 @@ struct hf_key_record hf_key_record_of(const struct hf_key_facts *facts,
 
 void hf_key_cache_free(struct hf_key_cache *cache)
 {
-    free(cache->tags);
-    free(cache->facts);
+    if (cache->capacity >= LEAST_MAPPED_CAPACITY)
+        (void)munmap(cache->facts, cache->capacity * SLOT_SIZE);
+    else
+        free(cache->facts);
     *cache = (struct hf_key_cache){0};
 }
 
@@ -105,11 +110,10 @@ void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count)
     if (capacity <= cache->capacity && capacity * SHRINK_FACTOR > cache->capacity)
         return;
     struct hf_key_cache old = *cache;
-    *cache = (struct hf_key_cache){
-        .tags = hf_alloc(capacity * sizeof(*cache->tags)),
-        .facts = hf_alloc(capacity * sizeof(*cache->facts)),
-        .capacity = capacity,
-    };
+    size_t size = capacity * SLOT_SIZE;
+    cache->facts = capacity >= LEAST_MAPPED_CAPACITY ? hf_map(size) : hf_alloc(size);
+    cache->tags = (void *)(cache->facts + capacity);
+    cache->capacity = capacity;
     for (size_t slot = 0; slot < old.capacity; slot++) {
         if (old.tags[slot] != 0)
             put(cache, old.tags[slot], &old.facts[slot]);

@@ -29,8 +29,8 @@ struct hf_key_note hf_key_note_of(uint64_t hash, const struct hf_key_record *rec
 
 /* Zero it and fit it before any other call. The fields are private. */
 struct hf_key_cache {
-    uint32_t *tags; /* 0 in a free slot. */
     struct hf_key_facts *facts;
+    uint32_t *tags; /* In the same allocation. 0 in a free slot. */
     size_t capacity;
     size_t eviction_count;
 };

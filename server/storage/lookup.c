@@ -4,17 +4,15 @@
 /* Of values that are copied because they span blocks. */
 #define GATHERED_LIMIT (256 * HF_MIB)
 
-struct hf_found hf_found_on_disk(const struct hf_key_record *record)
+void hf_found_on_disk(struct hf_found *found, const struct hf_key_record *record)
 {
-    return (struct hf_found){
-        .item = {.type = record->shape.type,
-                 .is_spread = record->shape.is_spread,
-                 .value_size = record->value_size,
-                 .deadline_ms = record->deadline_ms,
-                 .version = record->version},
-        .on_disk = true,
-        .record = *record,
-    };
+    found->item = (struct hf_item){.type = record->shape.type,
+                                   .is_spread = record->shape.is_spread,
+                                   .value_size = record->value_size,
+                                   .deadline_ms = record->deadline_ms,
+                                   .version = record->version};
+    found->on_disk = true;
+    found->record = *record;
 }
 
 /* The overlay has all of a collection that was spread after the checkpoint. */
@@ -32,7 +30,7 @@ static bool find_on_disk(struct hf_txn *txn, const struct hf_name *name, struct 
         txn->last_found = hf_store_find_record(txn->store, name, &txn->last_record);
         hf_stored_key_copy(&txn->last_sought, name->stored);
     }
-    *found = hf_found_on_disk(&txn->last_record);
+    hf_found_on_disk(found, &txn->last_record);
     return txn->last_found;
 }
 

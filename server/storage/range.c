@@ -58,7 +58,7 @@ bool hf_range_resolve(struct hf_range *range, struct hf_arena *arena, struct hf_
     struct hf_key_record record;
     if (!hf_walk_decode(&range->walk, &record))
         return false;
-    *found = hf_found_on_disk(&record);
+    hf_found_on_disk(found, &record);
     *key = hf_slice_skip(range->stored, HF_GENERATION_SIZE);
     struct hf_record_head head;
     return !hf_stored_key_is_cut(range->stored) ||

@@ -67,45 +67,58 @@ bool hf_store_find_record(struct hf_store *store, const struct hf_name *name,
     return true;
 }
 
-static uint64_t prefetch_slots(const struct hf_store *store, const struct hf_wish *wish)
+static uint64_t hash_of(const struct hf_store *store, const struct hf_wish *wish)
 {
     HF_ASSERT(wish->database < HF_SHELF_END && wish->key.size <= HF_KEY_LIMIT);
     struct hf_stored_key room;
     uint64_t generation = store->active->summary.databases[wish->database].generation;
-    struct hf_name name =
-        hf_name_of(&store->secret, hf_stored_key_make(&room, generation, wish->key), wish->key);
-    hf_key_cache_prefetch(&store->cache, name.hash);
-    hf_table_prefetch(&store->active->table, &name);
-    if (store->frozen != NULL)
-        hf_table_prefetch(&store->frozen->table, &name);
-    return name.hash;
+    struct hf_slice stored = hf_stored_key_make(&room, generation, wish->key);
+    return hf_name_of(&store->secret, stored, wish->key).hash;
 }
 
-static void prefetch_record(struct hf_store *store, const struct hf_wish *wish,
-                            const struct hf_key_facts *facts)
+static void prefetch_slots(const struct hf_store *store, uint64_t hash)
 {
+    hf_key_cache_prefetch(&store->cache, hash);
+    hf_table_prefetch(&store->active->table, &(struct hf_name){.hash = hash});
+    if (store->frozen != NULL)
+        hf_table_prefetch(&store->frozen->table, &(struct hf_name){.hash = hash});
+}
+
+/* The part of its block record that the wish is for; empty without `facts`. */
+static struct hf_slice wanted_bytes(struct hf_store *store, const struct hf_wish *wish,
+                                    const struct hf_key_facts *facts)
+{
+    if (facts == NULL)
+        return (struct hf_slice){0};
     size_t size = wish->wants_value ? facts->line_count * (size_t)HF_LINE_SIZE
                                     : hf_record_size(wish->key.size, 0);
     struct hf_slice bytes = hf_view_glimpse(&store->view, facts->address);
-    hf_prefetch(hf_slice_of(bytes.data, hf_min(bytes.size, size)));
+    return hf_slice_of(bytes.data, hf_min(bytes.size, size));
 }
 
-/* Each step needs what the one before it fetched, so each is taken for all of the keys in turn. */
+/* Each step needs what the one before it fetched, so each is taken for all of the keys in turn. The
+ * loops that fetch do little else, since the processor overlaps only misses that are close. */
 void hf_store_prefetch(struct hf_store *store, const struct hf_wish *wishes, size_t count)
 {
     HF_ASSERT(count <= HF_WISH_LIMIT);
     uint64_t hashes[HF_WISH_LIMIT];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_of(store, &wishes[i]);
+        prefetch_slots(store, hashes[i]);
+    }
+
     const struct hf_key_facts *facts[HF_WISH_LIMIT];
-    for (size_t i = 0; i < count; i++)
-        hashes[i] = prefetch_slots(store, &wishes[i]);
     for (size_t i = 0; i < count; i++) {
         facts[i] = hf_key_cache_find(&store->cache, hashes[i]);
-        if (facts[i] != NULL)
-            hf_prefetch(hf_slice_of(facts[i], sizeof(*facts[i])));
+        hf_prefetch(hf_slice_of(facts[i], facts[i] == NULL ? 0 : sizeof(*facts[i])));
     }
+
+    struct hf_slice records[HF_WISH_LIMIT];
     hf_view_resume(&store->view);
-    for (size_t i = 0; i < count; i++) {
-        if (facts[i] != NULL)
-            prefetch_record(store, &wishes[i], facts[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        records[i] = wanted_bytes(store, &wishes[i], facts[i]);
+    for (size_t i = 0; i < count; i++)
+        hf_prefetch_line(records[i].data); /* Each has a page of its own to be looked up. */
+    for (size_t i = 0; i < count; i++)
+        hf_prefetch(records[i]);
 }
