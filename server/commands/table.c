@@ -457,16 +457,15 @@ static const struct hf_command internal_commands[] = {
 };
 /* clang-format on */
 
-/* Names are short and mostly differ at once, so this beats a call to strcmp(). */
+/* Both names are padded with zeros, and most differ in their first eight bytes. */
 static int compare_name(const void *sought, const void *row)
 {
-    const unsigned char *a = sought;
-    const unsigned char *b = (const unsigned char *)((const struct hf_command *)row)->name;
-    while (*a == *b && *a != '\0') {
-        a++;
-        b++;
-    }
-    return *a - *b;
+    const char *name = ((const struct hf_command *)row)->name;
+    uint64_t a = __builtin_bswap64(hf_load_u64(sought));
+    uint64_t b = __builtin_bswap64(hf_load_u64(name));
+    if (a != b)
+        return a < b ? -1 : 1;
+    return name[sizeof(b) - 1] == '\0' ? 0 : strcmp(sought, name);
 }
 
 /* `name` is zeroed after its first `size` bytes; `word` completes it. */

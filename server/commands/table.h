@@ -45,11 +45,11 @@ struct hf_command {
 
     bool has_subcommands; /* Though it runs without one too. */
     bool waits_turn;
+    bool is_lookup;
     enum hf_cue cue;
     /* Unless it is NULL: gives the row for these words, which may be one with another access. */
     const struct hf_command *(*refine)(const struct hf_command *command, struct hf_words words);
     bool outlasts_primary; /* A read that the member's own data answers when there is none. */
-    bool is_lookup;
     bool before_login;
     bool for_discovery; /* Also before a login, provided that Redis clients have a way to log in. */
     bool while_subscribed; /* A RESP2 connection that has subscriptions may send it. */

@@ -69,17 +69,17 @@ static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
         connection->conveyor.dispatch->stats.rejected_count++;
         return refuse_and_quit(connection, HF_UNAVAILABLE, "ERR " TOO_MANY_CLIENTS);
     }
-    struct hf_words words;
+    struct hf_request request = {0};
     struct hf_error err;
-    enum hf_status status =
-        hf_resp_parse(&connection->parser, input, request_limit(connection), arena, &words, &err);
+    enum hf_status status = hf_resp_parse(&connection->parser, input, request_limit(connection),
+                                          arena, &request.words, &err);
     if (status == HF_NOT_FOUND)
         return false;
     if (status != HF_OK)
         return refuse_and_quit(connection, status, err.message);
-    if (words.count > 0)
-        hf_intake_command(connection, ticket_for(connection, 0, 0),
-                          (struct hf_request){.words = words}, 0, arena);
+    struct hf_ticket ticket = ticket_for(connection, 0, 0);
+    if (request.words.count > 0)
+        hf_intake_command(connection, &ticket, &request, 0, arena);
     return true;
 }
 
@@ -141,7 +141,7 @@ static void take_native_command(struct hf_connection *connection, struct hf_tick
         uint64_t revision = hf_member_revision(member_of(connection));
         ticket.tells_members = connection->told_revision != revision;
         connection->told_revision = revision;
-        hf_intake_command(connection, ticket, request, command->max_age_ms, arena);
+        hf_intake_command(connection, &ticket, &request, command->max_age_ms, arena);
     }
 }
 

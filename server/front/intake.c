@@ -85,46 +85,46 @@ static bool has_cue(struct hf_connection *connection, const struct hf_ticket *ti
 }
 
 /* `request` has its command, its words, and any tag. */
-static void submit(struct hf_connection *connection, struct hf_ticket ticket,
-                   struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena)
+static void submit(struct hf_connection *connection, struct hf_ticket *ticket,
+                   struct hf_request *request, uint64_t max_age_ms, struct hf_arena *arena)
 {
     const struct hf_login *login = &connection->login;
-    request.dialect = login->dialect;
-    request.database = login->database;
-    request.wait_ms = hf_command_wait_ms(request.command, request.words);
-    ticket.is_kept = hf_transaction_is_unfinished(&login->transaction);
-    ticket.is_muted &= !ticket.is_kept;
-    if (!ticket.native)
-        hf_conceal_ids(&request, &ticket, arena);
-    if (max_age_ms == 0 || !read_stale(connection, &ticket, &request, max_age_ms))
-        hf_conveyor_submit(&connection->conveyor, &ticket, &request);
+    request->dialect = login->dialect;
+    request->database = login->database;
+    request->wait_ms = hf_command_wait_ms(request->command, request->words);
+    ticket->is_kept = hf_transaction_is_unfinished(&login->transaction);
+    ticket->is_muted &= !ticket->is_kept;
+    if (!ticket->native)
+        hf_conceal_ids(request, ticket, arena);
+    if (max_age_ms == 0 || !read_stale(connection, ticket, request, max_age_ms))
+        hf_conveyor_submit(&connection->conveyor, ticket, request);
 }
 
-void hf_intake_command(struct hf_connection *connection, struct hf_ticket ticket,
-                       struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena)
+void hf_intake_command(struct hf_connection *connection, struct hf_ticket *ticket,
+                       struct hf_request *request, uint64_t max_age_ms, struct hf_arena *arena)
 {
     struct hf_login *login = &connection->login;
     struct hf_reply reply = begin_reply(connection);
     struct hf_call call = prepare_call(connection, &reply, arena);
-    call.words = request.words;
+    call.words = request->words;
     const struct hf_command *command = hf_command_admit(call.words, login->authenticated, &reply);
     if (command != NULL && hf_command_access(command) == HF_ACCESS_CONNECTION) {
         if (!has_turn(connection, command) ||
-            !has_cue(connection, &ticket, hf_command_cue(command, &call)))
+            !has_cue(connection, ticket, hf_command_cue(command, &call)))
             return;
         call.wall_ms = hf_wall_ms();
     }
-    request.command = hf_command_receive(command, &call);
-    request.words = call.words;
-    ticket.is_muted = login->reply_mode != HF_REPLIES_ON;
-    if (request.command != NULL) {
+    request->command = hf_command_receive(command, &call);
+    request->words = call.words;
+    ticket->is_muted = login->reply_mode != HF_REPLIES_ON;
+    if (request->command != NULL) {
         submit(connection, ticket, request, max_age_ms, arena);
         return;
     }
     /* Before the reply, so that a PUBLISH which follows it counts this subscriber. */
     struct hf_dispatch *dispatch = connection->conveyor.dispatch;
     hf_route_tell_tallies(&dispatch->route, &dispatch->audience);
-    hf_conveyor_reply(&connection->conveyor, &ticket, hf_buffer_view(reply.out));
+    hf_conveyor_reply(&connection->conveyor, ticket, hf_buffer_view(reply.out));
     if (login->transaction.abandoned_round != 0)
         hf_conveyor_unwatch(&connection->conveyor, login->transaction.abandoned_round);
     login->transaction.abandoned_round = 0;

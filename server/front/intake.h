@@ -5,10 +5,10 @@
 
 #include "server/front/connection.h"
 
-/* `request` has its words, and any tag. If this sets connection->defers, nothing was done, and the
- * command must be given again later. */
-void hf_intake_command(struct hf_connection *connection, struct hf_ticket ticket,
-                       struct hf_request request, uint64_t max_age_ms, struct hf_arena *arena);
+/* `request` has its words, and any tag; this fills in the rest of it and of `ticket`. If it sets
+ * connection->defers, nothing was done, and the command must be given again later. */
+void hf_intake_command(struct hf_connection *connection, struct hf_ticket *ticket,
+                       struct hf_request *request, uint64_t max_age_ms, struct hf_arena *arena);
 
 /* Answers an EXEC that was left unfinished, once the conveyor has kept the primary's reply. */
 void hf_intake_finish_transaction(struct hf_connection *connection, struct hf_arena *arena);
