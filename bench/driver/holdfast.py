@@ -25,6 +25,14 @@ class Checkpoint(NamedTuple):
         return self.target_index > self.whole_index
 
 
+def read_checkpoint(data: Path) -> Checkpoint:
+    """The layout is in docs/storage.md. mdb_dump prints each key and value as a line of hex."""
+    lines = run(["mdb_dump", "-n", "-s", "meta", data / "store/data.mdb"]).split()
+    state = bytes.fromhex(lines[lines.index(b"state".hex()) + 1])
+    target_index, head, _tail, _live_size, _epoch, index = struct.unpack_from("<6Q", state)
+    return Checkpoint(index, target_index, head)
+
+
 class HoldfastGroup(Group):
     needs_wait = False
     has_sessions = True
@@ -77,12 +85,7 @@ class HoldfastGroup(Group):
             self._is_strict = is_strict
 
     def checkpoint(self, member: Member) -> Checkpoint:
-        """The layout is in docs/storage.md. mdb_dump prints each key and value as a line of hex."""
-        file = self.directory / member.host.id / "store/data.mdb"
-        lines = run(["mdb_dump", "-n", "-s", "meta", file]).split()
-        state = bytes.fromhex(lines[lines.index(b"state".hex()) + 1])
-        target_index, head, _tail, _live_size, _epoch, index = struct.unpack_from("<6Q", state)
-        return Checkpoint(index, target_index, head)
+        return read_checkpoint(self.directory / member.host.id)
 
     def make_primary(self, member: Member) -> None:
         if self.await_primary() is not member:

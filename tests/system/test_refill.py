@@ -2,7 +2,7 @@
 
 import pytest
 
-from driver.recovery import read_checkpoint
+from driver.holdfast import read_checkpoint
 from harness import Ledger, RespError, wait_until
 
 SHORT_LOG = {"checkpoint_size": "256KiB", "log_retention": "256KiB"}
