@@ -85,17 +85,22 @@ static bool examine(struct hf_cleaner *cleaner, const struct hf_walk *walk)
     return true;
 }
 
+/* The lap frees the blocks of any key that it skips, so it checks where it rests and resumes. */
 static void seek_mover(struct hf_cleaner *cleaner)
 {
+    struct hf_slice from = hf_stored_key_view(&cleaner->lap.next_key);
+    struct hf_key_record record;
     struct hf_walk walk;
-    hf_walk_open(&walk, &cleaner->writer->view, hf_stored_key_view(&cleaner->lap.next_key));
+    hf_walk_open(&walk, &cleaner->writer->view, from);
+    if (from.size > 0 && !(walk.valid && hf_slice_equal(walk.stored, from)))
+        (void)hf_view_find(walk.view, from, &record); /* Deleted, or damage misled the search. */
     for (size_t count = 0; walk.valid && count < KEYS_PER_STEP; count++) {
         cleaner->has_mover = examine(cleaner, &walk);
         if (cleaner->has_mover)
             break;
         hf_walk_next(&walk);
     }
-    if (walk.valid)
+    if (walk.valid && (cleaner->has_mover || hf_walk_decode(&walk, &record)))
         hf_stored_key_copy(&cleaner->lap.next_key, walk.stored);
     cleaner->has_lapped = !walk.valid;
     hf_walk_close(&walk);

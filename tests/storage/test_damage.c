@@ -106,6 +106,31 @@ static void cleaning_gives_no_damaged_value_a_fresh_checksum(void **state)
     expect_damage_on_read(rig);
 }
 
+/* A lap rests after 256 keys that need no moving. Those in the oldest stretch come after them. */
+static void a_damaged_key_does_not_lead_cleaning_past_sound_ones(void **state)
+{
+    struct rig *rig = *state;
+    rig_fill(rig, 300, 700, 8, 1);
+    rig_fill(rig, 1000, 1, HF_MIB, 1);
+    rig_checkpoint(rig);
+    rig_fill(rig, 0, 300, 8, 1);
+    rig_fill(rig, 1000, 1, 8, 1);
+    rig_checkpoint(rig);
+    rig_close(rig);
+    files_flip_bit(rig, "key:0000256", 0); /* It now sorts after all others. */
+
+    rig->checkpoint_size = HF_KIB;
+    rig_reopen(rig);
+    rig_fill(rig, 1000, 1, HF_KIB, 1);
+    enum hf_status status;
+    while ((status = hf_store_poll(rig->store, rig->last_index, 0, &rig->err)) == HF_OK &&
+           hf_store_checkpoint(rig->store)->position.index < rig->last_index)
+        rig_await_wake(rig);
+    rig_reopen(rig);
+    rig_expect_filled(rig, 600, 400, 8, 1);
+    assert_int_equal(status, HF_CORRUPT);
+}
+
 static void damaged_state_is_refused_at_open(void **state)
 {
     struct rig *rig = *state;
@@ -157,6 +182,7 @@ int main(void)
         RIG_TEST(a_flipped_bit_in_any_field_of_a_key_record_is_caught),
         RIG_TEST(damage_is_not_copied),
         RIG_TEST(cleaning_gives_no_damaged_value_a_fresh_checksum),
+        RIG_TEST(a_damaged_key_does_not_lead_cleaning_past_sound_ones),
         RIG_TEST(damaged_state_is_refused_at_open),
         RIG_TEST(a_truncated_file_is_refused_at_open),
         RIG_TEST(a_newer_format_is_refused_at_open),
