@@ -27,21 +27,13 @@ uint64_t hf_excess_garbage(const struct hf_disk_state *state, const struct hf_ga
     return used - hf_min(used, allowed);
 }
 
-static uint64_t tree_size(const struct hf_summary *summary)
-{
-    uint64_t count = 0;
-    for (unsigned i = 0; i < HF_SHELF_END; i++)
-        count += summary->databases[i].count + summary->databases[i].element_count;
-    return count * BYTES_PER_KEY;
-}
-
 /* Nothing is freed until the lap ends, so the stretch is no longer than it takes to outweigh what
  * is written meanwhile. */
 static struct hf_lap plan_lap(const struct hf_disk_state *state, const struct hf_gauge *gauge,
                               uint64_t budget)
 {
-    uint64_t size =
-        hf_min(hf_excess_garbage(state, gauge), budget + 2 * tree_size(&state->summary));
+    uint64_t tree_size = hf_summary_record_count(&state->summary) * BYTES_PER_KEY;
+    uint64_t size = hf_min(hf_excess_garbage(state, gauge), budget + 2 * tree_size);
     return (struct hf_lap){.end = size > 0 ? state->head + size : 0, .next_head = state->tail};
 }
 

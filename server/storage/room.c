@@ -42,11 +42,9 @@ struct hf_store_room hf_store_room(const struct hf_store *store)
 static uint64_t estimate_live_size(const struct hf_store *store)
 {
     const struct hf_summary *summary = hf_store_summary(store);
-    uint64_t size = 0;
-    for (unsigned i = 0; i < HF_SHELF_END; i++) {
-        const struct hf_database *database = &summary->databases[i];
-        size += database->size + (database->count + database->element_count) * BYTES_PER_RECORD;
-    }
+    uint64_t size = hf_summary_record_count(summary) * BYTES_PER_RECORD;
+    for (unsigned i = 0; i < HF_SHELF_END; i++)
+        size += summary->databases[i].size;
     return size;
 }
 

@@ -9,11 +9,7 @@
 
 static void fit_cache(struct hf_store *store)
 {
-    const struct hf_database *databases = store->active->summary.databases;
-    uint64_t count = 0;
-    for (unsigned i = 0; i < HF_SHELF_END; i++)
-        count += databases[i].count + databases[i].element_count;
-    hf_key_cache_fit(&store->cache, count);
+    hf_key_cache_fit(&store->cache, hf_summary_record_count(&store->active->summary));
 }
 
 void hf_store_empty_cache(struct hf_store *store)

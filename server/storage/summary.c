@@ -111,3 +111,11 @@ bool hf_summary_find(const struct hf_summary *summary, uint64_t generation, unsi
     }
     return false;
 }
+
+uint64_t hf_summary_record_count(const struct hf_summary *summary)
+{
+    uint64_t count = 0;
+    for (unsigned i = 0; i < HF_SHELF_END; i++)
+        count += summary->databases[i].count + summary->databases[i].element_count;
+    return count;
+}

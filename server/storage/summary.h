@@ -36,6 +36,8 @@ void hf_summary_put(struct hf_buffer *out, const struct hf_summary *summary);
 /* Finds the database that has this generation. If none has, its keys are elements or garbage. */
 bool hf_summary_find(const struct hf_summary *summary, uint64_t generation, unsigned *database);
 
+uint64_t hf_summary_record_count(const struct hf_summary *summary); /* Keys and elements. */
+
 /* What counts towards the quota. The rest is bookkeeping that removals need, and has own bounds. */
 static inline bool hf_is_charged(unsigned database)
 {
