@@ -1,7 +1,14 @@
 #include "server/storage/batch.h"
 
+#include <unistd.h>
+
 #include "base/random.h"
 #include "server/storage/merge.h"
+
+enum {
+    REST_PER_COMMIT = 2,
+    LONGEST_REST_US = 20000,
+};
 
 struct batch {
     struct hf_writer writer;
@@ -27,9 +34,13 @@ static void commit_if_due(struct batch *batch)
         return;
     struct hf_workshop *shop = batch->shop;
     hf_gauge_update(&shop->gauge, shop->disk, &shop->fault);
-    batch->writer.is_pressed = atomic_load(&shop->is_pressed) && !hf_batch_is_urgent(&shop->gauge);
     atomic_store(&shop->written_count, batch->row_count);
     hf_wake(shop->waker);
+
+    struct hf_writer *writer = &batch->writer;
+    writer->tempo = hf_batch_is_urgent(&shop->gauge) ? HF_TEMPO_STEADY : atomic_load(&shop->tempo);
+    if (writer->tempo == HF_TEMPO_GENTLE)
+        usleep((useconds_t)hf_min(REST_PER_COMMIT * writer->last_commit_us, LONGEST_REST_US));
 }
 
 /* Cleaning takes room before it gives any, so a batch of entries that found none goes without. */

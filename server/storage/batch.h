@@ -16,7 +16,7 @@ struct hf_workshop {
     struct hf_waker waker;
     atomic_size_t written_count; /* Rows of the layer in hand that have been committed. */
     atomic_bool stop;            /* Once it is set, a batch may be left half written. */
-    atomic_bool is_pressed;      /* Writes have had to wait for this batch. */
+    _Atomic enum hf_tempo tempo; /* That the store wants of this batch. */
     atomic_bool is_starved;      /* The last try ended in HF_FULL. */
     struct hf_fault fault;
 };

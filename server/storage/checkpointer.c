@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -9,6 +10,8 @@
 #define TRIM_EVERY_US (1000 * HF_US_PER_MS)
 
 enum {
+    /* Behind the loop and the log, yet with a quarter of a core that another process wants. */
+    NICENESS = 5,
     MEASURE_EVERY_MS = 100,
     RETRY_AFTER_MS = 500, /* Of work that found no room. */
 };
@@ -125,6 +128,7 @@ static void work(struct hf_checkpointer *checkpointer)
 static void *run(void *argument)
 {
     struct hf_checkpointer *checkpointer = argument;
+    (void)!nice(NICENESS); /* Of this thread alone, on Linux. It works without. */
     for (;;) {
         struct orders orders = await_orders(checkpointer);
         discard_old(checkpointer, orders);
@@ -193,14 +197,14 @@ void hf_checkpointer_stop(struct hf_checkpointer *checkpointer)
 void hf_checkpointer_write(struct hf_checkpointer *checkpointer, const struct hf_layer *layer)
 {
     atomic_store(&checkpointer->shop.written_count, 0);
-    atomic_store(&checkpointer->shop.is_pressed, false);
+    atomic_store(&checkpointer->shop.tempo, HF_TEMPO_STEADY);
     open_orders(checkpointer)->batch = layer;
     send_orders(checkpointer);
 }
 
-void hf_checkpointer_press(struct hf_checkpointer *checkpointer)
+void hf_checkpointer_set_tempo(struct hf_checkpointer *checkpointer, enum hf_tempo tempo)
 {
-    atomic_store(&checkpointer->shop.is_pressed, true);
+    atomic_store(&checkpointer->shop.tempo, tempo);
 }
 
 bool hf_checkpointer_poll(struct hf_checkpointer *checkpointer, struct hf_fault *fault)

@@ -21,8 +21,8 @@ void hf_checkpointer_stop(struct hf_checkpointer *checkpointer); /* Frees it. Ac
 /* Borrows the layer, which is frozen and sorted, until hf_checkpointer_poll() returns true. */
 void hf_checkpointer_write(struct hf_checkpointer *checkpointer, const struct hf_layer *layer);
 
-/* Writes are waiting for the batch, so the rest of it may take more of the disk at a time. */
-void hf_checkpointer_press(struct hf_checkpointer *checkpointer);
+/* For the rest of the batch in hand. */
+void hf_checkpointer_set_tempo(struct hf_checkpointer *checkpointer, enum hf_tempo tempo);
 
 /* Returns true, once, when the layer is durable. A failure is copied to *fault. */
 bool hf_checkpointer_poll(struct hf_checkpointer *checkpointer, struct hf_fault *fault);

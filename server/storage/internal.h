@@ -131,6 +131,11 @@ void hf_store_start_due_digest(struct hf_store *store); /* Between two batches. 
 void hf_store_collect_digest(struct hf_store *store);
 void hf_store_end_digest(struct hf_store *store); /* Waits for one key at most. */
 
+/* pace.c */
+
+bool hf_store_outruns_batch(const struct hf_store *store); /* Then writes are to wait. */
+enum hf_tempo hf_store_choose_tempo(const struct hf_store *store, uint64_t now_us);
+
 /* room.c */
 
 /* Brings `room` and `layer_limit` up to date. */

@@ -254,29 +254,6 @@ static bool should_write(const struct hf_store *store)
            !hf_store_is_being_replaced(store);
 }
 
-/* The two layers share one and a half times the limit. The active one gets its part as the batch
- * goes on, so writes that outrun the disk wait for a transaction at a time, not for a batch. */
-static size_t allowance_during_batch(const struct hf_store *store)
-{
-    const struct hf_workshop *shop = hf_checkpointer_shop(store->checkpointer);
-    size_t limit = store->layer_limit;
-    if (atomic_load(&shop->is_starved))
-        return limit;
-    size_t spare = limit - hf_min(limit, hf_layer_size(store->frozen));
-    size_t part = hf_min(limit / 2 + spare, limit);
-    /* It may have used up much of that while the frozen layer waited to be settled. */
-    size_t growth = part - hf_min(store->size_before_batch, part / 2);
-    size_t row_count = store->frozen->table.count;
-    size_t unwritten_count = row_count - hf_min(row_count, atomic_load(&shop->written_count));
-    size_t withheld = growth * 3 / 4 * unwritten_count / (row_count + 1);
-    return hf_min(store->size_before_batch + growth - withheld, limit);
-}
-
-static bool outruns_batch(const struct hf_store *store)
-{
-    return store->writing && hf_layer_size(store->active) >= allowance_during_batch(store);
-}
-
 enum hf_status hf_store_poll(struct hf_store *store, uint64_t settled_index, uint64_t now_us,
                              struct hf_error *err)
 {
@@ -300,15 +277,15 @@ enum hf_status hf_store_poll(struct hf_store *store, uint64_t settled_index, uin
         store->writing = true;
         store->size_before_batch = hf_layer_size(store->active);
     }
-    if (outruns_batch(store))
-        hf_checkpointer_press(store->checkpointer);
+    if (store->writing)
+        hf_checkpointer_set_tempo(store->checkpointer, hf_store_choose_tempo(store, now_us));
     return HF_OK;
 }
 
 bool hf_store_is_full(const struct hf_store *store)
 {
     return !hf_faulted(&store->fault) &&
-           (outruns_batch(store) || hf_store_is_receiving_too_fast(store));
+           (hf_store_outruns_batch(store) || hf_store_is_receiving_too_fast(store));
 }
 
 const struct hf_error *hf_store_finding(const struct hf_store *store)

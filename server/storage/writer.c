@@ -9,6 +9,7 @@
 enum {
     SLOWNESS_LIMIT = 5,
     TXN_KEY_LIMIT = 2000,
+    GENTLE_TXN_KEY_LIMIT = 500,
     PRESSED_TXN_KEY_LIMIT = 6000,
     /* More than a transaction adds, yet few enough to keep LMDB's list of free pages short. */
     TRIM_BLOCK_LIMIT = 96
@@ -274,11 +275,18 @@ bool hf_writer_trim(struct hf_writer *writer)
     return first < end;
 }
 
+static size_t key_limit(const struct hf_writer *writer)
+{
+    if (writer->tempo == HF_TEMPO_GENTLE)
+        return GENTLE_TXN_KEY_LIMIT;
+    bool is_long = writer->tempo == HF_TEMPO_PRESSED && writer->last_commit_us < QUICK_COMMIT_US;
+    return is_long ? PRESSED_TXN_KEY_LIMIT : TXN_KEY_LIMIT;
+}
+
 bool hf_writer_is_due(const struct hf_writer *writer)
 {
     unsigned slowness = writer->view.disk->slowness;
-    bool is_long = writer->is_pressed && writer->last_commit_us < QUICK_COMMIT_US;
-    return writer->key_count << slowness >= (is_long ? PRESSED_TXN_KEY_LIMIT : TXN_KEY_LIMIT) ||
+    return writer->key_count << slowness >= key_limit(writer) ||
            writer->byte_count << slowness >= TXN_BYTE_LIMIT;
 }
 

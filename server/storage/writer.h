@@ -7,11 +7,18 @@
 
 #include "server/storage/appender.h"
 
+/* How much of the disk a writer takes at a time. */
+enum hf_tempo {
+    HF_TEMPO_STEADY,
+    HF_TEMPO_GENTLE,  /* The log is in use, and there is time: short transactions, and rests. */
+    HF_TEMPO_PRESSED, /* Writes wait for it: long ones, if the disk is quick. */
+};
+
 struct hf_writer {
     struct hf_view view;        /* Of the open transaction. */
     struct hf_disk_state state; /* Saved by each commit. */
     uint64_t clean_below;       /* A live record before this address moves when it is visited. */
-    bool is_pressed;            /* Fewer, longer transactions are wanted, if the disk is quick. */
+    enum hf_tempo tempo;
 
     uint64_t last_commit_us; /* How long it took. */
     struct hf_appender appender;

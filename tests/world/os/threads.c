@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "os/machine.h"
 
@@ -48,6 +49,17 @@ int pthread_detach(pthread_t thread)
 int pthread_setname_np(pthread_t thread, const char *name)
 {
     (void)thread, (void)name;
+    return 0;
+}
+
+int nice(int increment)
+{
+    return increment;
+}
+
+int usleep(useconds_t duration_us)
+{
+    fiber_sleep(duration_us);
     return 0;
 }
 
