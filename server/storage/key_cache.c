@@ -45,19 +45,16 @@ struct hf_key_note hf_key_note_of(uint64_t hash, const struct hf_key_record *rec
     return note;
 }
 
-struct hf_key_record hf_key_record_of(const struct hf_key_facts *facts,
-                                      const struct hf_record_head *head)
+void hf_key_facts_expand(const struct hf_key_facts *facts, const struct hf_record_head *head,
+                         struct hf_key_record *record)
 {
-    struct hf_key_record record = {
-        .deadline_ms = facts->deadline_ms,
-        .version = {.epoch = facts->epoch, .index = facts->index},
-        .address = facts->address,
-        .key_size = head->key_size,
-        .value_size = head->value_size,
-    };
-    bool is_known = hf_shape_decode(facts->shape_code, &record.shape);
+    bool is_known = hf_shape_decode(facts->shape_code, &record->shape);
     HF_ASSERT(is_known);
-    return record;
+    record->deadline_ms = facts->deadline_ms;
+    record->version = (struct hf_position){.epoch = facts->epoch, .index = facts->index};
+    record->address = facts->address;
+    record->key_size = head->key_size;
+    record->value_size = head->value_size;
 }
 
 void hf_key_cache_free(struct hf_key_cache *cache)

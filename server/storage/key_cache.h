@@ -47,5 +47,6 @@ void hf_key_cache_learn(struct hf_key_cache *cache, const struct hf_key_note *no
 const struct hf_key_facts *hf_key_cache_find(const struct hf_key_cache *cache, uint64_t hash);
 void hf_key_cache_prefetch(const struct hf_key_cache *cache, uint64_t hash); /* For a find. */
 
-struct hf_key_record hf_key_record_of(const struct hf_key_facts *facts,
-                                      const struct hf_record_head *head);
+/* `head` is that of the block record which the facts point to. */
+void hf_key_facts_expand(const struct hf_key_facts *facts, const struct hf_record_head *head,
+                         struct hf_key_record *record);

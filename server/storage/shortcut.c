@@ -46,7 +46,7 @@ static bool find_in_cache(struct hf_store *store, const struct hf_name *name,
         !hf_slice_equal(hf_slice_of(bytes.data + HF_RECORD_HEAD_SIZE, head.key_size), name->key) ||
         !hf_record_head_is_sound(bytes.data, facts->address, name->key))
         return false;
-    *record = hf_key_record_of(facts, &head);
+    hf_key_facts_expand(facts, &head, record);
     return true;
 }
 

@@ -1,4 +1,6 @@
 /* The key cache alone, and what could make it mislead a store. test_model.c runs through it too. */
+#include <unistd.h>
+
 #include "base/random.h"
 #include "files.h"
 #include "server/storage/key_cache.h"
@@ -84,17 +86,28 @@ static void a_number_that_does_not_fit_removes_the_entry(void **state)
     hf_key_cache_free(&cache);
 }
 
-/* About ten pairs of these keys share a tag. Nothing polls during a batch, so its notes overflow.
- */
+/* The store is not polled until the checkpointer, having begun the batch, rests again. */
+static void checkpoint_unheard(struct rig *rig)
+{
+    while (sem_trywait(&rig->woken) == 0)
+        continue;
+    rig->settled_index = rig->last_index;
+    rig_poll_when_quiet(rig);
+    rig_await_wake(rig);
+    while (hf_store_pulse(rig->store) % 2 == 1)
+        usleep(1000);
+    rig_checkpoint(rig);
+}
+
+/* About ten pairs of these keys share a tag, and they make more notes than the bulletin keeps. */
 static void neither_shared_tags_nor_dropped_notes_change_an_answer(void **state)
 {
     struct rig *rig = *state;
-    const size_t count = 300000;
-    for (uint64_t seed = 1; seed <= 2; seed++) {
-        rig_fill(rig, 0, count, 8, seed);
-        rig_checkpoint(rig);
-        rig_expect_filled(rig, 0, count, 8, seed);
-    }
+    rig_fill(rig, 0, 1000, 8, 1);
+    rig_checkpoint(rig);
+    rig_fill(rig, 0, 300000, 8, 2);
+    checkpoint_unheard(rig);
+    rig_expect_filled(rig, 0, 300000, 8, 2);
 }
 
 /* Both files have the key at the same address, so only the facts differ. */
