@@ -4,6 +4,8 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from . import (big_hash, busy, churn, comparison, delays, end_all, footprint, full_copy, importing,
@@ -33,14 +35,21 @@ def _unwind(number: int, _frame: object) -> None:
     sys.exit(128 + number)
 
 
+def _save(results: Results) -> None:
+    if results.options.json:
+        results.options.json.write_text(results.to_json(report.compose(results)))
+
+
 @contextmanager
 def _noting_failure(title: str, results: Results) -> Iterator[None]:
-    """What cannot be measured does not stop the rest."""
+    """What cannot be measured does not stop the rest, and an interrupt loses nothing that was."""
     try:
         yield
     except (BenchError, OSError) as error:
         results.problems.append(f"{title}: {error}")
         progress(results.problems[-1])
+    finally:
+        _save(replace(results, problems=[*results.problems, f"whatever came after {title}"]))
 
 
 def _measure_fault(fault: Fault, system: System, results: Results) -> None:
@@ -60,7 +69,7 @@ def _measure_restarts(holdfast: Holdfast, results: Results) -> None:
     options = results.options
     with stocked_group(options, holdfast) as stocked:
         if "recovery" in options.scenarios:
-            results.recoveries = recovery.measure(stocked)
+            recovery.measure(stocked, results.recoveries)
         if "full-copy" in options.scenarios:
             results.copies = full_copy.measure(stocked)
 
@@ -99,7 +108,7 @@ def _compare(arena: Arena, results: Results) -> None:
     if "latency" in chosen:
         latency.measure(arena, results.rounds, results.points)
     # Light loads leave no work behind, and should not pay for the heavy ones before them.
-    with resting(options, arena.contenders):
+    with arena.attempt("the groups at rest"), resting(options, arena.contenders):
         if "footprint" in chosen:
             results.footprints = footprint.measure(arena)
     take_turns("reads", comparison.READS, comparison.PIPELINED_READS)
@@ -114,6 +123,7 @@ def _measure(options: Options) -> Results:
     options.scratch.mkdir(parents=True, exist_ok=True)
     results = Results(options, {system.name: system.version for system in with_etcd},
                       describe_machine(options.scratch), peer_name=peer.name if peer else "")
+    attempt = partial(_noting_failure, results=results)
     # Failovers first: a disk that is discarding the loads' gigabytes stalls syncs for a long while.
     for fault in options.faults:
         for system in systems:
@@ -135,7 +145,7 @@ def _measure(options: Options) -> Results:
             page_views.measure(options, holdfast, peer, results.views)
     if set(COMPARISON) & set(options.scenarios):
         with _noting_failure("the comparison", results), ExitStack() as stack:
-            _compare(Arena(options, with_etcd, stack), results)
+            _compare(Arena(options, with_etcd, stack, attempt), results)
     if {"recovery", "full-copy"} & set(options.scenarios):
         with _noting_failure("recovery and full copy", results):
             _measure_restarts(holdfast, results)
@@ -148,7 +158,7 @@ def _measure(options: Options) -> Results:
     if "large" in options.scenarios:
         with _noting_failure("large", results):
             results.large = large.Large(options.keys)
-            large.measure(options, holdfast, results.large)
+            large.measure(options, holdfast, results.large, attempt)
     return results
 
 
@@ -156,10 +166,8 @@ def _run(options: Options) -> Report:
     if Fault.CUT_OFF in options.faults:
         network.isolate_driver()
     results = _measure(options)
-    findings = report.compose(results)
-    if options.json:
-        options.json.write_text(results.to_json(findings))
-    return findings
+    _save(results)
+    return report.compose(results)
 
 
 def _join(files: list[Path]) -> Report:

@@ -2,8 +2,8 @@
 
 import itertools
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from enum import StrEnum
 
@@ -17,6 +17,9 @@ from .throughput import Load, Round, duration_flag, fill, generate, turn
 CHECKPOINTS_IN_A_ROUND = 3
 _ETCD_SHARE_OF_KEYS = 10
 _LOOK_INTERVAL_S = 1  # Each look at the checkpoint starts a process.
+
+# Surrounds one measurement, given its title. It notes a failure, and lets the run go on.
+Attempt = Callable[[str], AbstractContextManager[None]]
 
 
 class Setup(StrEnum):
@@ -129,8 +132,9 @@ def resting(options: Options, contenders: list[Contender]) -> Iterator[None]:
 class Arena:
     """Its groups last as long as `stack`."""
 
-    def __init__(self, options: Options, systems: list[System], stack: ExitStack) -> None:
-        self.options = options
+    def __init__(self, options: Options, systems: list[System], stack: ExitStack,
+                 attempt: Attempt) -> None:
+        self.options, self.attempt = options, attempt
         self.contenders: list[Contender] = []
         self.by_setup: dict[Setup, Contender] = {}
         for system in systems:

@@ -56,10 +56,12 @@ def measure(arena: Arena, load: Load, rounds: Rounds, floors_us: list[float]) ->
     """Adds each round as it ends, so that an error loses none."""
     for _ in range(arena.options.rounds):
         if load == ONE_WRITE:
-            floors_us.append(_floor_us(arena.options))
+            with arena.attempt("the floor"):
+                floors_us.append(_floor_us(arena.options))
         for setup in _SETUPS[load]:
             if setup in arena.by_setup:
-                record(rounds, load, setup, arena.take_round(setup, load))
+                with arena.attempt(f"{setup}: a round of {load_title(load)}"):
+                    record(rounds, load, setup, arena.take_round(setup, load))
 
 
 def verdicts(rounds: Rounds, floors_us: list[float], peer: str) -> Iterator[Verdict]:
@@ -69,7 +71,7 @@ def verdicts(rounds: Rounds, floors_us: list[float], peer: str) -> Iterator[Verd
             yield judge_rate(load_title(load) if is_read else f"{ours} {load_title(load)}",
                              least_ratio, rounds[load][ours], rounds[load][theirs],
                              peer if is_read else f"{theirs} {peer}")
-    if lone := rounds.get(ONE_WRITE, {}).get(Setup.SYNC):
+    if floors_us and (lone := rounds.get(ONE_WRITE, {}).get(Setup.SYNC)):
         ours_us, floor_us = 1e6 / max(median_rate(lone), 1e-6), median(floors_us)
         yield Verdict("the time of one sync write", f"at most {_MOST_FLOOR_MULTIPLE} × the floor",
                       f"{ours_us / floor_us:.2f} ×: {ours_us:,.0f} and {floor_us:,.0f} µs",

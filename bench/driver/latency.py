@@ -46,14 +46,16 @@ def measure(arena: Arena, rounds: Rounds, points: list[Point]) -> None:
     """The peaks come from `rounds`. Adds each point as it ends, so that an error loses none."""
     options = arena.options
     peaks = {setup: median_rate(rounds[WRITES][setup])
-             for setup in (Setup.SYNC, Setup.STRICT) if setup in arena.by_setup}
+             for setup in (Setup.SYNC, Setup.STRICT) if setup in rounds.get(WRITES, {})}
     for setup, peak in peaks.items():
         seconds = options.latency_seconds / (1 if setup == Setup.SYNC else 2)
         for offered in {_rate(peak, _HALF), _rate(min(peaks.values()), _HALF)}:
-            points.append(_point(arena, setup, peak, offered, seconds, _CHECKPOINTS))
+            with arena.attempt(f"{setup}: {offered:,} writes offered"):
+                points.append(_point(arena, setup, peak, offered, seconds, _CHECKPOINTS))
     for share in _OTHER_SHARES:
         for setup, peak in peaks.items():
-            points.append(_point(arena, setup, peak, _rate(peak, share), options.seconds))
+            with arena.attempt(f"{setup}: {share:.0%} of its peak offered"):
+                points.append(_point(arena, setup, peak, _rate(peak, share), options.seconds))
 
 
 def _judge(subject: str, ours: Round, theirs: Round, peer: str) -> Verdict:

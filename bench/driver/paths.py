@@ -56,15 +56,17 @@ def _take_round(arena: Arena, load: Load) -> dict[str, Round]:
 
 def measure(arena: Arena, load: Load, rounds: Rounds) -> None:
     for _ in range(arena.options.rounds):
-        for name, result in _take_round(arena, load).items():
-            record(rounds, load, name, result)
+        with arena.attempt(f"paths: a round of {load_title(load)}"):
+            for name, result in _take_round(arena, load).items():
+                record(rounds, load, name, result)
 
 
 def verdicts(rounds: Rounds) -> Iterator[Verdict]:
     for name, least_ratio in _LEAST_RATIO.items():
         for load, by_way in rounds.items():
-            yield judge_rate(f"{name}: {load_title(load)}", least_ratio, by_way[name],
-                             by_way[DIRECT], DIRECT)
+            if name in by_way:
+                yield judge_rate(f"{name}: {load_title(load)}", least_ratio, by_way[name],
+                                 by_way[DIRECT], DIRECT)
 
 
 def sections(rounds: Rounds) -> Iterator[str]:

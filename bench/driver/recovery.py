@@ -92,13 +92,13 @@ def _trial(stocked: Stocked, killer: _Killer, role: str) -> Recovery:
                     is_whole=stocked.has_the_groups_data(victim))
 
 
-def measure(stocked: Stocked) -> list[Recovery]:
-    killer, trials = _Killer(stocked), []
+def measure(stocked: Stocked, trials: list[Recovery]) -> None:
+    """Adds each trial as it ends, so that an error loses none."""
+    killer = _Killer(stocked)
     for number in range(stocked.options.restarts):
         trials.append(trial := _trial(stocked, killer, ("primary", "secondary")[number % 2]))
         progress(f"holdfast: recovery of a {trial.role}, {trial.entries:,} entries: "
                  f"{trial.recovered_ms:,.0f} ms")
-    return trials
 
 
 def verdicts(trials: list[Recovery], keys: int, longest_ms: int = _LONGEST_MS) -> Iterator[Verdict]:

@@ -59,8 +59,10 @@ Rounds = dict[Load, dict[str, list[Round]]]  # For each load, by the system's na
 @contextmanager
 def turn(group: Group) -> Iterator[None]:
     group.thaw()
-    yield
-    group.freeze()
+    try:
+        yield
+    finally:
+        group.freeze()
     os.sync()
 
 
