@@ -18,6 +18,7 @@ _SETTINGS = [
     "appendfsync always",
     'save ""',  # Snapshots would cost it time and add nothing to the append-only file.
     "repl-diskless-sync-delay 0",
+    "repl-timeout 3600",  # Or it would drop its replicas after a minute frozen between turns.
 ]
 
 # Those of the tutorial in Sentinel's documentation.
