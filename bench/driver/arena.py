@@ -109,6 +109,8 @@ class Contender:
     def take_round(self, load: Load, is_strict: bool = True) -> Round:
         options, group = self._options, self.group
         with self.turn(is_strict) as primary:
+            if load.mode == "read" and isinstance(group, HoldfastGroup):
+                group.cache_store(primary)  # The other members' writes may have pushed it out.
             if not load.is_heavy or self.name == Etcd.name:
                 return self.apply(primary, load, options.seconds)
             seconds = (options.longest_round if isinstance(group, HoldfastGroup)

@@ -113,7 +113,7 @@ class Group(ABC):
                 time.sleep(WATCH_INTERVAL_S)
             return self.cpu_s() - before_s < _QUIET_CORES and not self.has_background_job()
 
-        wait_for("background work to end", is_quiet, 120)
+        wait_for("background work to end", is_quiet, 600)
 
     def freeze(self) -> None:
         for process in self._processes:

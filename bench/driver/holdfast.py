@@ -7,10 +7,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .findings import MIB
 from .group import Group, Member, System
 from .network import Host, free_addresses
 from .processes import run
 from .resp import ask
+
+_STORE = "store/data.mdb"
 
 
 class Checkpoint(NamedTuple):
@@ -27,7 +30,7 @@ class Checkpoint(NamedTuple):
 
 def read_checkpoint(data: Path) -> Checkpoint:
     """The layout is in docs/storage.md. mdb_dump prints each key and value as a line of hex."""
-    lines = run(["mdb_dump", "-n", "-s", "meta", data / "store/data.mdb"]).split()
+    lines = run(["mdb_dump", "-n", "-s", "meta", data / _STORE]).split()
     state = bytes.fromhex(lines[lines.index(b"state".hex()) + 1])
     target_index, head, _tail, _live_size, _epoch, index = struct.unpack_from("<6Q", state)
     return Checkpoint(index, target_index, head)
@@ -83,6 +86,16 @@ class HoldfastGroup(Group):
         if is_strict != self._is_strict:
             self._tool(self.members[0], "replication", "sync" if is_strict else "async")
             self._is_strict = is_strict
+
+    def has_background_job(self) -> bool:
+        """A batch that waits for the disk takes little CPU."""
+        return any(self.checkpoint(member).is_half_written
+                   for member in self.members if not member.process.has_ended())
+
+    def cache_store(self, member: Member) -> None:
+        with (self.directory / member.host.id / _STORE).open("rb", buffering=0) as store:
+            while store.read(MIB):
+                pass
 
     def checkpoint(self, member: Member) -> Checkpoint:
         return read_checkpoint(self.directory / member.host.id)

@@ -49,7 +49,7 @@ class _Killer:
                 watched, began_s = now, now_s if now.is_half_written else None
             return began_s is not None and now_s - began_s >= _SHARE_WRITTEN * self._length_s
 
-        wait_for("a checkpoint to be under way", is_late, 120, interval_s=0.02)
+        wait_for("a checkpoint to be under way", is_late, 600, interval_s=0.02)
 
     def kill(self, role: str) -> tuple[Member, Checkpoint]:
         """The dead member's file is the proof. If its checkpoint ended in time, tries again."""
