@@ -7,6 +7,11 @@
 #define US_PER_SECOND UINT64_C(1000000)
 #define FIRST_REST_US (60 * US_PER_SECOND) /* A member that has just started has better to do. */
 
+enum {
+    /* Keys are read a page at a time, which takes far more CPU for each byte than values do. */
+    KEYS_SLOWDOWN = 4
+};
+
 static struct hf_member *member_of(uv_work_t *work)
 {
     return HF_CONTAINER_OF(work, struct hf_member, scrub.work);
@@ -63,14 +68,21 @@ static bool judge_failure(struct hf_member *member)
     return false;
 }
 
+static uint64_t pause_after_slice_us(const struct hf_member *member)
+{
+    const struct hf_scrub *scrub = &member->scrub;
+    bool is_among_keys = scrub->stage == HF_SCRUB_STORE && scrub->audit.stage == HF_AUDIT_KEYS;
+    uint64_t weight = is_among_keys ? KEYS_SLOWDOWN : 1;
+    return weight * scrub->size * US_PER_SECOND / member->config->scrub_rate;
+}
+
 static void take_slice(uv_work_t *work, int cancelled)
 {
     (void)cancelled;
     struct hf_member *member = member_of(work);
     struct hf_scrub *scrub = &member->scrub;
     scrub->is_busy = false;
-    scrub->due_us =
-        hf_member_read_clock(member) + scrub->size * US_PER_SECOND / member->config->scrub_rate;
+    scrub->due_us = hf_member_read_clock(member) + pause_after_slice_us(member);
     if (member->is_stopped || scrub->is_outdated || hf_copy_is_installing(member))
         return;
     if (scrub->status != HF_OK && !judge_failure(member)) {
