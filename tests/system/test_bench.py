@@ -468,3 +468,19 @@ def test_ctrl_c_leaves_nothing_behind(tmp_path):
         finally:
             driver.kill()
     assert_nothing_is_left(tmp_path)
+
+
+def test_ctrl_c_keeps_the_rounds_so_far(tmp_path):
+    saved = tmp_path / "results.json"
+    command = bench_command(tmp_path / "scratch", "--scenarios=writes", "--longest-round=0.03",
+                            "--rounds=1000", "--json", saved)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as driver:
+        try:
+            assert any("async: writes, round 1" in line for line in driver.stderr)
+            driver.send_signal(signal.SIGINT)
+            assert driver.wait(PATIENCE_S) == 128 + signal.SIGINT
+        finally:
+            driver.kill()
+    results = json.loads(saved.read_text())
+    assert [each["system"] for each in results["rounds"][:2]] == ["sync", "async"]
+    assert not results["report"]["is_complete"]
