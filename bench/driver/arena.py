@@ -106,11 +106,18 @@ class Contender:
             self._options, self.group, member, arguments,
             lambda: self.sample_memory() or made.has_reached(checkpoints, must_clean)))
 
+    def _warm(self, primary: Member, load: Load) -> None:
+        """A thaw elects a new primary, which sweeps every key, and whose file the other members'
+        writes may have pushed out of the page cache."""
+        if isinstance(self.group, HoldfastGroup):
+            self.group.cache_store(primary)
+        self.apply(primary, load, self._options.seconds)
+
     def take_round(self, load: Load, is_strict: bool = True) -> Round:
         options, group = self._options, self.group
         with self.turn(is_strict) as primary:
-            if load.mode == "read" and isinstance(group, HoldfastGroup):
-                group.cache_store(primary)  # The other members' writes may have pushed it out.
+            if load.mode == "read":
+                self._warm(primary, load)
             if not load.is_heavy or self.name == Etcd.name:
                 return self.apply(primary, load, options.seconds)
             seconds = (options.longest_round if isinstance(group, HoldfastGroup)
