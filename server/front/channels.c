@@ -15,9 +15,7 @@ static void send_parcel(struct hf_channel *channel)
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_ANSWERS;
     envelope.answers = &answers;
-    hf_link_send(channel->link, &envelope, hf_buffer_view(&channel->parcel));
-    hf_buffer_clear(&channel->parcel);
-    hf_buffer_shrink(&channel->parcel, HF_MIB);
+    hf_parcel_send(&channel->parcel, channel->link, &envelope);
 }
 
 static void send_answer(struct hf_channel *channel, const struct hf_answer *answer)

@@ -34,6 +34,13 @@ static bool take_client_tag(struct hf_reader *reader, struct hf_request *request
            hf_client_tag_read(lane, sequence, hf_take_u64(reader), &request->client_tag);
 }
 
+void hf_parcel_send(struct hf_buffer *parcel, struct hf_link *link, const Hf__Envelope *envelope)
+{
+    hf_link_send(link, envelope, hf_buffer_view(parcel));
+    hf_buffer_clear(parcel);
+    hf_buffer_shrink(parcel, HF_MIB);
+}
+
 bool hf_parcel_take_request(struct hf_slice *parcel, struct hf_arena *arena, struct hf_tag *tag,
                             struct hf_request *request)
 {

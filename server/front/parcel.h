@@ -6,9 +6,10 @@
  *             the words, as hf_words_put() writes them
  *   answer:   u64 connection | u64 sequence | u64 entry index | u32 size | reply
  *
- * Threads: any. */
+ * Threads: any, but only the loop's sends. */
 #pragma once
 
+#include "replication/links/links.h"
 #include "server/front/request.h"
 #include "server/member/payload.h"
 
@@ -26,6 +27,9 @@ struct hf_answer {
 void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
                            const struct hf_request *request, struct hf_slice words);
 void hf_parcel_put_answer(struct hf_buffer *parcel, const struct hf_answer *answer);
+
+/* As the envelope's attachment. That empties it. */
+void hf_parcel_send(struct hf_buffer *parcel, struct hf_link *link, const Hf__Envelope *envelope);
 
 /* Both move *parcel past its first item, which borrows from it and from `arena`, or return false
  * if that is malformed. The request has no command yet, and the tag keeps its boot id. */

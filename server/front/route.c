@@ -19,9 +19,7 @@ static void send_parcel(struct hf_route *route)
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_FORWARD;
     envelope.forward = &forward;
-    hf_link_send(route->link, &envelope, hf_buffer_view(&route->parcel));
-    hf_buffer_clear(&route->parcel);
-    hf_buffer_shrink(&route->parcel, BACKLOG_LIMIT);
+    hf_parcel_send(&route->parcel, route->link, &envelope);
 }
 
 static void send_in_order(struct hf_route *route, const Hf__Envelope *envelope,

@@ -6,27 +6,13 @@
 #include "base/random.h"
 #include "client/wire.h"
 #include "proto/frame.h"
+#include "tests/support/any.h"
 #include "tests/support/test.h"
 
 enum {
     ROUNDS = 4000,
-    ITEM_LIMIT = 140,
-    TEXT_LIMIT = 20000
+    ITEM_LIMIT = 140
 };
-
-/* Of any length in bits, and often at the edge of one. */
-static uint64_t any_number(uint64_t *prng)
-{
-    uint64_t bits = hf_prng_between(prng, 0, 1) == 0 ? UINT64_MAX : hf_prng_next(prng);
-    return (bits >> hf_prng_between(prng, 0, 63)) + hf_prng_between(prng, 0, 1);
-}
-
-static struct hf_slice any_bytes(uint64_t *prng)
-{
-    static const char text[TEXT_LIMIT] = "Some bytes,\0\x80\xff and then zeros";
-    size_t longest = hf_prng_between(prng, 0, 99) == 0 ? TEXT_LIMIT : 140;
-    return hf_slice_of(text, hf_prng_between(prng, 0, longest));
-}
 
 static size_t any_count(uint64_t *prng)
 {

@@ -5,27 +5,13 @@
 #include "server/front/native.h"
 #include "server/front/native_request.h"
 #include "server/front/request.h"
+#include "tests/support/any.h"
 #include "tests/support/test.h"
 
 enum {
     ROUNDS = 10000,
-    WORD_LIMIT = 40,
-    TEXT_LIMIT = 20000
+    WORD_LIMIT = 40
 };
-
-/* Of any length in bits, and often at the edge of one. */
-static uint64_t any_number(uint64_t *prng)
-{
-    uint64_t bits = hf_prng_between(prng, 0, 1) == 0 ? UINT64_MAX : hf_prng_next(prng);
-    return (bits >> hf_prng_between(prng, 0, 63)) + hf_prng_between(prng, 0, 1);
-}
-
-static struct hf_slice any_bytes(uint64_t *prng)
-{
-    static const char text[TEXT_LIMIT] = "Some bytes,\0\x80\xff and then zeros";
-    size_t longest = hf_prng_between(prng, 0, 19) == 0 ? TEXT_LIMIT : 140;
-    return hf_slice_of(text, hf_prng_between(prng, 0, longest));
-}
 
 /* Adds a value to the reply, and returns what protobuf-c should make of it. */
 static Hf__Value reply_anything(struct hf_reply *reply, uint64_t *prng)
