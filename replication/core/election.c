@@ -152,9 +152,8 @@ void hf_election_start(struct hf_replica *replica)
     replica->election.round = hf_prng_next(&replica->random);
     hf_await_silence(replica);
     const struct hf_group *group = &replica->history.group;
-    bool is_alone = group->id == 0 ? replica->peer_count == 0 && !replica->joining
-                                   : hf_own_seat(replica) != NULL && !hf_group_is_joint(group) &&
-                                         hf_group_voter_count(group) == 1;
+    bool is_alone =
+        group->id == 0 ? replica->peer_count == 0 && !replica->joining : hf_is_sole_voter(replica);
     replica->election.promised_until_us = is_alone ? 0 : replica->now.us + HF_LEASE_US;
     if (is_alone || group->id == 0)
         replica->election.stand_at_us = replica->now.us;

@@ -83,6 +83,10 @@ static void on_recovered(struct hf_replica *replica, struct hf_slice run)
     struct hf_position last = replica->history.last;
     replica->written_index = replica->view.synced_index = last.index;
     replica->view.commit_index = hf_min(replica->recovered_commit_index, last.index);
+    /* Nobody else can replace its entries. On a full disk it must checkpoint them to have room for
+     * the entry that would commit them. */
+    if (hf_is_sole_voter(replica) && hf_group_is_committed(replica))
+        replica->view.commit_index = replica->recovered_commit_index = last.index;
     if (last.epoch > replica->view.epoch) /* A founder stopped before it saved its vote. */
         hf_become_secondary(replica, last.epoch);
     hf_election_start(replica);

@@ -172,6 +172,13 @@ static inline bool hf_group_is_committed(const struct hf_replica *replica)
     return replica->history.group_index <= replica->view.commit_index;
 }
 
+static inline bool hf_is_sole_voter(const struct hf_replica *replica)
+{
+    const struct hf_group *group = &replica->history.group;
+    return hf_own_seat(replica) != NULL && !hf_group_is_joint(group) &&
+           hf_group_voter_count(group) == 1;
+}
+
 /* 0 is never. */
 static inline bool hf_is_recent(const struct hf_replica *replica, uint64_t us, uint64_t within_us)
 {

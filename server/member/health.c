@@ -43,10 +43,12 @@ static void watch_room(struct hf_member *member)
                        (size_t)(room.free_size / HF_MIB));
     else if (!is_short && monitor->is_short)
         hf_log_info("the disk has room again");
+    bool has_run_short = is_short && !monitor->is_short;
     monitor->is_short = is_short;
 
     hf_wal_economise(member->wal, is_short || room.free_size < 2 * member->checkpoint_size);
-    if (monitor->log_is_short)
+    /* At a start, that is before the layer takes an entry which the log may have no room for. */
+    if (has_run_short || monitor->log_is_short)
         hf_store_hurry(member->store);
 }
 

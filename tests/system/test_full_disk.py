@@ -106,6 +106,25 @@ def test_reads_logouts_and_expiry_go_on_when_another_program_takes_every_block(m
     assert "the disk has room again" in member.log()
 
 
+def test_a_lone_member_that_restarts_faster_than_it_checkpoints_is_not_left_without_a_log(
+        make_small_group):
+    group = make_small_group(1)
+    member = group["a"]
+    assert member.resp().call("SET", "colour", "teal") == "OK"
+    group.admin("check")  # It brings a checkpoint.
+    member.kill()
+    disk = FaultyDisk(member)
+    member.volume.fill()
+
+    with disk.slow(0.1, files="store", calls="write"):
+        for count in range(2, 8):  # Each start takes a segment, while there is one.
+            member.start()
+            wait_until(lambda: member.log().count("elected primary") == count, "it is elected")
+            member.kill()
+    group.start()
+    assert member.resp().call("GET", "colour") == b"teal"
+
+
 def test_a_full_secondary_holds_nobody_up_and_catches_up_afterwards(make_small_group):
     group = make_small_group()
     primary, (full, _) = group.primary(), group.secondaries()
