@@ -134,7 +134,9 @@ def test_requests_of_one_php_session_take_turns_only_if_it_is_locked(group, serv
 def test_a_limiter_admits_exactly_its_limit(group, serve, setup):
     paths = LIMITERS[setup]
     app = serve_on_a_secondary(group, serve, setup)
-    assert collections.Counter(post_across_a_kill(group, app, paths * 120)) == {
+    # Laravel's RateLimiter may set its counter back to 1 if first hits race, on Redis too.
+    first = [(path, app.request("POST", path)[0]) for path in paths]
+    assert collections.Counter(first + post_across_a_kill(group, app, paths * 119)) == {
         (path, page): count for path in paths
         for page, count in (("admitted", 100), ("refused", 20))}
 

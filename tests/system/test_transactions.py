@@ -172,20 +172,24 @@ def test_a_watch_with_too_long_a_key_aborts(member):
 
 def test_watches_are_bounded_and_given_back(make_group):
     group = make_group(max_run_time="1m")
-    keys = range(1 << 16)
     clients = [member.resp() for member in [group.primary(), *group.secondaries()] * 2]
     *watchers, late, _ = clients
 
     def has_room():
         return late.pipeline([["WATCH", "one"], ["UNWATCH"]])[0] == "OK"
 
+    def watch_all(client):
+        """In parts: with no limit on its time, one large command could bring an election."""
+        for first in range(0, 1 << 16, 1 << 12):
+            client.call("WATCH", *range(first, first + (1 << 12)))
+
     for client in watchers:
-        client.call("WATCH", *keys)
+        watch_all(client)
     with pytest.raises(RespError, match="^TRYAGAIN"):
         late.call("WATCH", "one")
     assert transact(late) is None
     for release in lambda: watchers[1].call("UNWATCH"), watchers[1].close:
-        watchers[1].call("WATCH", *keys)
+        watch_all(watchers[1])
         assert not has_room()
         release()
         wait_until(has_room, "the primary has dropped the watches")
