@@ -205,6 +205,19 @@ void hf_membership_poll(struct hf_member *member)
     (void)hf_queue_work(member->loop, &save->work, save_in_pool, on_saved);
 }
 
+enum hf_status hf_membership_bequeath(struct hf_member *member, struct hf_error *err)
+{
+    struct hf_membership *membership = &member->membership;
+    struct hf_contacts *contacts = &membership->contacts;
+    if (contacts->as_of.position.index == 0 && member->view->group->id != 0)
+        contacts->as_of = milestone_at(member, member->view->last.index);
+    if (!needs_saving(membership))
+        return HF_OK;
+    enum hf_status status = hf_contacts_save(membership->dir_fd, contacts, err);
+    membership->unsaved = status != HF_OK;
+    return status;
+}
+
 void hf_membership_close(struct hf_member *member)
 {
     const struct hf_membership *membership = &member->membership;

@@ -31,6 +31,10 @@ struct hf_membership {
 enum hf_status hf_membership_load(struct hf_member *member, int dir_fd, struct hf_error *err);
 enum hf_status hf_membership_start(struct hf_member *member, struct hf_error *err);
 
+/* For a member that gives up its log, which may be all that names the others: saves them, committed
+ * or not, and blocks. Call once the loop has run dry. */
+enum hf_status hf_membership_bequeath(struct hf_member *member, struct hf_error *err);
+
 /* Saves what is unsaved, and blocks. Call once the loop has run dry. */
 void hf_membership_close(struct hf_member *member);
 

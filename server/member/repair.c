@@ -34,10 +34,15 @@ enum hf_status hf_member_conclude(struct hf_member *member, struct hf_error *err
         hf_lost_save_history(member, member->repair.shared_index);
     hf_wal_close(member->wal);
     member->wal = NULL;
+    const char *what = "its lost writes";
     enum hf_status saving = gives_up ? hf_lost_save_rest(member, err) : HF_OK;
+    if (gives_up && saving == HF_OK) {
+        what = "its list of members";
+        saving = hf_membership_bequeath(member, err);
+    }
     if (saving == HF_OK)
         return hf_fail(err, member->failure_status, "%s", member->failure.message);
-    hf_error_wrap(err, "%s, but its lost writes could not be saved", member->failure.message);
+    hf_error_wrap(err, "%s, but %s could not be saved", member->failure.message, what);
     return saving == HF_FULL ? HF_REFUSED : HF_IO;
 }
 

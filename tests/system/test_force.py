@@ -62,6 +62,21 @@ def test_a_member_that_was_removed_after_a_force_still_saves_its_lost_writes(mak
     assert " dropped " in run_program("holdfast", "lost", pair["a"].data).stdout
 
 
+def test_a_member_that_never_saved_its_list_of_members_refills_after_a_force(group):
+    group.admin("set", "key", "kept")
+    group.wait_whole()
+    group.kill()
+    group["c"].start()
+    group.admin("failover", "--force", "--yes")
+
+    member = group["a"]
+    (member.data / "members").unlink()
+    member.options.update(members=None, listen=member.address)
+    member.start(wait=False)
+    wait_until(lambda: "has refilled" in member.log(), "it has refilled")
+    assert member.resp().call("GET", "key") == b"kept"
+
+
 @pytest.mark.parametrize("fate", ["removed", "replaced"])
 def test_a_member_that_was_forced_by_mistake_is_harmless_once_it_is_out(group, fate):
     stray = group["c"]
