@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 
+/* A new group's time counts from 0 until it first steps to a wall clock, which is decades ahead. */
+#define UNSET_TIME_LIMIT_MS (UINT64_C(365) * 24 * 3600 * 1000)
+
 /* Closer than this, group time and the wall clock count as one, so that an absolute deadline reads
  * back exactly as it was given. */
 enum {
@@ -68,6 +71,8 @@ bool hf_time_agree(struct hf_replica *replica)
 
 void hf_time_take_office(struct hf_replica *replica)
 {
+    if (hf_replica_time_ms(replica, replica->now.us) < UNSET_TIME_LIMIT_MS)
+        replica->time_is_kept = false;
     if (!hf_time_agree(replica)) {
         bool trusts_own =
             !replica->time_is_kept && hf_id_equal(&replica->history.group.tie_break, &replica->id);

@@ -50,6 +50,25 @@ static void founder_whose_vote_was_slow_to_sync_knows_the_time_when_it_serves(vo
     }
 }
 
+static void member_forced_before_the_founder_knew_the_time_takes_its_own(void **state)
+{
+    for (uint64_t seed = 0; seed < STORY_SEED_COUNT; seed++) {
+        struct sim *sim = story_begin_empty(state, 3, HF_MODE_SYNC, seed);
+        SIM_FOR_EACH (member, sim)
+            sim_start(sim, member->node);
+        sim_stall_disk(sim, NODE_A, SECOND);
+        while (sim_view(sim, NODE_B)->last.index == 0)
+            assert_true(sim_step(sim, 5 * SECOND));
+        sim_crash(sim, NODE_A, NEVER);
+        sim_crash(sim, NODE_C, NEVER);
+
+        sim_run_for(sim, 2 * SECOND);
+        assert_int_equal(sim_force(sim, NODE_B), HF_RULING_ALLOWED);
+        assert_int_equal(sim_run_until_primary(sim, 1), NODE_B);
+        assert_time_is_off_by(sim, 0);
+    }
+}
+
 static void majority_moves_time_forward_but_never_back(void **state)
 {
     struct sim *sim = story_begin(state, 3, HF_MODE_SYNC, 1);
@@ -99,6 +118,7 @@ int main(void)
         story(one_wrong_wall_clock_moves_neither_time_nor_the_primary),
         story(founder_with_a_fast_wall_clock_does_not_set_the_time),
         story(founder_whose_vote_was_slow_to_sync_knows_the_time_when_it_serves),
+        story(member_forced_before_the_founder_knew_the_time_takes_its_own),
         story(majority_moves_time_forward_but_never_back),
         story(time_passes_while_the_whole_group_is_off),
         story(lone_member_trusts_its_wall_clock_only_at_start),
