@@ -106,6 +106,9 @@ void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count)
         capacity *= 2;
     if (capacity <= cache->capacity && capacity * SHRINK_FACTOR > cache->capacity)
         return;
+    /* Most entries are then of keys that were flushed, and sifting them would hold up the loop. */
+    if (capacity < cache->capacity)
+        hf_key_cache_free(cache);
     struct hf_key_cache old = *cache;
     size_t size = capacity * SLOT_SIZE;
     cache->facts = capacity >= LEAST_MAPPED_CAPACITY ? hf_map(size) : hf_alloc(size);

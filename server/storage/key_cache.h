@@ -37,7 +37,7 @@ struct hf_key_cache {
 
 void hf_key_cache_free(struct hf_key_cache *cache); /* Leaves it zeroed. */
 
-/* Resizes it, if it is too small for that many keys or far too large, and keeps what fits. */
+/* Enlarges it if it is too small for that many keys. One that is far too large starts again. */
 void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count);
 
 /* Takes the notes in order. Each may evict another key's entry. */
