@@ -15,5 +15,9 @@ enum hf_shelf {
     HF_SHELF_FIELDS, /* Of large sessions, by handle. */
     HF_SHELF_SCRIPTS,
     HF_SHELF_SETTINGS, /* The group's own. */
+    HF_SHELF_SPACES,
+    HF_SHELF_TOMBSTONES, /* Of keys whose deletion is final. */
+    HF_SHELF_LIMITS,
+    HF_SHELF_QUEUES,
     HF_SHELF_END
 };

@@ -7,3 +7,7 @@ holdfast_layer(holdfast_commands
           set_algebra.c sets.c settings.c steps.c strings.c subscribe.c table.c transaction.c
           version_text.c versions.c wait.c watches.c words.c
   USES holdfast_base holdfast_proto holdfast_scripts holdfast_sessions holdfast_storage)
+
+foreach(folder limits queues spaces)
+  add_subdirectory(${folder})
+endforeach()

@@ -26,6 +26,9 @@ static const struct {
     [HF_SUBJECT_VERSIONS] = {"holdfast", NULL},
     [HF_SUBJECT_SESSIONS] = {"session", NULL},
     [HF_SUBJECT_LOCKS] = {"lock", NULL},
+    [HF_SUBJECT_SPACES] = {"space", NULL},
+    [HF_SUBJECT_LIMITS] = {"limit", NULL},
+    [HF_SUBJECT_QUEUES] = {"queue", NULL},
 };
 
 struct labels {

@@ -3,19 +3,12 @@
 #include <stdlib.h>
 
 #include "server/commands/call.h"
+#include "server/commands/rows.h"
 
 /* clang-format off */
-#define NO_KEYS         .keys = {0, 0, 0}
-#define ONE_KEY         .keys = {1, 1, 1}
-#define ALL_KEYS        .keys = {1, -1, 1}
-#define TWO_KEYS        .keys = {1, 2, 1}
-#define KEY_VALUE_PAIRS .keys = {1, -1, 2}
-#define COUNTED_KEYS(count_word) .key_count_word = (count_word)
 #define SUBSCRIBING     .while_subscribed = true, .not_in_transactions = true, .for_discovery = true
 #define DISCOVERY       .for_discovery = true, .cue = HF_CUE_PRIMARY
-#define ABOUT(subject, usage, summary) .about = {HF_SUBJECT_##subject, (usage), (summary)}
 
-/* Sorted by name, for bsearch(). */
 static const struct hf_command commands[] = {
     {"acl", -2, HF_ACCESS_CONNECTION, NULL, NO_KEYS,
         ABOUT(SERVER, "subcommand", "Commands on users.")},
@@ -457,6 +450,10 @@ static const struct hf_command internal_commands[] = {
 };
 /* clang-format on */
 
+static const struct hf_rows general_rows = {commands, HF_COUNT_OF(commands)};
+static const struct hf_rows *const sections[] = {&general_rows, &hf_space_rows, &hf_limit_rows,
+                                                 &hf_queue_rows};
+
 /* Both names are padded with zeros, and most differ in their first eight bytes. */
 static int compare_name(const void *sought, const void *row)
 {
@@ -480,7 +477,10 @@ static const struct hf_command *find(char name[HF_COMMAND_NAME_SIZE], size_t siz
             return NULL;
         name[size + i] = hf_lower_case(word.data[i]);
     }
-    return bsearch(name, commands, HF_COUNT_OF(commands), sizeof(commands[0]), compare_name);
+    const struct hf_command *row = NULL;
+    for (size_t i = 0; row == NULL && i < HF_COUNT_OF(sections); i++)
+        row = bsearch(name, sections[i]->at, sections[i]->count, sizeof(*row), compare_name);
+    return row;
 }
 
 const struct hf_command *hf_command_find(struct hf_slice name)
@@ -500,7 +500,12 @@ const struct hf_command *hf_subcommand_find(const struct hf_command *parent, str
 
 const struct hf_command *hf_command_at(size_t number)
 {
-    return number < HF_COUNT_OF(commands) ? &commands[number] : NULL;
+    for (size_t i = 0; i < HF_COUNT_OF(sections); i++) {
+        if (number < sections[i]->count)
+            return &sections[i]->at[number];
+        number -= sections[i]->count;
+    }
+    return NULL;
 }
 
 const struct hf_command *hf_command_of(struct hf_words words)

@@ -23,6 +23,9 @@ enum hf_subject {
     HF_SUBJECT_VERSIONS,
     HF_SUBJECT_SESSIONS,
     HF_SUBJECT_LOCKS,
+    HF_SUBJECT_SPACES,
+    HF_SUBJECT_LIMITS,
+    HF_SUBJECT_QUEUES,
     HF_SUBJECT_COUNT
 };
 
@@ -67,7 +70,7 @@ struct hf_command {
     } about;
 };
 
-/* The rows in order of name, from 0; NULL past the last. */
+/* The rows, from 0; NULL past the last. */
 const struct hf_command *hf_command_at(size_t number);
 
 /* The keys among words whose number suits the command: every `step`th from `first`, short of `end`.

@@ -20,6 +20,9 @@ static const struct {
     [HF_SUBJECT_VERSIONS] = {"Versions and batches", "redis.md#versions-and-batches"},
     [HF_SUBJECT_SESSIONS] = {"Sessions", "sessions.md#commands"},
     [HF_SUBJECT_LOCKS] = {"Locks", "sessions.md#commands"},
+    [HF_SUBJECT_SPACES] = {"Spaces", "spaces.md"},
+    [HF_SUBJECT_LIMITS] = {"Rate limits", "limits.md"},
+    [HF_SUBJECT_QUEUES] = {"Queues", "queues.md"},
 };
 
 /* Redis's other commands, each before a space. One that has gained a row is left out of the page.

@@ -1,0 +1,1 @@
+target_sources(holdfast_commands PRIVATE rows.c)
