@@ -1,6 +1,23 @@
 /* Sorts the command line. getopt_long would take "-5" for options, and would accept abbreviations
  * that a later option could make ambiguous. */
+#include "base/address.h"
 #include "client/cli/tool.h"
+
+const struct tool_option option_server = {"--server", "HOST:PORT,...",
+                                          "the members, or a URL (default " HF_DEFAULT_ADDRESS ")"};
+const struct tool_option option_secret_file = {"--secret-file", "FILE",
+                                               "the group's secret, which opens everything"};
+const struct tool_option option_password_file = {"--password-file", "FILE",
+                                                 "the client password, which opens the data"};
+const struct tool_option option_timeout = {"--timeout", "DURATION",
+                                           "how long a request may take (default 5s)"};
+const struct tool_option option_json = {"--json", NULL, "print the result as JSON"};
+const struct tool_option option_help = {"--help", NULL, "show the help"};
+const struct tool_option option_version = {"--version", NULL, "show the tool's release"};
+
+const struct tool_option *const global_options[] = {
+    &option_server, &option_secret_file, &option_password_file, &option_timeout,
+    &option_json,   &option_help,        &option_version,       NULL};
 
 /* The command and its operands, gathered at the front of argv. */
 struct positionals {
@@ -13,54 +30,81 @@ static bool is_option(const char *argument)
     return argument[0] == '-' && argument[1] != '\0' && (argument[1] < '0' || argument[1] > '9');
 }
 
-static enum option_id find_option(struct hf_slice name)
+const char *value_of(const struct job *job, const struct tool_option *option)
 {
-    if (hf_slice_equal(name, HF_LITERAL("-h")))
-        return OPTION_HELP;
-    enum option_id id = 0;
-    while (id < OPTION_COUNT && !hf_slice_equal(name, hf_text(tool_options[id].name)))
-        id++;
-    return id;
+    for (size_t i = job->given_count; i-- > 0;) {
+        if (job->given[i].option == option)
+            return job->given[i].value;
+    }
+    return NULL;
 }
 
-/* Takes the option at **rest, and its value, leaving *rest on the last argument used. */
-static enum hf_status take_option(char ***rest, struct invocation *invocation, struct hf_error *err)
+static const struct tool_option *find_option(const struct tool_option *const *options,
+                                             struct hf_slice name)
+{
+    for (; options != NULL && *options != NULL; options++) {
+        if (hf_slice_equal(name, hf_text((*options)->name)))
+            return *options;
+    }
+    return NULL;
+}
+
+/* The first of that name, whichever command has it. */
+static const struct tool_option *find_any_option(const struct command *const *commands,
+                                                 struct hf_slice name)
+{
+    if (hf_slice_equal(name, HF_LITERAL("-h")))
+        return &option_help;
+    const struct tool_option *option = find_option(global_options, name);
+    for (; option == NULL && *commands != NULL; commands++) {
+        const struct command *const *member = (*commands)->family;
+        option = find_option((*commands)->options, name);
+        for (; option == NULL && member != NULL && *member != NULL; member++)
+            option = find_option((*member)->options, name);
+    }
+    return option;
+}
+
+/* Takes the option at **rest, and its value, leaving *rest on the last argument used. A value that
+ * is missing stays NULL, for only the command's own option knows what to call it. */
+static enum hf_status take_option(char ***rest, const struct command *const *commands,
+                                  struct given_option *given, struct hf_error *err)
 {
     const char *argument = **rest;
     struct hf_slice name = hf_slice_of(argument, strcspn(argument, "="));
     const char *attached = argument[name.size] == '=' ? argument + name.size + 1 : NULL;
-    enum option_id id = find_option(name);
-    if (id == OPTION_COUNT)
+    const struct tool_option *option = given->option = find_any_option(commands, name);
+    if (option == NULL)
         return hf_fail(err, HF_INVALID,
                        "unknown option %.*s: see `holdfast --help`, or put -- before a key or "
                        "value that starts with a dash",
                        (int)hf_min(name.size, 64), name.data);
 
-    const struct tool_option *option = &tool_options[id];
     if (option->argument == NULL && attached != NULL)
         return hf_fail(err, HF_INVALID, "%s takes no value: write it alone", option->name);
     if (option->argument == NULL)
-        invocation->options[id] = "";
+        given->value = "";
     else if (attached != NULL)
-        invocation->options[id] = attached;
+        given->value = attached;
     else if ((*rest)[1] != NULL && strncmp((*rest)[1], "--", 2) != 0)
-        invocation->options[id] = *++*rest;
-    else
-        return hf_fail(err, HF_INVALID, "%s needs a value: write %s %s", option->name, option->name,
-                       option->argument);
+        given->value = *++*rest;
     return HF_OK;
 }
 
-static enum hf_status sort_arguments(char **rest, struct invocation *invocation,
-                                     struct positionals *positionals, struct hf_error *err)
+static enum hf_status sort_arguments(char **rest, const struct command *const *commands,
+                                     struct job *job, struct positionals *positionals,
+                                     struct hf_error *err)
 {
     for (bool options_ended = false; *rest != NULL; rest++) {
         if (options_ended || !is_option(*rest)) {
             positionals->at[positionals->count++] = *rest;
         } else if (strcmp(*rest, "--") == 0) {
             options_ended = true;
-        } else if (take_option(&rest, invocation, err) != HF_OK) {
-            return HF_INVALID;
+        } else {
+            struct given_option *given = &job->given[job->given_count++];
+            *given = (struct given_option){.operands_before = positionals->count};
+            if (take_option(&rest, commands, given, err) != HF_OK)
+                return HF_INVALID;
         }
     }
     return HF_OK;
@@ -74,19 +118,20 @@ static const char *take_positional(struct positionals *positionals)
     return *positionals->at++;
 }
 
-static const struct command *find_command(const struct command *table, const char *word)
+static const struct command *find_command(const struct command *const *commands, const char *word)
 {
-    for (const struct command *command = table; command->name != NULL; command++) {
-        const char *space = strchr(command->name, ' ');
-        if (hf_slice_is_word(hf_text(word), space == NULL ? command->name : space + 1))
-            return command;
+    for (; *commands != NULL; commands++) {
+        const char *space = strchr((*commands)->name, ' ');
+        if (hf_slice_is_word(hf_text(word), space == NULL ? (*commands)->name : space + 1))
+            return *commands;
     }
     return NULL;
 }
 
 /* Takes as much of a command's name as there is: nothing, a family's, or all of it. */
-static enum hf_status take_command(struct positionals *positionals, const struct command **found,
-                                   struct hf_error *err)
+static enum hf_status take_command(struct positionals *positionals,
+                                   const struct command *const *commands,
+                                   const struct command **found, struct hf_error *err)
 {
     const char *word = take_positional(positionals);
     if (word == NULL)
@@ -105,32 +150,47 @@ static enum hf_status take_command(struct positionals *positionals, const struct
     return HF_OK;
 }
 
-static enum hf_status check_options(const struct invocation *invocation, struct hf_error *err)
+/* Puts the command's own option in the place of its namesake. */
+static enum hf_status bind_option(const struct command *command, struct given_option *given,
+                                  struct hf_error *err)
 {
-    const struct command *command = invocation->command;
-    for (enum option_id id = GLOBAL_OPTION_COUNT; id < OPTION_COUNT; id++) {
-        const struct tool_option *option = &tool_options[id];
-        if (invocation->options[id] != NULL && (command->options & TAKES(id)) == 0)
-            return hf_fail(err, HF_INVALID, "%s does not take %s: see `holdfast help %s`",
-                           command->name, option->name, command->name);
-        if (invocation->options[id] == NULL && (command->required & TAKES(id)) != 0)
-            return hf_fail(err, HF_INVALID, "%s needs %s: write `holdfast %s %s`", command->name,
-                           option->name, command->name, command->operands);
-    }
+    const char *name = given->option->name;
+    const struct tool_option *own = find_option(global_options, hf_text(name));
+    if (own == NULL)
+        own = find_option(command->options, hf_text(name));
+    if (own == NULL)
+        return hf_fail(err, HF_INVALID, "%s does not take %s: see `holdfast help %s`",
+                       command->name, name, command->name);
+    HF_ASSERT((own->argument == NULL) == (given->option->argument == NULL));
+    given->option = own;
+    if (given->value == NULL)
+        return hf_fail(err, HF_INVALID, "%s needs a value: write %s %s", name, name, own->argument);
     return HF_OK;
 }
 
-static enum hf_status check_against_command(const struct invocation *invocation,
-                                            struct hf_error *err)
+static enum hf_status bind_options(struct job *job, struct hf_error *err)
 {
-    const struct command *command = invocation->command;
-    size_t count = invocation->operand_count;
+    const struct command *command = job->command;
+    for (size_t i = 0; i < job->given_count; i++) {
+        if (bind_option(command, &job->given[i], err) != HF_OK)
+            return HF_INVALID;
+    }
+    if (command->required != NULL && !has(job, command->required))
+        return hf_fail(err, HF_INVALID, "%s needs %s: write `holdfast %s %s`", command->name,
+                       command->required->name, command->name, command->operands);
+    return HF_OK;
+}
+
+static enum hf_status check_against_command(struct job *job, struct hf_error *err)
+{
+    const struct command *command = job->command;
+    size_t count = job->operand_count;
     if (command == NULL)
         return hf_fail(err, HF_INVALID, "no command is given: see `holdfast --help`");
     if (command->family != NULL)
         return hf_fail(err, HF_INVALID, "%s needs a command: see `holdfast %s --help`",
                        command->name, command->name);
-    if (check_options(invocation, err) != HF_OK)
+    if (bind_options(job, err) != HF_OK)
         return HF_INVALID;
     if (count < command->fewest_operands || count > command->most_operands)
         return hf_fail(err, HF_INVALID, "too %s arguments: write `holdfast %s%s%s`",
@@ -139,24 +199,28 @@ static enum hf_status check_against_command(const struct invocation *invocation,
     return HF_OK;
 }
 
-enum hf_status parse_arguments(int argc, char **argv, struct invocation *invocation,
-                               struct hf_error *err)
+enum hf_status parse_arguments(int argc, char **argv, const struct command *const *commands,
+                               struct job *job, struct hf_error *err)
 {
-    *invocation = (struct invocation){0};
+    job->given = hf_arena_alloc(&job->arena, ((size_t)argc + 1) * sizeof(*job->given));
     struct positionals positionals = {.at = argv + 1};
-    if (argc > 0 && sort_arguments(argv + 1, invocation, &positionals, err) != HF_OK)
+    if (argc > 0 && sort_arguments(argv + 1, commands, job, &positionals, err) != HF_OK)
         return HF_INVALID;
 
     if (positionals.count > 0 && hf_slice_is_word(hf_text(positionals.at[0]), "help")) {
-        invocation->options[OPTION_HELP] = "";
+        job->given[job->given_count++] = (struct given_option){.option = &option_help, .value = ""};
         take_positional(&positionals);
     }
-    if (take_command(&positionals, &invocation->command, err) != HF_OK)
+    if (take_command(&positionals, commands, &job->command, err) != HF_OK)
         return HF_INVALID;
-    if (invocation->options[OPTION_HELP] != NULL || invocation->options[OPTION_VERSION] != NULL)
+    if (has(job, &option_help) || has(job, &option_version))
         return HF_OK;
 
-    invocation->operands = positionals.at;
-    invocation->operand_count = positionals.count;
-    return check_against_command(invocation, err);
+    size_t name_words = (size_t)(positionals.at - (argv + 1));
+    for (size_t i = 0; i < job->given_count; i++)
+        job->given[i].operands_before -= hf_min(job->given[i].operands_before, name_words);
+    job->operands = positionals.at;
+    job->operand_count = positionals.count;
+    job->json = has(job, &option_json);
+    return check_against_command(job, err);
 }

@@ -14,23 +14,23 @@ static void encode_base64(struct hf_slice bytes, struct hf_buffer *out)
     hf_buffer_commit(out, (size_t)size);
 }
 
-bool decode_base64(struct hf_slice text, struct hf_buffer *out)
+bool decode_base64(struct hf_slice text, struct hf_arena *arena, struct hf_slice *bytes)
 {
-    text = hf_slice_trim(text);
+    *bytes = text = hf_slice_trim(text);
     if (text.size == 0)
         return true;
-    char *room = hf_buffer_reserve(out, text.size);
+    char *room = hf_arena_alloc(arena, text.size);
     int size =
         EVP_DecodeBlock((unsigned char *)room, (const unsigned char *)text.data, (int)text.size);
     if (size < 3)
         return false;
     /* OpenSSL decodes each '=' as zero bits, wherever it is: encoding again finds a stray one. */
     size -= (text.data[text.size - 1] == '=') + (text.data[text.size - 2] == '=');
+    *bytes = hf_slice_of(room, (size_t)size);
     struct hf_buffer again = {0};
-    encode_base64(hf_slice_of(room, (size_t)size), &again);
+    encode_base64(*bytes, &again);
     bool valid = hf_slice_equal(hf_buffer_view(&again), text);
     hf_buffer_free(&again);
-    hf_buffer_commit(out, valid ? (size_t)size : 0);
     return valid;
 }
 
@@ -178,4 +178,11 @@ void print_duration(uint64_t duration_ms)
             printf("%" PRIu64 "%c", left / units[i].seconds, units[i].name);
         left %= units[i].seconds;
     }
+}
+
+enum hf_status confirm(const struct job *job, const char *what, enum hf_status status)
+{
+    if (status == HF_OK && job->json)
+        print_json(json_pack("{s:b}", what, true), "\n");
+    return status;
 }

@@ -3,9 +3,7 @@
 
 #include <jansson.h>
 
-#include <holdfast/holdfast.h>
-
-#include "base/buffer.h"
+#include "client/cli/tool.h"
 
 /* NULL unless the bytes are UTF-8 without a NUL. */
 json_t *json_of_text(struct hf_slice bytes);
@@ -35,5 +33,8 @@ void print_time(uint64_t time_ms);
 /* Prints whole seconds, rounded up, as in "1h30m5s". */
 void print_duration(uint64_t duration_ms);
 
-/* Appends the bytes to `out`. Returns false unless `text` is standard, padded base64. */
-bool decode_base64(struct hf_slice text, struct hf_buffer *out);
+/* Returns false unless `text` is standard, padded base64. */
+bool decode_base64(struct hf_slice text, struct hf_arena *arena, struct hf_slice *bytes);
+
+/* With --json, prints {"WHAT":true} if `status` is HF_OK. Returns `status`. */
+enum hf_status confirm(const struct job *job, const char *what, enum hf_status status);

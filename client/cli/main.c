@@ -8,54 +8,46 @@
 #include "base/address.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/parse.h"
 #include "base/secret.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/encoding.h"
-#include "client/cli/tool.h"
+#include "client/cli/readers.h"
 #include "proto/session_id.h"
 
-static enum hf_status read_timeout(const char *text, uint32_t *timeout_ms, struct hf_error *err)
-{
-    const uint64_t day_ms = 86400000;
-    uint64_t parsed_ms;
-    if (text == NULL)
-        return HF_OK;
-    if (hf_parse_duration(text, &parsed_ms, err) != HF_OK) {
-        hf_error_wrap(err, "--timeout");
-        return HF_INVALID;
-    }
-    if (parsed_ms == 0 || parsed_ms > day_ms)
-        return hf_fail(err, HF_INVALID, "--timeout is out of range: give 1ms to 24h");
-    *timeout_ms = (uint32_t)parsed_ms;
-    return HF_OK;
-}
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_NO = 1, /* Not found, or the condition is false. */
+    EXIT_USAGE = 2,
+    EXIT_FAILED = 3
+};
 
-static enum hf_status read_secret(const struct invocation *invocation, enum option_id option,
+static enum hf_status read_secret(const struct job *job, const struct tool_option *option,
                                   struct hf_secret *secret, struct hf_error *err)
 {
-    const char *path = invocation->options[option];
+    const char *path = value_of(job, option);
     enum hf_status status = path == NULL ? HF_OK : hf_secret_load(path, secret, err);
     if (status != HF_OK)
-        hf_error_wrap(err, "check %s", tool_options[option].name);
+        hf_error_wrap(err, "check %s", option->name);
     return status;
 }
 
-static enum hf_status open_client(const struct invocation *invocation, struct hf_client **client,
-                                  struct hf_error *err)
+static enum hf_status open_client(struct job *job, struct hf_error *err)
 {
-    struct hf_client_options options = {.size = sizeof(options)};
+    uint64_t timeout_ms = 0;
     struct hf_secret secret = {0};
     struct hf_secret password = {0};
-    if (read_timeout(invocation->options[OPTION_TIMEOUT], &options.timeout_ms, err) != HF_OK ||
-        read_secret(invocation, OPTION_SECRET_FILE, &secret, err) != HF_OK ||
-        read_secret(invocation, OPTION_PASSWORD_FILE, &password, err) != HF_OK)
+    if (read_duration(job, &option_timeout, 1, DAY_MS, &timeout_ms, err) != HF_OK ||
+        read_secret(job, &option_secret_file, &secret, err) != HF_OK ||
+        read_secret(job, &option_password_file, &password, err) != HF_OK)
         return HF_INVALID;
-    options.secret = hf_secret_view(&secret);
-    options.password = hf_secret_view(&password);
 
-    const char *members = invocation->options[OPTION_SERVER];
-    if (hf_client_open(members == NULL ? HF_DEFAULT_ADDRESS : members, &options, client, err) ==
-        HF_OK)
+    struct hf_client_options options = {.size = sizeof(options),
+                                        .timeout_ms = (uint32_t)timeout_ms,
+                                        .secret = hf_secret_view(&secret),
+                                        .password = hf_secret_view(&password)};
+    const char *members =
+        has(job, &option_server) ? value_of(job, &option_server) : HF_DEFAULT_ADDRESS;
+    if (hf_client_open(members, &options, &job->client, err) == HF_OK)
         return HF_OK;
     hf_error_wrap(err, "--server");
     return HF_INVALID;
@@ -81,38 +73,33 @@ static void explain(enum hf_status status, struct hf_error *err)
                       err->retry_after_ms);
 }
 
-static enum exit_status run_command(const struct invocation *invocation, struct hf_error *err)
+static enum exit_status run_command(struct job *job, struct hf_error *err)
 {
-    const struct command *command = invocation->command;
-    struct job job = {.invocation = invocation, .json = invocation->options[OPTION_JSON] != NULL};
-    struct hf_client *client = NULL;
-    enum hf_status status = open_client(invocation, &client, err);
-    if (status == HF_OK && command->prepare != NULL)
-        status = command->prepare(&job, err);
-
-    bool misused = status == HF_INVALID;
-    if (status == HF_OK)
-        status = command->run(client, &job, err);
+    if (open_client(job, err) != HF_OK)
+        return EXIT_USAGE;
+    enum hf_status status = job->command->run(job, err);
     explain(status, err);
-    hf_client_close(client);
-    hf_buffer_free(&job.key);
-    hf_buffer_free(&job.value);
-    free(job.fields);
-    return misused ? EXIT_USAGE : exit_status_of(status);
+    hf_client_close(job->client);
+    return status == HF_INVALID && !job->has_used_client ? EXIT_USAGE : exit_status_of(status);
 }
 
 static enum exit_status run(int argc, char **argv, struct hf_error *err)
 {
-    struct invocation invocation;
-    if (parse_arguments(argc, argv, &invocation, err) != HF_OK)
-        return EXIT_USAGE;
-    if (invocation.options[OPTION_HELP] != NULL)
-        print_help(invocation.command);
-    else if (invocation.options[OPTION_VERSION] != NULL)
+    struct job job = {0};
+    enum exit_status status = EXIT_DONE;
+    if (parse_arguments(argc, argv, all_commands, &job, err) != HF_OK)
+        status = EXIT_USAGE;
+    else if (has(&job, &option_help) && job.command == NULL)
+        print_overview(all_commands);
+    else if (has(&job, &option_help))
+        print_help(job.command);
+    else if (has(&job, &option_version))
         printf("holdfast %s\n", hf_release());
     else
-        return run_command(&invocation, err);
-    return EXIT_DONE;
+        status = run_command(&job, err);
+    hf_buffer_free(&job.input);
+    hf_arena_free(&job.arena);
+    return status;
 }
 
 /* A message may quote any argument, and an id may have been put in the place of any. Half an id

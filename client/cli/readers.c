@@ -6,20 +6,32 @@
 
 #define HOUR_MS UINT64_C(3600000)
 
-enum hf_status check_raw(const struct job *job, struct hf_error *err)
+enum hf_status check_raw(const struct job *job, const struct tool_option *raw, struct hf_error *err)
 {
-    if (job->json && has(job, OPTION_RAW))
+    if (job->json && has(job, raw))
         return hf_fail(err, HF_INVALID, "--raw and --json exclude each other: give only one");
     return HF_OK;
 }
 
-enum hf_status read_duration(const struct job *job, enum option_id option, uint64_t least_ms,
-                             uint64_t most_ms, uint64_t *duration_ms, struct hf_error *err)
+enum hf_status read_count(const struct job *job, const struct tool_option *option, uint64_t most,
+                          uint64_t *count, struct hf_error *err)
 {
-    const char *name = tool_options[option].name;
+    const char *text = value_of(job, option);
+    if (text == NULL ||
+        (hf_parse_u64(hf_slice_trim(hf_text(text)), count) && *count >= 1 && *count <= most))
+        return HF_OK;
+    return hf_fail(err, HF_INVALID, "%s is '%.64s': give a whole number from 1 to %" PRIu64,
+                   option->name, text, most);
+}
+
+enum hf_status read_duration(const struct job *job, const struct tool_option *option,
+                             uint64_t least_ms, uint64_t most_ms, uint64_t *duration_ms,
+                             struct hf_error *err)
+{
+    const char *name = option->name;
     if (!has(job, option))
         return HF_OK;
-    if (hf_parse_duration(job->invocation->options[option], duration_ms, err) != HF_OK) {
+    if (hf_parse_duration(value_of(job, option), duration_ms, err) != HF_OK) {
         hf_error_wrap(err, "%s", name);
         return HF_INVALID;
     }
@@ -30,30 +42,30 @@ enum hf_status read_duration(const struct job *job, enum option_id option, uint6
                    least_ms, hours > 24 ? hours / 24 : hours, hours > 24 ? 'd' : 'h');
 }
 
-static enum hf_status refuse_empty(enum option_id id, struct hf_slice text, struct hf_error *err)
+static enum hf_status refuse_empty(const struct tool_option *option, struct hf_slice text,
+                                   struct hf_error *err)
 {
-    const struct tool_option *option = &tool_options[id];
     if (text.size == 0)
         return hf_fail(err, HF_INVALID, "%s is empty: write %s %s", option->name, option->name,
                        option->argument);
     return HF_OK;
 }
 
-enum hf_status read_text(const struct job *job, enum option_id option, struct hf_slice *text,
-                         struct hf_error *err)
+enum hf_status read_text(const struct job *job, const struct tool_option *option,
+                         struct hf_slice *text, struct hf_error *err)
 {
     if (!has(job, option))
         return HF_OK;
-    *text = hf_text(job->invocation->options[option]);
+    *text = hf_text(value_of(job, option));
     return refuse_empty(option, *text, err);
 }
 
-enum hf_status read_word(const struct job *job, enum option_id option, struct hf_slice *word,
-                         struct hf_error *err)
+enum hf_status read_word(const struct job *job, const struct tool_option *option,
+                         struct hf_slice *word, struct hf_error *err)
 {
     if (!has(job, option))
         return HF_OK;
-    *word = hf_slice_trim(hf_text(job->invocation->options[option]));
+    *word = hf_slice_trim(hf_text(value_of(job, option)));
     return refuse_empty(option, *word, err);
 }
 
@@ -82,5 +94,20 @@ enum hf_status read_token(const char *text, uint64_t *token, struct hf_error *er
         return hf_fail(err, HF_INVALID,
                        "'%.64s' is not a token: give the number that taking the lock printed",
                        text);
+    return HF_OK;
+}
+
+enum hf_status read_standard_input(struct job *job, const char *what, size_t limit,
+                                   struct hf_slice *input, struct hf_error *err)
+{
+    const size_t step = 64 * HF_KIB;
+    while (!feof(stdin)) {
+        hf_buffer_commit(&job->input, fread(hf_buffer_reserve(&job->input, step), 1, step, stdin));
+        if (ferror(stdin))
+            return hf_fail_errno(err, HF_IO, "read standard input");
+        if (hf_buffer_size(&job->input) > limit)
+            return hf_fail(err, HF_TOO_LARGE, "%s is too large: keep it to %zu bytes", what, limit);
+    }
+    *input = hf_buffer_view(&job->input);
     return HF_OK;
 }

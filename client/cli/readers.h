@@ -1,26 +1,32 @@
-/* Reads the operands and options that several commands have. Each failure is HF_INVALID. */
+/* Reads the operands and options that several commands have. Each failure is HF_INVALID, but
+ * for those of standard input. */
 #pragma once
 
 #include "client/cli/tool.h"
 
-static inline bool has(const struct job *job, enum option_id option)
-{
-    return job->invocation->options[option] != NULL;
-}
+#define DAY_MS UINT64_C(86400000)
 
 /* Refuses --raw with --json. */
-enum hf_status check_raw(const struct job *job, struct hf_error *err);
+enum hf_status check_raw(const struct job *job, const struct tool_option *raw,
+                         struct hf_error *err);
 
-/* The next three leave the result alone if the option is absent. */
-enum hf_status read_duration(const struct job *job, enum option_id option, uint64_t least_ms,
-                             uint64_t most_ms, uint64_t *duration_ms, struct hf_error *err);
+/* The next four leave the result alone if the option is absent. */
+enum hf_status read_count(const struct job *job, const struct tool_option *option, uint64_t most,
+                          uint64_t *count, struct hf_error *err);
+enum hf_status read_duration(const struct job *job, const struct tool_option *option,
+                             uint64_t least_ms, uint64_t most_ms, uint64_t *duration_ms,
+                             struct hf_error *err);
 /* Refuses empty text, which an unset shell variable gives and the library takes for none. */
-enum hf_status read_text(const struct job *job, enum option_id option, struct hf_slice *text,
-                         struct hf_error *err);
+enum hf_status read_text(const struct job *job, const struct tool_option *option,
+                         struct hf_slice *text, struct hf_error *err);
 /* The same, without the white space around it. */
-enum hf_status read_word(const struct job *job, enum option_id option, struct hf_slice *word,
-                         struct hf_error *err);
+enum hf_status read_word(const struct job *job, const struct tool_option *option,
+                         struct hf_slice *word, struct hf_error *err);
 
 enum hf_status read_version(const char *text, struct hf_version *version, struct hf_error *err);
 enum hf_status read_delta(const char *text, int64_t *delta, struct hf_error *err);
 enum hf_status read_token(const char *text, uint64_t *token, struct hf_error *err);
+
+/* *input lasts as long as the job. `what` names it in the message of HF_TOO_LARGE. */
+enum hf_status read_standard_input(struct job *job, const char *what, size_t limit,
+                                   struct hf_slice *input, struct hf_error *err);

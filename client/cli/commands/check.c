@@ -1,9 +1,15 @@
-#include "client/cli/check.h"
-
+/* `holdfast check`, which compares the members' data. */
 #include <inttypes.h>
 
-#include "base/parse.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/encoding.h"
+#include "client/cli/readers.h"
 #include "proto/limits.h"
+
+#define DEFAULT_WAIT_MS 300000
+
+static const struct tool_option option_wait = {"--wait", "DURATION",
+                                               "for the members to finish (default 5m)"};
 
 static const struct {
     const char *name;
@@ -17,19 +23,6 @@ static const struct {
     [HF_CHECK_TOO_SLOW] = {"too-slow", "did not finish in time (give a longer --wait)"},
     [HF_CHECK_FAILED] = {"failed", "could not run the check (its log says why)"},
 };
-
-enum hf_status prepare_check(struct job *job, struct hf_error *err)
-{
-    const char *wait = job->invocation->options[OPTION_WAIT];
-    uint64_t *wait_ms = &job->wait.wait_ms;
-    if (hf_parse_duration(wait == NULL ? "5m" : wait, wait_ms, err) != HF_OK) {
-        hf_error_wrap(err, "--wait");
-        return HF_INVALID;
-    }
-    if (*wait_ms == 0 || *wait_ms > HF_WAIT_LIMIT_MS)
-        return hf_fail(err, HF_INVALID, "--wait is out of range: give 1ms to 1h");
-    return HF_OK;
-}
 
 static bool has_digest(const struct hf_member_check *member)
 {
@@ -92,10 +85,14 @@ static enum hf_status complain(const struct hf_check_report *report, struct hf_e
     return status;
 }
 
-enum hf_status run_check(struct hf_client *client, const struct job *job, struct hf_error *err)
+static enum hf_status run_check(struct job *job, struct hf_error *err)
 {
+    uint64_t wait_ms = DEFAULT_WAIT_MS;
+    if (read_duration(job, &option_wait, 1, HF_WAIT_LIMIT_MS, &wait_ms, err) != HF_OK)
+        return HF_INVALID;
+
     struct hf_check_report *report;
-    enum hf_status status = hf_check(client, job->wait.wait_ms, NULL, &report, err);
+    enum hf_status status = hf_check(use_client(job), wait_ms, NULL, &report, err);
     if (status != HF_OK)
         return status;
     (job->json ? print_check_json : print_check_text)(report);
@@ -105,34 +102,12 @@ enum hf_status run_check(struct hf_client *client, const struct job *job, struct
     return status;
 }
 
-void add_condition_json(json_t *object, const struct hf_member_report *member)
-{
-    json_object_set_new(object, "damaged", json_boolean(member->is_damaged));
-    json_object_set_new(object, "scrubbed_ms",
-                        member->scrubbed_ms == 0 ? json_null()
-                                                 : json_integer((json_int_t)member->scrubbed_ms));
-    json_object_set_new(object, "lost_writes", json_integer((json_int_t)member->lost_count));
-}
-
-void print_conditions(const struct hf_group_report *report)
-{
-    const char *gap = "\n";
-    for (size_t i = 0; i < report->member_count; i++) {
-        const struct hf_member_report *member = report->members[i];
-        if (!member->is_damaged && member->lost_count == 0 && member->scrubbed_ms == 0)
-            continue;
-        fputs(gap, stdout);
-        gap = "";
-        if (member->is_damaged) {
-            printf("%s has damaged files: see its log\n", member->id);
-        } else if (member->scrubbed_ms != 0) {
-            printf("%s was last scrubbed at ", member->id);
-            print_time(member->scrubbed_ms);
-            putchar('\n');
-        }
-        if (member->lost_count > 0)
-            printf("%s has saved %" PRIu64
-                   " lost writes: run `holdfast lost` on its data directory\n",
-                   member->id, member->lost_count);
-    }
-}
+const struct command check_command = {
+    .name = "check",
+    .operands = "",
+    .options = OPTIONS(&option_wait),
+    .summary = "Compare the members' data, while they serve",
+    .details = "Each member digests all that it stores as of one entry of the log. Exits 1 if a\n"
+               "member differs or is damaged, and 3 if one is down or did not finish.",
+    .run = run_check,
+};

@@ -1,4 +1,4 @@
-#include "client/cli/force.h"
+#include "client/cli/commands/force.h"
 
 #include <inttypes.h>
 #include <time.h>

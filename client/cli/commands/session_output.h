@@ -1,4 +1,4 @@
-/* What the commands on sessions and locks print. None of it holds an id. */
+/* What the commands on sessions print. None of it holds an id. */
 #pragma once
 
 #include <jansson.h>
@@ -14,6 +14,3 @@ void print_session_line(const struct hf_session *session);
 /* An anonymous user is null in JSON, and "-" in text. */
 void set_user(json_t *object, struct hf_slice user);
 void print_user(struct hf_slice user);
-
-/* With --json, prints {"WHAT":true} if `status` is HF_OK. Returns `status`. */
-enum hf_status confirm(const struct job *job, const char *what, enum hf_status status);

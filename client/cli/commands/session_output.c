@@ -1,4 +1,4 @@
-#include "client/cli/session_output.h"
+#include "client/cli/commands/session_output.h"
 
 #include "client/cli/encoding.h"
 
@@ -101,11 +101,4 @@ void print_session_line(const struct hf_session *session)
         print_pair(&session->fields[i]);
     }
     putchar('\n');
-}
-
-enum hf_status confirm(const struct job *job, const char *what, enum hf_status status)
-{
-    if (status == HF_OK && job->json)
-        print_json(json_pack("{s:b}", what, true), "\n");
-    return status;
 }

@@ -1,14 +1,20 @@
-#include "client/cli/events.h"
-
+/* The command that prints the feed of sessions' events. */
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/session_output.h"
+#include "client/cli/commands/sessions.h"
 #include "client/cli/encoding.h"
 #include "client/cli/readers.h"
-#include "client/cli/session_output.h"
 
 enum {
     EVENTS_PER_PAGE = 1000,
     /* A call outlasts an outage by its wait as well as its timeout, so this is short. */
     FOLLOW_WAIT_MS = 2000
 };
+
+static const struct tool_option option_from = {"--from", "POSITION",
+                                               "start after this event, or `now`"};
+static const struct tool_option option_follow = {"--follow", NULL,
+                                                 "go on with what happens next, until Ctrl-C"};
 
 static const char *const kind_names[] = {
     [HF_SESSION_EVENT_UNKNOWN] = "unknown",
@@ -24,13 +30,6 @@ struct listing {
     bool has_events;
     bool gap;
 };
-
-enum hf_status prepare_session_events(struct job *job, struct hf_error *err)
-{
-    job->wait.size = sizeof(job->wait);
-    job->wait.wait_ms = has(job, OPTION_FOLLOW) ? FOLLOW_WAIT_MS : 0;
-    return read_word(job, OPTION_FROM, &job->position, err);
-}
 
 static json_t *json_of_event(const struct hf_session_event *event)
 {
@@ -81,7 +80,7 @@ static void print_lines(const struct hf_session_events *page)
 static bool print_page(const struct job *job, const struct hf_session_events *page,
                        struct listing *listing)
 {
-    bool follow = has(job, OPTION_FOLLOW);
+    bool follow = has(job, &option_follow);
     bool full = page->count == EVENTS_PER_PAGE;
     if (!job->json) {
         print_lines(page);
@@ -93,16 +92,21 @@ static bool print_page(const struct job *job, const struct hf_session_events *pa
     return fflush(stdout) == 0 && !ferror(stdout) && (follow || full);
 }
 
-enum hf_status run_session_events(struct hf_client *client, const struct job *job,
-                                  struct hf_error *err)
+static enum hf_status run_session_events(struct job *job, struct hf_error *err)
 {
+    struct hf_slice from = {0};
+    if (read_word(job, &option_from, &from, err) != HF_OK)
+        return HF_INVALID;
+
+    struct hf_wait_options wait = {.size = sizeof(wait),
+                                   .wait_ms = has(job, &option_follow) ? FOLLOW_WAIT_MS : 0};
     struct hf_session_events *page = NULL;
     struct listing listing = {0};
     enum hf_status status;
     do {
         struct hf_session_events *previous = page;
-        struct hf_slice position = previous == NULL ? job->position : hf_text(previous->next);
-        status = hf_session_events(client, position, EVENTS_PER_PAGE, &job->wait, &page, err);
+        struct hf_slice position = previous == NULL ? from : hf_text(previous->next);
+        status = hf_session_events(use_client(job), position, EVENTS_PER_PAGE, &wait, &page, err);
         if (status != HF_OK && previous != NULL)
             hf_error_wrap(err, "stopped (resume with --from %s)", previous->next);
         hf_session_events_free(previous);
@@ -110,3 +114,14 @@ enum hf_status run_session_events(struct hf_client *client, const struct job *jo
     hf_session_events_free(page);
     return status;
 }
+
+const struct command session_events_command = {
+    .name = "session events",
+    .operands = "",
+    .options = OPTIONS(&option_from, &option_follow),
+    .summary = "Print what was created, ended and expired",
+    .details = "Prints a line for each event: its position, time, kind, reason, handle and user.\n"
+               "Without --from it starts at the oldest that is kept. A line that starts with\n"
+               "`gap:` stands for events that are no longer kept.",
+    .run = run_session_events,
+};

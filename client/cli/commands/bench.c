@@ -1,6 +1,4 @@
 /* `holdfast bench`: its options, its keys and what it prints. client/bench makes the load. */
-#include "client/cli/bench.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,12 +8,29 @@
 #include "base/random.h"
 #include "client/bench/load.h"
 #include "client/bench/native.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/encoding.h"
 #include "client/cli/readers.h"
 #include "client/cli/stop.h"
 
-#define DAY_MS UINT64_C(86400000)
 #define KEY_LIMIT UINT64_C(100000000)
+
+static const struct tool_option option_workload = {"--workload", "NAME",
+                                                   "only writes, reads, views or latency"};
+static const struct tool_option option_keys = {"--keys", "N",
+                                               "how many keys to use (default 10000)"};
+static const struct tool_option option_value_size = {"--value-size", "SIZE",
+                                                     "of each value, up to 1MiB (default 512)"};
+static const struct tool_option option_connections = {"--connections", "N",
+                                                      "how many to use at once (default 50)"};
+static const struct tool_option option_pipeline = {"--pipeline", "N",
+                                                   "requests that are sent together (default 1)"};
+static const struct tool_option option_rate = {"--rate", "N",
+                                               "requests a second (default: as many as it can)"};
+static const struct tool_option option_duration = {"--duration", "DURATION",
+                                                   "of each test (default 2s)"};
+static const struct tool_option option_through = {"--through", "HOST:PORT",
+                                                  "use this member instead of the primary"};
 
 static const struct test {
     const char *name;
@@ -46,7 +61,7 @@ struct bench {
 
 static bool is_chosen(const struct job *job, const struct test *test)
 {
-    const char *workload = job->invocation->options[OPTION_WORKLOAD];
+    const char *workload = value_of(job, &option_workload);
     return workload == NULL || strcmp(workload, test->workload) == 0;
 }
 
@@ -58,19 +73,9 @@ static size_t count_chosen(const struct job *job)
     return count;
 }
 
-static enum hf_status read_count(const struct job *job, enum option_id option, uint64_t most,
-                                 uint64_t *count, struct hf_error *err)
-{
-    const char *text = job->invocation->options[option];
-    if (text == NULL || (hf_parse_u64(hf_text(text), count) && *count >= 1 && *count <= most))
-        return HF_OK;
-    return hf_fail(err, HF_INVALID, "%s is '%.64s': give a whole number from 1 to %" PRIu64,
-                   tool_options[option].name, text, most);
-}
-
 static enum hf_status read_value_size(const struct job *job, uint64_t *size, struct hf_error *err)
 {
-    const char *text = job->invocation->options[OPTION_VALUE_SIZE];
+    const char *text = value_of(job, &option_value_size);
     if (text == NULL ||
         (hf_parse_size(text, size, NULL) == HF_OK && *size >= 1 && *size <= HF_LOAD_VALUE_LIMIT))
         return HF_OK;
@@ -78,10 +83,9 @@ static enum hf_status read_value_size(const struct job *job, uint64_t *size, str
                    text);
 }
 
-enum hf_status prepare_bench(struct job *job, struct hf_error *err)
+static enum hf_status read_plan(const struct job *job, struct hf_load_plan *plan,
+                                struct hf_error *err)
 {
-    const char *const *options = job->invocation->options;
-    struct hf_load_plan *plan = &job->bench;
     *plan = (struct hf_load_plan){.protocol = &hf_load_native,
                                   .patience_ms = 5000,
                                   .keys = 10000,
@@ -93,18 +97,18 @@ enum hf_status prepare_bench(struct job *job, struct hf_error *err)
     if (count_chosen(job) == 0)
         return hf_fail(err, HF_INVALID,
                        "--workload is '%.64s': give writes, reads, views or latency",
-                       options[OPTION_WORKLOAD]);
-    if (read_count(job, OPTION_KEYS, KEY_LIMIT, &plan->keys, err) != HF_OK ||
+                       value_of(job, &option_workload));
+    if (read_count(job, &option_keys, KEY_LIMIT, &plan->keys, err) != HF_OK ||
         read_value_size(job, &plan->value_size, err) != HF_OK ||
-        read_count(job, OPTION_CONNECTIONS, HF_LOAD_CONNECTION_LIMIT, &plan->connections, err) !=
+        read_count(job, &option_connections, HF_LOAD_CONNECTION_LIMIT, &plan->connections, err) !=
             HF_OK ||
-        read_count(job, OPTION_PIPELINE, HF_LOAD_PIPELINE_LIMIT, &plan->pipeline, err) != HF_OK ||
-        read_count(job, OPTION_RATE, HF_LOAD_RATE_LIMIT, &plan->rate, err) != HF_OK ||
-        read_duration(job, OPTION_DURATION, 1, DAY_MS, &plan->duration_ms, err) != HF_OK ||
-        read_duration(job, OPTION_TIMEOUT, 1, DAY_MS, &plan->patience_ms, err) != HF_OK)
+        read_count(job, &option_pipeline, HF_LOAD_PIPELINE_LIMIT, &plan->pipeline, err) != HF_OK ||
+        read_count(job, &option_rate, HF_LOAD_RATE_LIMIT, &plan->rate, err) != HF_OK ||
+        read_duration(job, &option_duration, 1, DAY_MS, &plan->duration_ms, err) != HF_OK ||
+        read_duration(job, &option_timeout, 1, DAY_MS, &plan->patience_ms, err) != HF_OK)
         return HF_INVALID;
-    if (has(job, OPTION_THROUGH) &&
-        hf_address_parse(hf_text(options[OPTION_THROUGH]), &plan->server, err) != HF_OK) {
+    if (has(job, &option_through) &&
+        hf_address_parse(hf_text(value_of(job, &option_through)), &plan->server, err) != HF_OK) {
         hf_error_wrap(err, "--through");
         return HF_INVALID;
     }
@@ -131,7 +135,7 @@ static void print_heading(const struct bench *bench)
     const struct hf_load_plan *plan = &bench->plan;
     printf("%" PRIu64 " keys named %s*, with values of %" PRIu64 " bytes, %s %s\n\n", plan->keys,
            bench->prefix, plan->value_size,
-           has(bench->job, OPTION_THROUGH) ? "through" : "on the primary at", plan->server.text);
+           has(bench->job, &option_through) ? "through" : "on the primary at", plan->server.text);
     printf("%-10s %11s %8s %10s %8s %8s %8s %8s %7s\n", "TEST", "CONNECTIONS", "PIPELINE",
            "PER SECOND", "P50 MS", "P99 MS", "P99.9 MS", "MAX MS", "FAILED");
 }
@@ -296,20 +300,24 @@ static enum hf_status clean_up(struct bench *bench, enum hf_status status, struc
     return status;
 }
 
-enum hf_status run_bench(struct hf_client *client, const struct job *job, struct hf_error *err)
+static enum hf_status run_bench(struct job *job, struct hf_error *err)
 {
+    struct hf_load_plan plan;
+    if (read_plan(job, &plan, err) != HF_OK)
+        return HF_INVALID;
+
     struct bench *bench = hf_alloc(sizeof(*bench));
-    bench->client = client;
+    bench->client = use_client(job);
     bench->job = job;
     snprintf(bench->prefix, sizeof(bench->prefix), "holdfast-bench:%08" PRIx32 ":",
              (uint32_t)hf_random_id());
-    bench->plan = job->bench;
-    bench->plan.client = client;
+    bench->plan = plan;
+    bench->plan.client = bench->client;
     bench->plan.prefix = bench->prefix;
     bench->plan.on_progress = isatty(STDERR_FILENO) ? show_progress : NULL;
     bench->plan.context = bench;
 
-    enum hf_status status = has(job, OPTION_THROUGH) ? HF_OK : find_primary(bench, err);
+    enum hf_status status = has(job, &option_through) ? HF_OK : find_primary(bench, err);
     if (status == HF_OK)
         status = listen_for_stop(&bench->plan.stop_fd, err);
     if (status == HF_OK)
@@ -320,3 +328,16 @@ enum hf_status run_bench(struct hf_client *client, const struct job *job, struct
     free(bench);
     return status;
 }
+
+const struct command bench_command = {
+    .name = "bench",
+    .operands = "",
+    .options = OPTIONS(&option_workload, &option_keys, &option_value_size, &option_connections,
+                       &option_pipeline, &option_rate, &option_duration, &option_through),
+    .summary = "Measure the group's throughput and latency",
+    .details = "Runs writes, reads, page views, and then one write and one read at a time. It\n"
+               "uses keys of its own, named holdfast-bench:*, which expire, and removes them at\n"
+               "the end or on Ctrl-C. Without --rate it loads the group fully, which slows other\n"
+               "clients. Exits 3 if a request fails.",
+    .run = run_bench,
+};

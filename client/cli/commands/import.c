@@ -1,16 +1,23 @@
 /* `holdfast import`: its options, its signals and what it prints. client/import does the work. */
-#include "client/cli/import.h"
-
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/encoding.h"
 #include "client/cli/readers.h"
 #include "client/cli/stop.h"
+#include "client/import/import.h"
 
-#define DAY_MS UINT64_C(86400000)
+static const struct tool_option option_follow = {"--follow", NULL,
+                                                 "go on with what happens next, until Ctrl-C"};
+static const struct tool_option option_wait = {"--wait", "DURATION",
+                                               "for an outage to end (default 30s)"};
+static const struct tool_option option_state = {"--state", "FILE",
+                                                "remember what was copied, for the next import"};
+static const struct tool_option option_source_password_file = {"--source-password-file", "FILE",
+                                                               "the source's password"};
 
 static const struct {
     const char *name;
@@ -48,10 +55,10 @@ static void blot_out_login(char *url)
         memset(start + 3, '*', (size_t)(end - start - 3));
 }
 
-static enum hf_status read_password(struct job *job, struct hf_error *err)
+static enum hf_status read_password(const struct job *job, struct hf_secret *password,
+                                    struct hf_error *err)
 {
-    const char *path = job->invocation->options[OPTION_SOURCE_PASSWORD_FILE];
-    struct hf_secret *password = &job->import.url.password;
+    const char *path = value_of(job, &option_source_password_file);
     if (path == NULL)
         return HF_OK;
     if (password->size > 0)
@@ -63,19 +70,20 @@ static enum hf_status read_password(struct job *job, struct hf_error *err)
     return HF_INVALID;
 }
 
-enum hf_status prepare_import(struct job *job, struct hf_error *err)
+static enum hf_status read_plan(const struct job *job, struct import_plan *plan,
+                                struct hf_error *err)
 {
-    struct import_plan *plan = &job->import;
-    *plan = (struct import_plan){.state_path = job->invocation->options[OPTION_STATE],
+    *plan = (struct import_plan){.state_path = value_of(job, &option_state),
                                  .timeout_ms = 5000,
                                  .wait_ms = 30000,
-                                 .follows = has(job, OPTION_FOLLOW)};
-    char *url = job->invocation->operands[0];
+                                 .follows = has(job, &option_follow)};
+    char *url = job->operands[0];
     struct hf_slice path;
     if (source_url_parse(hf_text(url), &plan->url, err) != HF_OK ||
-        read_password(job, err) != HF_OK || read_text(job, OPTION_STATE, &path, err) != HF_OK ||
-        read_duration(job, OPTION_TIMEOUT, 1, DAY_MS, &plan->timeout_ms, err) != HF_OK ||
-        read_duration(job, OPTION_WAIT, 0, DAY_MS, &plan->wait_ms, err) != HF_OK)
+        read_password(job, &plan->url.password, err) != HF_OK ||
+        read_text(job, &option_state, &path, err) != HF_OK ||
+        read_duration(job, &option_timeout, 1, DAY_MS, &plan->timeout_ms, err) != HF_OK ||
+        read_duration(job, &option_wait, 0, DAY_MS, &plan->wait_ms, err) != HF_OK)
         return HF_INVALID;
     blot_out_login(url);
     return HF_OK;
@@ -213,17 +221,20 @@ static void on_event(void *context, enum import_event event, const char *cause)
     (void)fflush(stdout); /* A reader that has left is no reason to stop following. */
 }
 
-enum hf_status run_import(struct hf_client *client, const struct job *job, struct hf_error *err)
+static enum hf_status run_import(struct job *job, struct hf_error *err)
 {
+    struct import_plan plan;
+    if (read_plan(job, &plan, err) != HF_OK)
+        return HF_INVALID;
+
     struct display display = {
         .json = job->json, .has_terminal = isatty(STDERR_FILENO), .began_us = hf_clock_us()};
-    struct import_plan plan = job->import;
     if (plan.follows && listen_for_stop(&plan.stop_fd, err) != HF_OK)
         return HF_IO;
     plan.on_event = on_event;
     plan.context = &display;
 
-    enum hf_status status = import_run(client, &plan, &display.tally, err);
+    enum hf_status status = import_run(use_client(job), &plan, &display.tally, err);
     clear_progress(&display);
     if (status == HF_OK)
         print_report(&display, "done", "done");
@@ -231,3 +242,17 @@ enum hf_status run_import(struct hf_client *client, const struct job *job, struc
         hf_error_wrap(err, "stopped with %" PRIu64 " keys copied", display.tally.copied);
     return status;
 }
+
+const struct command import_command = {
+    .name = "import",
+    .operands = "URL",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .options = OPTIONS(&option_follow, &option_wait, &option_state, &option_source_password_file),
+    .summary = "Copy the keys of a running Redis or Valkey",
+    .details = "URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]. Copies strings, hashes\n"
+               "and sets with their deadlines, from every database unless one is named, and\n"
+               "lists what it skips. With --follow it keeps up with changes; Ctrl-C or SIGTERM\n"
+               "then makes it catch up and exit 0.",
+    .run = run_import,
+};

@@ -1,10 +1,10 @@
-#include "client/cli/lost.h"
-
+/* `holdfast lost`, which reads a file and asks no member. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/encoding.h"
 #include "proto/lost.h"
 
@@ -84,10 +84,9 @@ static enum hf_status list(struct hf_slice file, bool json, struct hf_error *err
     return status;
 }
 
-enum hf_status run_lost(struct hf_client *client, const struct job *job, struct hf_error *err)
+static enum hf_status run_lost(struct job *job, struct hf_error *err)
 {
-    (void)client;
-    const char *path = job->invocation->operands[0];
+    const char *path = job->operands[0];
     struct hf_buffer file = {0};
     enum hf_status status = load(path, &file, err);
     if (status == HF_OK) {
@@ -98,3 +97,15 @@ enum hf_status run_lost(struct hf_client *client, const struct job *job, struct 
     hf_buffer_free(&file);
     return status == HF_NOT_FOUND ? HF_OK : status;
 }
+
+const struct command lost_command = {
+    .name = "lost",
+    .operands = "DIR|FILE",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .summary = "List the writes that a failover lost",
+    .details = "Reads the file `lost-writes` of a member's data directory, or a copy of it,\n"
+               "and asks no member. A line for each change, oldest first: time, position,\n"
+               "`lost` or `maybe`, database, operation, key, and then the rest.",
+    .run = run_lost,
+};

@@ -1,0 +1,10 @@
+#include "client/cli/commands/commands.h"
+
+const struct command *const all_commands[] = {
+    &get_command,      &set_command,           &del_command,
+    &incr_command,     &ttl_command,           &scan_command,
+    &session_command,  &lock_command,          &status_command,
+    &failover_command, &failover_mode_command, &replication_command,
+    &member_command,   &check_command,         &lost_command,
+    &import_command,   &bench_command,         NULL,
+};

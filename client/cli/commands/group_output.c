@@ -1,0 +1,165 @@
+#include "client/cli/commands/group_output.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "client/cli/encoding.h"
+
+static const char *const role_names[] = {
+    [HF_MEMBER_UNKNOWN] = "unknown",
+    [HF_MEMBER_PRIMARY] = "primary",
+    [HF_MEMBER_SECONDARY] = "secondary",
+    [HF_MEMBER_JOINING] = "joining",
+    [HF_MEMBER_DOWN] = "down",
+    [HF_MEMBER_WITNESS] = "witness",
+    [HF_MEMBER_NON_VOTING] = "non-voting",
+};
+
+static const char *const disk_names[] = {
+    [HF_DISK_UNKNOWN] = "unknown",
+    [HF_DISK_GOOD] = "good",
+    [HF_DISK_FULL] = "full",
+    [HF_DISK_STALLED] = "stalled",
+};
+
+static const char *const replication_names[] = {
+    [HF_REPLICATION_UNKNOWN] = "unknown",
+    [HF_REPLICATION_SYNC] = "sync",
+    [HF_REPLICATION_ASYNC] = "async",
+};
+
+const char *primary_name(const struct hf_group_report *report)
+{
+    return report->primary == NULL ? "none" : report->primary;
+}
+
+const char *replication_name(const struct hf_group_report *report)
+{
+    return replication_names[report->replication];
+}
+
+const char *failover_name(const struct hf_group_report *report)
+{
+    return report->failover == HF_FAILOVER_MODE_MANUAL ? "manual" : "auto";
+}
+
+static void add_condition_json(json_t *object, const struct hf_member_report *member)
+{
+    json_object_set_new(object, "damaged", json_boolean(member->is_damaged));
+    json_object_set_new(object, "scrubbed_ms",
+                        member->scrubbed_ms == 0 ? json_null()
+                                                 : json_integer((json_int_t)member->scrubbed_ms));
+    json_object_set_new(object, "lost_writes", json_integer((json_int_t)member->lost_count));
+}
+
+json_t *json_of_members(const struct hf_group_report *report)
+{
+    json_t *members = json_array();
+    for (size_t i = 0; i < report->member_count; i++) {
+        const struct hf_member_report *member = report->members[i];
+        json_t *lag = report->from_primary ? json_integer((json_int_t)member->lag_ms) : json_null();
+        json_array_append_new(members, json_pack("{s:s, s:s, s:s, s:o, s:s, s:b}", "id", member->id,
+                                                 "address", member->address, "role",
+                                                 role_names[member->role], "lag_ms", lag, "disk",
+                                                 disk_names[member->disk], "votes", member->votes));
+        add_condition_json(json_array_get(members, i), member);
+    }
+    return members;
+}
+
+void print_report_json(const struct hf_group_report *report)
+{
+    json_t *object = json_object();
+    json_object_set_new(object, "primary",
+                        report->primary == NULL ? json_null() : json_string(report->primary));
+    json_object_set_new(object, "epoch", json_integer((json_int_t)report->epoch));
+    json_object_set_new(object, "replication", json_string(replication_name(report)));
+    json_object_set_new(object, "members", json_of_members(report));
+    json_object_set_new(object, "group", json_string(report->group));
+    json_object_set_new(object, "answered_by", json_string(report->answered_by));
+    json_object_set_new(object, "commit_index", json_integer((json_int_t)report->commit_index));
+    json_object_set_new(object, "failover", json_string(failover_name(report)));
+    json_object_set_new(object, "degraded", json_boolean(report->degraded));
+    json_object_set_new(object, "min_copies", json_integer(report->min_copies));
+    json_object_set_new(object, "spare_members", json_integer(report->spare_count));
+    json_object_set_new(object, "survives", json_string(report->survives));
+    json_object_set_new(object, "advice",
+                        report->advice == NULL ? json_null() : json_string(report->advice));
+    json_object_set_new(object, "data_size", json_integer((json_int_t)report->data_size));
+    json_object_set_new(object, "data_limit",
+                        report->data_limit == 0 ? json_null()
+                                                : json_integer((json_int_t)report->data_limit));
+    print_json(object, "\n");
+}
+
+void print_member_table(const struct hf_group_report *report)
+{
+    size_t id_width = strlen("ID");
+    size_t address_width = strlen("ADDRESS");
+    for (size_t i = 0; i < report->member_count; i++) {
+        id_width = hf_max(id_width, strlen(report->members[i]->id));
+        address_width = hf_max(address_width, strlen(report->members[i]->address));
+    }
+    printf("%-*s  %-*s  %-10s  LAG\n", (int)id_width, "ID", (int)address_width, "ADDRESS", "ROLE");
+    for (size_t i = 0; i < report->member_count; i++) {
+        const struct hf_member_report *member = report->members[i];
+        printf("%-*s  %-*s  %-10s  ", (int)id_width, member->id, (int)address_width,
+               member->address, role_names[member->role]);
+        if (report->from_primary && member->role != HF_MEMBER_DOWN)
+            printf("%" PRIu64 " ms\n", member->lag_ms);
+        else
+            puts("-");
+    }
+}
+
+static void print_conditions(const struct hf_group_report *report)
+{
+    const char *gap = "\n";
+    for (size_t i = 0; i < report->member_count; i++) {
+        const struct hf_member_report *member = report->members[i];
+        if (!member->is_damaged && member->lost_count == 0 && member->scrubbed_ms == 0)
+            continue;
+        fputs(gap, stdout);
+        gap = "";
+        if (member->is_damaged) {
+            printf("%s has damaged files: see its log\n", member->id);
+        } else if (member->scrubbed_ms != 0) {
+            printf("%s was last scrubbed at ", member->id);
+            print_time(member->scrubbed_ms);
+            putchar('\n');
+        }
+        if (member->lost_count > 0)
+            printf("%s has saved %" PRIu64
+                   " lost writes: run `holdfast lost` on its data directory\n",
+                   member->id, member->lost_count);
+    }
+}
+
+void print_report_text(const struct hf_group_report *report)
+{
+    printf("group        %s\n", report->group);
+    printf("primary      %s\n", primary_name(report));
+    printf("epoch        %" PRIu64 "\n", report->epoch);
+    printf("replication  %s%s\n", replication_name(report), report->degraded ? ", degraded" : "");
+    printf("failover     %s\n", failover_name(report));
+    printf("committed    %" PRIu64 "\n", report->commit_index);
+    printf("survives     %s\n", report->survives);
+    if (report->advice != NULL)
+        printf("advice       %s\n", report->advice);
+    printf("data         %" PRIu64 " bytes", report->data_size);
+    if (report->data_limit != 0)
+        printf(" of %" PRIu64 " (%.0f%%)", report->data_limit,
+               100 * (double)report->data_size / (double)report->data_limit);
+    putchar('\n');
+    if (!report->from_primary)
+        printf("as seen by   %s (%s)\n", report->answered_by,
+               report->primary == NULL ? "there is no primary" : "the primary did not answer");
+    for (size_t i = 0; i < report->member_count; i++) {
+        const struct hf_member_report *member = report->members[i];
+        if (member->disk == HF_DISK_FULL || member->disk == HF_DISK_STALLED)
+            printf("warning      the disk of %s is %s\n", member->id, disk_names[member->disk]);
+    }
+    putchar('\n');
+    print_member_table(report);
+    print_conditions(report);
+}

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "client/cli/tool.h"
-
-enum hf_status prepare_import(struct job *job, struct hf_error *err);
-enum hf_status run_import(struct hf_client *client, const struct job *job, struct hf_error *err);
