@@ -111,6 +111,7 @@ static void durations_are_read_as_people_type_them(void **state)
         {"1h30m", 5400000},
         {" 1d 1ms ", 86400001},
         {"0.001s", 1},
+        {"2 weeks", 1209600000},
         {"0.33333333333333333333s", 333},
     };
     for (size_t i = 0; i < HF_COUNT_OF(durations); i++) {
@@ -140,6 +141,78 @@ static void unclear_durations_are_refused_with_an_example(void **state)
         assert_int_equal(hf_parse_duration(wrong[i], &ms, &err), HF_INVALID);
         assert_contains(err.message, "like 250ms");
     }
+}
+
+static void rates_are_read_as_people_type_them(void **state)
+{
+    (void)state;
+    const struct {
+        const char *text;
+        uint64_t amount, window_ms;
+    } rates[] = {
+        {"10/s", 10, 1000},
+        {"10/sec", 10, 1000},
+        {"20/hour", 20, 3600000},
+        {" 20 Per Hour\r\n", 20, 3600000},
+        {"100/5m", 100, 300000},
+        {"100 / 1h30m", 100, 5400000},
+        {"1GB/d", 1000000000, 86400000},
+        {"1.5 gib/day", 1610612736, 86400000},
+        {"512b/250ms", 512, 250},
+        {"9223372036854775807/36500d", INT64_MAX, HF_WINDOW_LIMIT_MS},
+    };
+    for (size_t i = 0; i < HF_COUNT_OF(rates); i++) {
+        uint64_t amount = 0;
+        uint64_t window_ms = 0;
+        assert_int_equal(hf_parse_rate(hf_slice_of_text(rates[i].text), &amount, &window_ms, NULL),
+                         HF_OK);
+        assert_int_equal(amount, rates[i].amount);
+        assert_int_equal(window_ms, rates[i].window_ms);
+    }
+}
+
+static void unclear_rates_are_refused_with_the_cause_and_an_example(void **state)
+{
+    (void)state;
+    const struct {
+        const char *text, *cause;
+    } wrong[] = {
+        {"", "not a rate"},        {"10", "not a rate"},
+        {"10/", "not a rate"},     {"/s", "not a rate"},
+        {"10/60", "not a rate"},   {"10/s/s", "not a rate"},
+        {"-1/s", "not a rate"},    {"0.5/s", "not a rate"},
+        {"1,000/s", "not a rate"}, {"10/month", "not a rate"},
+        {"10k/s", "1024s"},        {"1 M/d", "1024s"},
+        {"0/s", "allows nothing"}, {"10/0s", "window"},
+        {"1/36501d", "window"},    {"9223372036854775808/s", "not a rate"},
+    };
+    for (size_t i = 0; i < HF_COUNT_OF(wrong); i++) {
+        uint64_t amount;
+        uint64_t window_ms;
+        struct hf_error err;
+        assert_int_equal(hf_parse_rate(hf_slice_of_text(wrong[i].text), &amount, &window_ms, &err),
+                         HF_INVALID);
+        assert_contains(err.message, wrong[i].cause);
+        assert_contains(err.message, "like 10/s");
+    }
+}
+
+static void an_amount_is_a_count_or_a_size_with_a_clear_unit(void **state)
+{
+    (void)state;
+    const struct quantity amounts[] = {
+        {"0", 0}, {"5", 5}, {"7B", 7}, {"25MB", 25000000}, {"1gb", 1000000000}, {"1 GiB", HF_GIB},
+    };
+    uint64_t amount;
+    for (size_t i = 0; i < HF_COUNT_OF(amounts); i++) {
+        assert_int_equal(hf_parse_amount(hf_slice_of_text(amounts[i].text), &amount, NULL), HF_OK);
+        assert_int_equal(amount, amounts[i].value);
+    }
+    struct hf_error err;
+    assert_int_equal(hf_parse_amount(HF_LITERAL("1.5"), &amount, &err), HF_INVALID);
+    assert_contains(err.message, "like 5 or 25MB");
+    assert_int_equal(hf_parse_amount(HF_LITERAL("25M"), &amount, &err), HF_INVALID);
+    assert_contains(err.message, "like 10000, 10KB or 10KiB");
 }
 
 static void an_address_has_one_spelling(void **state)
@@ -219,6 +292,9 @@ int main(void)
         cmocka_unit_test(unclear_sizes_are_refused_with_an_example),
         cmocka_unit_test(durations_are_read_as_people_type_them),
         cmocka_unit_test(unclear_durations_are_refused_with_an_example),
+        cmocka_unit_test(rates_are_read_as_people_type_them),
+        cmocka_unit_test(unclear_rates_are_refused_with_the_cause_and_an_example),
+        cmocka_unit_test(an_amount_is_a_count_or_a_size_with_a_clear_unit),
         cmocka_unit_test(an_address_has_one_spelling),
         cmocka_unit_test(malformed_addresses_are_refused_with_an_example),
         cmocka_unit_test(a_host_may_be_as_long_as_dns_allows),

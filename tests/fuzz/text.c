@@ -1,5 +1,6 @@
 /* The small parsers of text. Each of them gets the whole input. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -48,6 +49,38 @@ static bool check_quantity(enum hf_status (*parse)(const char *, uint64_t *, str
         fuzz_check_message(&err);
     hf_buffer_free(&shouted);
     return status == HF_OK;
+}
+
+static enum hf_status parse_amount(const char *text, uint64_t *amount, struct hf_error *err)
+{
+    return hf_parse_amount(hf_slice_of_text(text), amount, err);
+}
+
+/* Gives a mix of both parts, for check_quantity() to compare. */
+static enum hf_status parse_rate(const char *text, uint64_t *mix, struct hf_error *err)
+{
+    uint64_t amount;
+    uint64_t window_ms;
+    enum hf_status status = hf_parse_rate(hf_slice_of_text(text), &amount, &window_ms, err);
+    if (status == HF_OK)
+        *mix = amount ^ window_ms;
+    return status;
+}
+
+/* A rate is within its bounds, and survives the spelling in which libholdfast sends it. */
+static bool check_rate(struct hf_slice bytes)
+{
+    uint64_t amounts[2];
+    uint64_t windows_ms[2];
+    if (hf_parse_rate(bytes, &amounts[0], &windows_ms[0], NULL) != HF_OK)
+        return false;
+    HF_ASSERT(amounts[0] >= 1 && amounts[0] <= INT64_MAX);
+    HF_ASSERT(windows_ms[0] >= 1 && windows_ms[0] <= HF_WINDOW_LIMIT_MS);
+    char spelt[64];
+    snprintf(spelt, sizeof(spelt), "%" PRIu64 "/%" PRIu64 "ms", amounts[0], windows_ms[0]);
+    HF_ASSERT(hf_parse_rate(hf_slice_of_text(spelt), &amounts[1], &windows_ms[1], NULL) == HF_OK);
+    HF_ASSERT(amounts[0] == amounts[1] && windows_ms[0] == windows_ms[1]);
+    return true;
 }
 
 static bool check_address(struct hf_slice bytes)
@@ -116,6 +149,9 @@ static bool run(void *state, struct hf_slice input)
     bool accepted = check_numbers(input, text);
     accepted |= check_quantity(hf_parse_size, text);
     accepted |= check_quantity(hf_parse_duration, text);
+    accepted |= check_quantity(parse_amount, text);
+    accepted |= check_quantity(parse_rate, text);
+    accepted |= check_rate(input);
     accepted |= check_address(input);
     accepted |= check_members(text);
     accepted |= check_glob(input, text);
@@ -133,6 +169,8 @@ static void sow(void *state, struct hf_buffer *seeds)
         "1.5 GiB",
         "8388607.9t",
         "1h30.5m 2ms",
+        "1.5GB/36499d 23h",
+        "20 per hour",
         "[FE80:0::1%lo]:65535",
         "b=[::1]:2, a = One.example:1,",
         "a\\*[^x-z]?*c\na*bbbc",
