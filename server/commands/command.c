@@ -201,6 +201,11 @@ bool hf_command_is_lookup(const struct hf_command *command)
     return command->is_lookup;
 }
 
+const struct hf_command *hf_command_declined(const struct hf_command *command)
+{
+    return command->declined;
+}
+
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words)
 {
     uint64_t wait_ms = 0;

@@ -115,6 +115,10 @@ struct hf_call {
      * on stale data. */
     bool denies_session;
 
+    /* Set by a write that says no and changes nothing, if its row has `declined`. It then counts as
+     * a read: it leaves no entry, receipt or kept answer. */
+    bool has_declined;
+
     /* Set by a command whose changes stand although it answers with an error, as a script's do. */
     bool keeps_changes;
 
@@ -169,6 +173,9 @@ bool hf_command_outlasts_primary(const struct hf_command *command);
 /* Whether it reads one value at most, and its reply follows from the data and the time alone. Any
  * member can then work out, at little cost, what the primary would have answered. */
 bool hf_command_is_lookup(const struct hf_command *command);
+
+/* For a write that may decline: a read that says no to the same words. Otherwise NULL. */
+const struct hf_command *hf_command_declined(const struct hf_command *command);
 
 /* How long these words, which were admitted, ask the command to wait; usually 0. */
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words);

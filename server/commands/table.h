@@ -52,6 +52,7 @@ struct hf_command {
     enum hf_cue cue;
     /* Unless it is NULL: gives the row for these words, which may be one with another access. */
     const struct hf_command *(*refine)(const struct hf_command *command, struct hf_words words);
+    const struct hf_command *declined; /* See hf_command_declined(). */
     bool outlasts_primary; /* A read that the member's own data answers when there is none. */
     bool before_login;
     bool for_discovery; /* Also before a login, provided that Redis clients have a way to log in. */

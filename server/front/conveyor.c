@@ -249,11 +249,12 @@ static bool run_here(struct hf_conveyor *conveyor, struct hf_pending *pending)
 /* For a write that is next to begin. Reads before an earlier write have been seen to. */
 static bool awaits_reads(const struct hf_conveyor *conveyor)
 {
+    bool leaves_receipt = !may_decline(at(conveyor, conveyor->started));
     for (uint64_t sequence = conveyor->started;
          sequence-- > conveyor->queue.first && !is_write(at(conveyor, sequence));) {
         const struct hf_pending *read = at(conveyor, sequence);
-        if (read->stage == HF_STAGE_AWAY &&
-            !(sequence + 1 == conveyor->started && hf_command_is_lookup(read->request.command)))
+        if (read->stage == HF_STAGE_AWAY && !(leaves_receipt && sequence + 1 == conveyor->started &&
+                                              hf_command_is_lookup(read->request.command)))
             return true;
     }
     return false;

@@ -11,7 +11,8 @@
  * that took effect must not run again, and so needs a reply in hand. Replies made here are; for the
  * rest, every forwarded write leaves a receipt in the log, and waits for the reads before it. It
  * need not wait for a lookup just before it: when the receipt comes, our own data is what the write
- * saw, and gives a reply that stands or falls with the write.
+ * saw, and gives a reply that stands or falls with the write. A write that declines leaves no
+ * receipt, and so the lack of one, before a write that took effect, shows what its reply was.
  *
  * A request that may wait is PARKED on its way to HELD, or stays AWAY, and nothing behind it begins
  * until it has its reply.

@@ -14,7 +14,7 @@ static enum fate fate_of(const struct hf_conveyor *conveyor, const struct hf_pen
     if (!is_write(pending))
         return FATE_LOST;
     if (pending->stage == HF_STAGE_ANSWERED)
-        return FATE_APPLIED;
+        return may_decline(pending) && pending->entry.index == 0 ? FATE_LOST : FATE_APPLIED;
     const struct hf_replica *replica = hf_member_replica(member_of(conveyor));
     uint64_t index = pending->entry.index;
     uint64_t epoch = hf_replica_epoch_at(replica, index);
@@ -32,6 +32,18 @@ static void requeue(struct hf_conveyor *conveyor, struct hf_pending *pending)
     pending->untraceable = false;
 }
 
+/* It ran and left no receipt, so it said no. Our own data gives the particulars. */
+static void decline_here(struct hf_conveyor *conveyor, struct hf_pending *pending)
+{
+    const struct hf_member *member = member_of(conveyor);
+    struct hf_request request = pending->request;
+    request.command = hf_command_declined(request.command);
+    request.words = hf_conveyor_words_of(conveyor, pending);
+    uint64_t time_ms = hf_replica_time_ms(hf_member_replica(member), hf_member_now_us(member));
+    hf_queue_set_reply(&conveyor->queue, pending,
+                       hf_executor_look_up(&conveyor->dispatch->executor, &request, time_ms));
+}
+
 /* Settles what was begun on an earlier route, from the newest request back: each inherits the
  * strongest fate of those after it, since it ran first. */
 static void settle(struct hf_conveyor *conveyor)
@@ -45,6 +57,9 @@ static void settle(struct hf_conveyor *conveyor)
             conveyor->started = sequence;
         if (pending->request.command == NULL)
             continue;
+        if (fate == FATE_APPLIED && pending->reply.size == 0 && may_decline(pending) &&
+            !pending->untraceable)
+            decline_here(conveyor, pending);
         if (fate == FATE_LOST)
             requeue(conveyor, pending);
         else if (fate == FATE_APPLIED && pending->reply.size > 0)

@@ -19,6 +19,12 @@ static inline bool is_write(const struct hf_pending *pending)
            hf_command_access(pending->request.command) == HF_ACCESS_WRITE;
 }
 
+/* Such a write leaves no receipt when it says no. */
+static inline bool may_decline(const struct hf_pending *pending)
+{
+    return is_write(pending) && hf_command_declined(pending->request.command) != NULL;
+}
+
 void hf_conveyor_set_stage(struct hf_conveyor *conveyor, struct hf_pending *pending,
                            enum hf_stage stage);
 

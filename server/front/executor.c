@@ -224,6 +224,8 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
         log_any_effects(executor->member, txn);
         return (struct hf_outcome){.parked = true};
     }
+    if (call.has_declined)
+        return conclude(executor, txn, false, tag);
     if (once && !waits)
         hf_answers_keep(txn, &request->client_tag, hf_buffer_view(reply.out), keep_until_ms,
                         &executor->answer);

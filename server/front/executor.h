@@ -44,8 +44,8 @@ void hf_executor_free(struct hf_executor *executor);
 bool hf_executor_can_run(const struct hf_executor *executor, const struct hf_command *command);
 
 /* Runs a read or a write that it can run. A write whose tag has a boot id is logged, with its
- * reply, even if it changes nothing: the member that forwarded it learns from the log alone whether
- * it ran.
+ * reply, even if it changes nothing, unless it declines: the member that forwarded it learns from
+ * the log alone whether it ran.
  */
 struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_request *request,
                              struct hf_tag tag);
