@@ -1,12 +1,14 @@
 /* Commands on whole keys and whole databases. */
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
+#include "server/commands/limits/limits.h"
 
 void hf_run_del(struct hf_call *call)
 {
     int64_t count = 0;
     for (size_t at = 1; hf_call_goes_on(call, at); at++)
-        count += hf_call_delete(call, hf_word(call, at));
+        count +=
+            hf_call_delete(call, hf_word(call, at)) || hf_throttle_forget(call, hf_word(call, at));
     hf_reply_integer(call->reply, count);
 }
 

@@ -45,6 +45,10 @@ const char *fuzz_script_at(size_t index)
         "script help\nscript kill\n",
         "lock.acquire n 500 wait 1\nlock.extend n 206158430208 900\nlock.check n 206158430208\n"
         "lock.release n 206158430208\n",
+        "limit.take a 3/s and a 1GB/d cost 25MB and b 7/5m smooth burst 2\n\nlimit.take a 3/s\n"
+        "limit.take c 9223372036854775807/36500d smooth cost 9223372036854775807\n"
+        "limit.peek a 200/s cost 199\nlimit.reset a 3/s\ncl.throttle t 15 30 60 2\n"
+        "cl.throttle t 0 1 1 -1\ndel t\n",
         "session.create user u idle 9000 absolute 90000 cap 2 refuse fields f 1" A "\n"
         "session.get" A "notouch full fields f\nsession.touch" A "\nsession.incr" A "f 2\n"
         "session.set" A "g v\nsession.del" A "g\nsession.save" A "3.4 f v\nsession.end" A "\n",
