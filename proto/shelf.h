@@ -18,6 +18,7 @@ enum hf_shelf {
     HF_SHELF_SPACES,
     HF_SHELF_TOMBSTONES, /* Of keys whose deletion is final. */
     HF_SHELF_LIMITS,
-    HF_SHELF_QUEUES,
+    HF_SHELF_QUEUES,     /* Their messages. */
+    HF_SHELF_DELIVERIES, /* All else about queues. */
     HF_SHELF_END
 };

@@ -1,29 +1,47 @@
 /* HF.BATCH n word... [n word...]...: several commands in one transaction, all or none. */
+#include "server/commands/batch.h"
+
 #include "base/clock.h"
 #include "base/parse.h"
 #include "server/commands/call.h"
 #include "server/commands/table.h"
 
 /* Reads the command whose word count is at *at, and moves *at past it. */
-static bool take_words(struct hf_call *call, size_t *at, struct hf_words *words)
+static bool split_words(struct hf_words batch, size_t *at, struct hf_words *words)
 {
     uint64_t count;
-    size_t words_left = call->words.count - *at - 1;
-    if (!hf_parse_u64(hf_word(call, *at), &count) || count == 0 || count > words_left) {
-        hf_reply_error(call->reply, HF_INVALID,
-                       "ERR expected the number of a command's words, and then that many");
+    if (!hf_parse_u64(batch.at[*at], &count) || count == 0 || count >= batch.count - *at)
         return false;
-    }
-    *words = (struct hf_words){call->words.at + *at + 1, count};
+    *words = (struct hf_words){batch.at + *at + 1, count};
     *at += 1 + count;
     return true;
+}
+
+static bool take_words(struct hf_call *call, size_t *at, struct hf_words *words)
+{
+    if (split_words(call->words, at, words))
+        return true;
+    hf_reply_error(call->reply, HF_INVALID,
+                   "ERR expected the number of a command's words, and then that many");
+    return false;
+}
+
+size_t hf_batch_next_id(struct hf_words batch, size_t *place)
+{
+    *place = hf_max(*place, 1);
+    for (struct hf_words words; *place < batch.count && split_words(batch, place, &words);) {
+        const struct hf_command *command = hf_command_of(words);
+        if (command != NULL && command->id_word != 0 && command->id_word < words.count)
+            return (size_t)(words.at - batch.at) + command->id_word;
+    }
+    return 0;
 }
 
 static bool check_allowed(struct hf_reply *reply, const struct hf_command *command,
                           struct hf_words words)
 {
     if ((command->access == HF_ACCESS_CONNECTION && command->run != hf_run_select) ||
-        command->run == hf_run_hf_batch || command->id_word != 0 || command->issues_id)
+        command->run == hf_run_hf_batch || command->issues_id)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' is not allowed in a batch", command->name);
     else if (hf_command_wait_ms(command, words) > 0)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' cannot wait in a batch", command->name);
@@ -45,6 +63,14 @@ static size_t admit_commands(struct hf_call *call)
     return call->reply->batch_step;
 }
 
+static void run_command(struct hf_call *call, struct hf_call *step)
+{
+    const struct hf_command *command = hf_command_of(step->words);
+    hf_command_run(command, step);
+    /* That has undone the whole batch, and then logged the end of a session that was overdue. */
+    call->keeps_changes = call->reply->status == HF_NOT_FOUND && command->id_word != 0;
+}
+
 static void run_commands(struct hf_call *call, uint64_t stop_at_us)
 {
     struct hf_login login = {.database = call->database}; /* For SELECT, within this batch. */
@@ -57,7 +83,7 @@ static void run_commands(struct hf_call *call, uint64_t stop_at_us)
         if (hf_clock_us() >= stop_at_us)
             hf_reply_out_of_time(call, "HF.BATCH", "send smaller batches");
         else if (take_words(call, &at, &step.words))
-            hf_command_run(hf_command_of(step.words), &step);
+            run_command(call, &step);
     }
 }
 

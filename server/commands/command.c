@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/parse.h"
+#include "server/commands/batch.h"
 #include "server/commands/call.h"
 #include "server/commands/table.h"
 #include "server/commands/transaction.h"
@@ -214,9 +215,11 @@ uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words wo
     return wait_ms;
 }
 
-size_t hf_command_id_word(const struct hf_command *command, struct hf_words words)
+size_t hf_command_next_id(const struct hf_command *command, struct hf_words words, size_t *place)
 {
-    return command->id_word < words.count ? command->id_word : 0;
+    if (command->run == hf_run_hf_batch)
+        return hf_batch_next_id(words, place);
+    return (*place)++ == 0 && command->id_word < words.count ? command->id_word : 0;
 }
 
 bool hf_command_issues_id(const struct hf_command *command)

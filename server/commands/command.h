@@ -86,6 +86,7 @@ struct hf_host {
 struct hf_hope {
     uint64_t topic;       /* A change to this key; 0 if nothing would. */
     uint64_t retry_at_ms; /* Or, unless it is 0, that group time. */
+    bool is_shared; /* All who wait for the topic want the same, so only the first is timed. */
 };
 
 struct hf_call {
@@ -180,9 +181,9 @@ const struct hf_command *hf_command_declined(const struct hf_command *command);
 /* How long these words, which were admitted, ask the command to wait; usually 0. */
 uint64_t hf_command_wait_ms(const struct hf_command *command, struct hf_words words);
 
-/* Where the words hold a session's id, which must give way to its digest before the command runs;
- * 0 if nowhere. */
-size_t hf_command_id_word(const struct hf_command *command, struct hf_words words);
+/* Where the words next hold a session's id, which must give way to its digest before the command
+ * runs; 0 if nowhere. *place is 0 at first, and moves on. Only a batch has more than one. */
+size_t hf_command_next_id(const struct hf_command *command, struct hf_words words, size_t *place);
 
 /* Whether it takes a new id's digest as one more word. Its reply, unless that is an error, is "OK",
  * in whose place the client gets the id. */

@@ -65,7 +65,8 @@ static void acquire(struct hf_call *call, lock_finder *find)
     enum hf_status status =
         hf_locks_acquire(call->txn, lock.key, lease_ms, &token, &free_at_ms, &err);
     if (status == HF_CONFLICT && wait_ms > 0)
-        call->hope = (struct hf_hope){hf_topic_of(HF_SHELF_LOCKS, lock.key), free_at_ms};
+        call->hope = (struct hf_hope){.topic = hf_topic_of(HF_SHELF_LOCKS, lock.key),
+                                      .retry_at_ms = free_at_ms};
     if (hf_call_check(call, status, &err))
         hf_reply_integer(call->reply, (int64_t)token);
 }

@@ -23,7 +23,10 @@ bool hf_steps_have_time(struct hf_steps *steps)
 /* Only the member that a client is connected to may see an id, and a step cannot be parked. */
 static bool needs_a_request_of_its_own(const struct hf_command *command, struct hf_words words)
 {
-    return command->id_word != 0 || command->issues_id || hf_command_wait_ms(command, words) > 0;
+    size_t place = 0;
+    return command->id_word != 0 || command->issues_id ||
+           hf_command_next_id(command, words, &place) != 0 ||
+           hf_command_wait_ms(command, words) > 0;
 }
 
 bool hf_check_transaction_step(const struct hf_command *command, struct hf_words words,
@@ -96,5 +99,11 @@ bool hf_step_run(struct hf_steps *steps, struct hf_words words, struct hf_reply 
                                            : admit_to_script(steps->kind, words, reply);
     if (command != NULL)
         run(steps, command, words, reply);
+    if (command != NULL && command->fails_whole && reply->status != HF_OK) {
+        /* It changed nothing, so it fails again, this time in the request's own encoding. */
+        run(steps, command, words, steps->call->reply);
+        HF_ASSERT(hf_call_failed(steps->call));
+        return false;
+    }
     return hf_check_txn(steps->call) && hf_steps_have_time(steps);
 }

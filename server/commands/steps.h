@@ -1,8 +1,8 @@
 /* Commands as the steps of a larger request on the primary: a transaction, or a script.
  *
  * Each step has its own reply, and sees the changes of those before it. One that fails takes back
- * only its own. They share the request's limits on time and effects, and passing one of those ends
- * the request. Private to this folder. */
+ * only its own, unless its row says `fails_whole`. They share the request's limits on time and
+ * effects, and passing one of those ends the request. Private to this folder. */
 #pragma once
 
 #include "server/commands/command.h"
@@ -24,8 +24,9 @@ struct hf_steps {
 struct hf_steps hf_steps_begin(struct hf_call *call, enum hf_steps_kind kind);
 
 /* Checks and runs `words`, which are not empty, and answers into `reply`: an empty one of any
- * encoder and dialect. Returns false if the request is past a limit: its own reply is then that
- * error, which undoes every step, and its handler must return without setting `keeps_changes`. */
+ * encoder and dialect. Returns false if the request is past a limit, or fails whole: its own reply
+ * is then that error, which undoes every step, and its handler must return without setting
+ * `keeps_changes`. */
 bool hf_step_run(struct hf_steps *steps, struct hf_words words, struct hf_reply *reply);
 
 /* Returns false, as above, if the request's time is up. It reads the clock. */

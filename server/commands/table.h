@@ -59,6 +59,7 @@ struct hf_command {
     bool while_subscribed; /* A RESP2 connection that has subscriptions may send it. */
     bool not_in_scripts;
     bool not_in_transactions;
+    bool fails_whole;  /* Its error ends and undoes the transaction or script that it is in. */
     bool never_queued; /* It runs at once inside MULTI. */
     /* For HF_ACCESS_CONNECTION: it needs only the login's database and dialect, so the primary can
      * run it as a step (steps.h). */

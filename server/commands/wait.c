@@ -37,8 +37,9 @@ static void answer(struct hf_call *call, struct question question)
     if (!exists || (count >= question.secondary_count && (on_primary || !question.needs_primary)))
         return;
     bool is_near = question.secondary_count <= standing.secondary_count;
-    call->hope = (struct hf_hope){hf_topic_of(HF_SHELF_END, HF_LITERAL(HF_INTERNAL_WAIT)),
-                                  call->now_ms + (is_near ? BRIEF_PAUSE_MS : LONG_PAUSE_MS)};
+    call->hope =
+        (struct hf_hope){.topic = hf_topic_of(HF_SHELF_END, HF_LITERAL(HF_INTERNAL_WAIT)),
+                         .retry_at_ms = call->now_ms + (is_near ? BRIEF_PAUSE_MS : LONG_PAUSE_MS)};
 }
 
 /* hf:wait epoch index tells-primary needs-primary secondaries WAIT ms */

@@ -184,7 +184,9 @@ static bool park(struct hf_executor *executor, const struct hf_request *request,
     }
     /* Group time ticks with our clock's milliseconds, so a whole line falls due together. */
     uint64_t retry_us = UINT64_MAX;
-    if (call->hope.retry_at_ms != 0) {
+    if (call->hope.retry_at_ms != 0 &&
+        (!call->hope.is_shared ||
+         hf_waiters_is_first(&executor->waiters, waiter, call->hope.topic))) {
         uint64_t left_ms = hf_max(call->hope.retry_at_ms, call->now_ms + 1) - call->now_ms;
         retry_us = (now_us / HF_US_PER_MS + left_ms) * HF_US_PER_MS;
     }

@@ -72,15 +72,27 @@ void hf_waiters_park(struct hf_waiters *waiters, struct hf_waiter *waiter, uint6
     waiters->due_us = hf_min(waiters->due_us, waiter->due_us);
 }
 
-void hf_waiters_wake(struct hf_waiters *waiters, uint64_t topic)
+static struct hf_waiter *first_of(struct hf_waiters *waiters, uint64_t topic)
 {
     HF_LIST_FOR_EACH (link, line_of(waiters, topic)) {
         struct hf_waiter *waiter = HF_CONTAINER_OF(link, struct hf_waiter, of_topic);
-        if (waiter->topic == topic) {
-            hf_list_add(&waiters->woken, &waiter->woken);
-            return;
-        }
+        if (waiter->topic == topic)
+            return waiter;
     }
+    return NULL;
+}
+
+void hf_waiters_wake(struct hf_waiters *waiters, uint64_t topic)
+{
+    struct hf_waiter *first = first_of(waiters, topic);
+    if (first != NULL)
+        hf_list_add(&waiters->woken, &first->woken);
+}
+
+bool hf_waiters_is_first(struct hf_waiters *waiters, const struct hf_waiter *waiter, uint64_t topic)
+{
+    const struct hf_waiter *first = first_of(waiters, topic);
+    return first == NULL || first == waiter;
 }
 
 void hf_waiters_wake_copies(struct hf_waiters *waiters, const struct hf_waiter *answered)

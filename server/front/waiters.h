@@ -57,6 +57,10 @@ void hf_waiters_withdraw_all(struct hf_waiters *waiters, uint64_t boot_id);
 
 void hf_waiters_wake(struct hf_waiters *waiters, uint64_t topic);
 
+/* Whether nobody is ahead of it in the topic's line, which it need not have joined yet. */
+bool hf_waiters_is_first(struct hf_waiters *waiters, const struct hf_waiter *waiter,
+                         uint64_t topic);
+
 /* Wakes the other copies of a tagged write that has its answer. */
 void hf_waiters_wake_copies(struct hf_waiters *waiters, const struct hf_waiter *answered);
 

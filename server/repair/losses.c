@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "server/queues/describe.h"
 #include "server/sessions/describe.h"
 #include "server/storage/packed.h"
 
@@ -94,6 +95,27 @@ static void add_collection(struct hf_losses *losses, const struct hf_effect *eff
                     change.kind == HF_EFFECT_PUT);
 }
 
+static void add_queue(struct hf_losses *losses, unsigned shelf, const struct hf_effect *effect,
+                      struct hf_lost_write write)
+{
+    for (struct hf_effect element;
+         shelf == HF_SHELF_QUEUES && hf_effect_take(&losses->elements, &element);) {
+        if (hf_backlog_describe_element(effect, &element, &write, &losses->room))
+            add(losses, &write);
+    }
+    if (hf_backlog_describe(shelf, effect, &write, &losses->room))
+        add(losses, &write);
+}
+
+static void add_shelved(struct hf_losses *losses, unsigned shelf, const struct hf_effect *effect,
+                        struct hf_lost_write write)
+{
+    if (shelf == HF_SHELF_QUEUES || shelf == HF_SHELF_DELIVERIES)
+        add_queue(losses, shelf, effect, write);
+    else if (hf_sessions_describe(shelf, effect, &write, &losses->room))
+        add(losses, &write);
+}
+
 static void add_effect(struct hf_losses *losses, const struct hf_effect *effect,
                        struct hf_lost_write write)
 {
@@ -105,8 +127,7 @@ static void add_effect(struct hf_losses *losses, const struct hf_effect *effect,
                     effect->generation < HF_DATABASE_COUNT;
     write.deadline_ms = effect->deadline_ms;
     if (is_known && database >= HF_DATABASE_COUNT) {
-        if (hf_sessions_describe(database, effect, &write, &losses->room))
-            add(losses, &write);
+        add_shelved(losses, database, effect, write);
         return;
     }
     char number[sizeof("4294967295")] = "";

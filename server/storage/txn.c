@@ -74,6 +74,11 @@ static void announce(const struct hf_txn *txn, unsigned database, const struct h
         txn->listener.on_change(txn->listener.context, database, key);
 }
 
+void hf_txn_announce(const struct hf_txn *txn, unsigned database, struct hf_slice key)
+{
+    announce(txn, database, &key);
+}
+
 static bool has_changed(const struct hf_txn *txn, unsigned database)
 {
     return (txn->changed_databases >> database & 1) != 0;

@@ -42,6 +42,9 @@ struct hf_txn_listener {
 };
 void hf_txn_listen(struct hf_txn *txn, struct hf_txn_listener listener);
 
+/* Tells the listener of a key that stays as it is, though what it stands for has changed. */
+void hf_txn_announce(const struct hf_txn *txn, unsigned database, struct hf_slice key);
+
 /* Both return false for a missing key. A key past its deadline is missing, and finding it so adds
  * its deletion to the effects; but on HF_SHELF_SESSIONS, where an end has consequences, it stays
  * until it is deleted. hf_txn_peek() leaves item->value empty, which is cheaper. */

@@ -112,7 +112,9 @@ static void run_on_store(struct fixture *fixture, const struct hf_command *comma
     call->database = fixture->login.database;
     call->now_ms = fixture->now_ms;
     (void)hf_command_wait_ms(command, call->words);
-    HF_ASSERT(hf_command_id_word(command, call->words) < call->words.count);
+    size_t place = 0;
+    for (size_t at; (at = hf_command_next_id(command, call->words, &place)) != 0;)
+        HF_ASSERT(at < call->words.count);
     hf_command_run(command, call);
     HF_ASSERT(call->reply->status == HF_OK || call->keeps_changes ||
               !hf_txn_growth(call->txn).has_put ||

@@ -254,7 +254,7 @@ static void bad_options_name_their_cause_and_quote_nothing(void **state)
         {"SESSION.LIST ann" A, HF_INVALID, "syntax"},
         {"SESSION.GTE" A, HF_INVALID, "unknown command 'SESSION.GTE'"},
         {"session get" A, HF_INVALID, "unknown command 'session'"},
-        {"HF.BATCH 2 SESSION.END" A, HF_INVALID, "not allowed in a batch"},
+        {"HF.BATCH 2 SESSION.ROTATE" A, HF_INVALID, "not allowed in a batch"},
     };
     expect(f, "SESSION.CREATE USER ann" A, "+OK");
     for (size_t i = 0; i < HF_COUNT_OF(cases); i++) {
