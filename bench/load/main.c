@@ -23,15 +23,20 @@ enum {
 };
 
 static const char usage[] =
-    "usage: holdfast-load [OPTION]... fill|write|read|digest|create|view HOST:PORT\n"
+    "usage: holdfast-load [OPTION]... fill|write|read|digest|create|view HOST:PORT [WORD]...\n"
     "Sets every key once (fill), or sets or gets keys at random. It overwrites keys named key:*.\n"
     "Or gets every key once (digest), to compare the digests of two servers.\n"
     "Or creates every session once (create), or makes page views of sessions at random (view).\n"
+    "Given words, fill and write send that command, with {key} and {value} filled in.\n"
+    "It fails if the answer is an error, a null or 0, or an array of numbers that starts with 0.\n"
     "  --keys N         how many keys or sessions there are (1000000)\n"
+    "  --prefix TEXT    of the keys, instead of key: or map:\n"
     "  --connections N  (50)\n"
     "  --pipeline N     requests in each batch (1)\n"
     "  --rate N         an open loop: N requests a second, in batches that arrive at random\n"
     "                   (Poisson) and are timed from then; one that waits 2s is dropped\n"
+    "  --flood          with --rate: send each batch when it is due, whatever is unanswered,\n"
+    "                   and drop what has no answer 2s after the end\n"
     "  --sizes N|mixed  of values (512); mixed is 32 B to 32 KiB, each doubling as likely\n"
     "  --native         send what libholdfast sends, in its protocol, instead of RESP\n"
     "  --untagged       but without the tags that let it send a write again\n"
@@ -77,9 +82,11 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
     case 'z': return parse_sizes(text, &plan->value_size, err);
     case 'n': plan->protocol = &hf_load_native; return HF_OK;
     case 'g': plan->protocol = &hf_load_etcd; return HF_OK;
+    case 'f': plan->floods = true; return HF_OK;
     case 'u': plan->untagged = true; return HF_OK;
     case 'd': return hf_parse_duration(text, &plan->duration_ms, err);
     case 'o': return hf_parse_duration(text, &plan->patience_ms, err);
+    case 'x': plan->prefix = text; return HF_OK;
     case 'i': plan->ids_path = text; return HF_OK;
     case 'a': plan->hashes = true; return HF_OK;
     case 'e': plan->script = text; return HF_OK;
@@ -119,8 +126,17 @@ static enum hf_status check_plan(const struct hf_load_plan *plan, const char *mo
         return hf_fail(err, HF_INVALID, "--etcd takes no sessions, --wait, --hashes or --script");
     if (plan->patience_ms == 0 || plan->patience_ms > UINT32_MAX)
         return hf_fail(err, HF_INVALID, "--timeout is out of range: give 1ms to 49d");
+    if (plan->prefix != NULL && strlen(plan->prefix) > HF_LOAD_PREFIX_LIMIT)
+        return hf_fail(err, HF_INVALID, "--prefix is longer than %d bytes", HF_LOAD_PREFIX_LIMIT);
     if (plan->untagged && !plan->protocol->is_native)
         return hf_fail(err, HF_INVALID, "--untagged needs --native");
+    if (plan->floods && (plan->rate == 0 || plan->protocol != &hf_load_resp ||
+                         plan->requests != 0 || hf_load_takes_each_once(plan)))
+        return hf_fail(err, HF_INVALID,
+                       "--flood needs --rate, RESP, and only --duration to end it");
+    if (plan->word_count > 0 && (plan->protocol == &hf_load_etcd ||
+                                 (plan->mode != HF_LOAD_FILL && plan->mode != HF_LOAD_WRITE)))
+        return hf_fail(err, HF_INVALID, "only fill and write take words, and not with --etcd");
     return HF_OK;
 }
 
@@ -129,11 +145,13 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
 {
     static const struct option options[] = {
         {"keys", required_argument, NULL, 'k'},
+        {"prefix", required_argument, NULL, 'x'},
         {"connections", required_argument, NULL, 'c'},
         {"pipeline", required_argument, NULL, 'p'},
         {"duration", required_argument, NULL, 'd'},
         {"requests", required_argument, NULL, 'r'},
         {"rate", required_argument, NULL, 't'},
+        {"flood", no_argument, NULL, 'f'},
         {"sizes", required_argument, NULL, 'z'},
         {"native", no_argument, NULL, 'n'},
         {"untagged", no_argument, NULL, 'u'},
@@ -162,13 +180,17 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
             return HF_INVALID;
         }
     }
-    if (argc - optind != 2)
-        return hf_fail(err, HF_INVALID, "give a mode and an address");
+    if (argc - optind < 2 || argc - optind > 2 + HF_LOAD_WORD_LIMIT)
+        return hf_fail(err, HF_INVALID, "give a mode, an address and at most %d words",
+                       HF_LOAD_WORD_LIMIT);
+    for (int at = optind + 2; at < argc; at++)
+        plan->words[plan->word_count++] = hf_slice_of_text(argv[at]);
     if (parse_mode(argv[optind], &plan->mode, err) != HF_OK)
         return HF_INVALID;
     if (check_plan(plan, argv[optind], err) != HF_OK)
         return HF_INVALID;
-    plan->prefix = plan->hashes ? "map:" : "key:";
+    if (plan->prefix == NULL)
+        plan->prefix = plan->hashes ? "map:" : "key:";
     plan->ttl_s = hf_load_has_sessions(plan) ? SESSION_TTL_S : KEY_TTL_S;
     return hf_address_parse(hf_slice_of_text(argv[optind + 1]), &plan->server, err);
 }
@@ -182,13 +204,16 @@ static void print_result(const struct hf_load_result *result)
     } fields[] = {
         {"succeeded", result->succeeded},
         {"failed", result->failed},
+        {"refused", result->refused},
         {"dropped", result->dropped},
+        {"timely", result->timely},
         {"elapsed_us", result->elapsed_us},
         {"p50_us", hf_histogram_permille_us(latency, 500)},
         {"p90_us", hf_histogram_permille_us(latency, 900)},
         {"p99_us", hf_histogram_permille_us(latency, 990)},
         {"p999_us", hf_histogram_permille_us(latency, 999)},
         {"max_us", latency->max_us},
+        {"lag_p99_us", hf_histogram_permille_us(&result->lag, 990)},
         {"value_bytes", result->value_bytes},
         {"cpu_us", (uint64_t)clock() * 1000000 / CLOCKS_PER_SEC},
     };
@@ -196,7 +221,7 @@ static void print_result(const struct hf_load_result *result)
     for (size_t at = 0; at < HF_COUNT_OF(fields); at++)
         printf("\"%s\": %" PRIu64 ", ", fields[at].name, fields[at].value);
     printf("\"digest\": \"%016" PRIx64 "\"}\n", result->digest);
-    if (result->failed > 0)
+    if (result->first_failure.message[0] != '\0')
         hf_log_warning("the first failure: %s", result->first_failure.message);
 }
 

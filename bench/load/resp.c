@@ -13,6 +13,8 @@ enum {
     HEADER_LIMIT = sizeof("$18446744073709551615\r\n")
 };
 
+#define SHED_ERROR HF_LITERAL("TRYAGAIN refused: overloaded")
+
 struct resp {
     struct hf_load_channel channel;
     int fd;
@@ -101,7 +103,10 @@ static enum hf_status take_element(struct hf_slice *rest, struct hf_load_reply *
     uint64_t count = 0;
     switch (type) {
     case '+': *element = (struct hf_load_reply){HF_LOAD_REPLY_TEXT, .text = line}; return HF_OK;
-    case '-': *element = (struct hf_load_reply){HF_LOAD_REPLY_ERROR, .text = line}; return HF_OK;
+    case '-':
+        *element = (struct hf_load_reply){HF_LOAD_REPLY_ERROR, .text = line,
+                                          .is_shed = hf_slice_starts_with(line, SHED_ERROR)};
+        return HF_OK;
     case ':':
         element->kind = HF_LOAD_REPLY_INTEGER;
         return hf_parse_i64(line, &element->integer) ? HF_OK : HF_INVALID;
@@ -115,7 +120,7 @@ static enum hf_status take_element(struct hf_slice *rest, struct hf_load_reply *
     }
 }
 
-/* An array's longest string stands for it. */
+/* An array's longest string stands for it or, if it has none, its first integer. */
 static enum hf_status take_resp(struct hf_load_channel *channel, struct hf_load_reply *reply,
                                 struct hf_error *err)
 {
@@ -125,7 +130,8 @@ static enum hf_status take_resp(struct hf_load_channel *channel, struct hf_load_
     for (uint64_t taken = 0; taken < announced && status == HF_OK; taken++) {
         struct hf_load_reply element;
         status = take_element(&rest, &element, &announced);
-        if (status == HF_OK && element.text.size > reply->text.size)
+        if (status == HF_OK &&
+            (element.text.size > reply->text.size || reply->kind == HF_LOAD_REPLY_NULL))
             *reply = element;
     }
     if (status == HF_INVALID)

@@ -22,10 +22,12 @@ static uint64_t highest_in(size_t bucket)
     return ((uint64_t)(STEPS + bucket % STEPS + 1) << dropped_bits) - 1;
 }
 
-void hf_histogram_add(struct hf_histogram *histogram, uint64_t latency_us)
+void hf_histogram_add(struct hf_histogram *histogram, uint64_t latency_us, uint64_t count)
 {
-    histogram->counts[bucket_of(latency_us)]++;
-    histogram->total++;
+    if (count == 0)
+        return;
+    histogram->counts[bucket_of(latency_us)] += count;
+    histogram->total += count;
     histogram->max_us = hf_max(histogram->max_us, latency_us);
 }
 

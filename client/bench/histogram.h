@@ -15,7 +15,7 @@ struct hf_histogram {
     uint64_t counts[HF_HISTOGRAM_BUCKETS];
 };
 
-void hf_histogram_add(struct hf_histogram *histogram, uint64_t latency_us);
+void hf_histogram_add(struct hf_histogram *histogram, uint64_t latency_us, uint64_t count);
 
 /* The latency that so many in 1,000 samples do not exceed, rounded up. 0 if there are none. */
 uint64_t hf_histogram_permille_us(const struct hf_histogram *histogram, unsigned permille);

@@ -18,24 +18,28 @@
 enum {
     TICK_MS = 200,
     EVENTS_AT_ONCE = 64,
+    FLOOD_BATCH_LIMIT = 4096, /* Unanswered, on one connection. */
     /* Any other event has the number of its connection. */
     STOP_EVENT = HF_LOAD_CONNECTION_LIMIT,
     TIMER_EVENT
 };
 
+struct batch {
+    uint64_t due_us;
+    size_t size;
+    size_t answered; /* Whole requests. */
+    size_t succeeded;
+    size_t command;                    /* Which one of the next request is to be answered. */
+    bool spoilt;                       /* An earlier one of that request failed. */
+    struct hf_load_request requests[]; /* Room for a pipeline, and for its WAIT. */
+};
+
 struct connection {
-    struct hf_list place; /* Among the idle. */
+    struct hf_list place; /* Among the free. */
     int fd;
     struct hf_load_channel *channel;
     bool awaits_room;
-    /* The batch in flight. */
-    uint64_t due_us;
-    size_t size;     /* 0 if there is none. */
-    size_t answered; /* Whole requests. */
-    size_t succeeded;
-    size_t command; /* Which one of the next request is to be answered. */
-    bool spoilt;    /* An earlier one of that request failed. */
-    struct hf_load_request requests[HF_LOAD_PIPELINE_LIMIT + 1]; /* WAIT comes last. */
+    struct hf_buffer batches; /* Those in flight, the oldest first. */
 };
 
 /* Its times count from `began_us`. */
@@ -50,8 +54,10 @@ struct load {
     uint64_t timer_us;
     uint64_t heard_us; /* When a batch was last answered, or sent with no other in flight. */
     uint64_t reported_us;
-    bool is_ending; /* No more is to be sent. */
-    struct hf_list idle;
+    uint64_t freed_us; /* When a connection last came free while no other was. */
+    bool is_ending;    /* No more is to be sent. */
+    struct hf_list free;
+    size_t batch_bytes;
     size_t batches_in_flight;
     size_t opened;
     struct connection connections[];
@@ -69,6 +75,31 @@ static enum hf_status watch(struct load *load, int operation, int fd, uint32_t e
     if (epoll_ctl(load->epoll_fd, operation, fd, &event) != 0)
         return hf_fail_errno(err, HF_IO, "watch a descriptor");
     return HF_OK;
+}
+
+static struct batch *oldest_batch(const struct connection *connection)
+{
+    const struct hf_buffer *batches = &connection->batches;
+    return hf_buffer_size(batches) == 0 ? NULL : (void *)hf_buffer_data(batches);
+}
+
+/* Puts it last among the free, if it can take a batch and is not there yet. */
+static void release(struct load *load, struct connection *connection, uint64_t now_us)
+{
+    size_t in_flight = hf_buffer_size(&connection->batches) / load->batch_bytes;
+    bool has_room = load->plan->floods ? !connection->awaits_room && in_flight < FLOOD_BATCH_LIMIT
+                                       : in_flight == 0;
+    if (!has_room)
+        return;
+    if (hf_list_is_empty(&load->free))
+        load->freed_us = now_us;
+    hf_list_add(&load->free, &connection->place);
+}
+
+static void drop(struct load *load, size_t size, uint64_t waited_us)
+{
+    load->result->dropped += size;
+    hf_histogram_add(&load->result->latency, waited_us, size);
 }
 
 /* ---- Sending ---- */
@@ -101,19 +132,25 @@ static size_t next_batch_size(const struct load *load, uint64_t due_us)
                                                                                 : plan->pipeline;
 }
 
-static enum hf_status send_batch(struct load *load, size_t size, uint64_t due_us,
+static enum hf_status send_batch(struct load *load, size_t size, uint64_t due_us, uint64_t now_us,
                                  struct hf_error *err)
 {
     struct connection *connection =
-        HF_CONTAINER_OF(hf_list_pop(&load->idle), struct connection, place);
-    connection->size = size;
-    connection->due_us = due_us;
-    connection->answered = connection->succeeded = 0;
+        HF_CONTAINER_OF(hf_list_pop(&load->free), struct connection, place);
+    struct batch *batch = (void *)hf_buffer_extend(&connection->batches, load->batch_bytes);
+    *batch = (struct batch){.due_us = due_us, .size = size};
     for (size_t at = 0; at < size; at++)
-        hf_workload_put_next(&load->workload, connection->channel, &connection->requests[at]);
+        hf_workload_put_next(&load->workload, connection->channel, &batch->requests[at]);
     if (load->plan->wait)
-        hf_workload_put_wait(&load->workload, connection->channel, &connection->requests[size]);
-    return flush(load, connection, err);
+        hf_workload_put_wait(&load->workload, connection->channel, &batch->requests[size]);
+    hf_histogram_add(&load->result->lag, now_us - hf_max(due_us, load->freed_us), 1);
+    if (load->batches_in_flight++ == 0)
+        load->heard_us = now_us;
+
+    enum hf_status status = flush(load, connection, err);
+    if (load->plan->floods)
+        release(load, connection, load->freed_us); /* It was never really taken. */
+    return status;
 }
 
 /* Sends what is due, for as long as there are connections for it. */
@@ -121,7 +158,7 @@ static enum hf_status dispatch(struct load *load, uint64_t now_us, struct hf_err
 {
     const struct hf_load_plan *plan = load->plan;
     enum hf_status status = HF_OK;
-    while (status == HF_OK && !load->is_ending && !hf_list_is_empty(&load->idle)) {
+    while (status == HF_OK && !load->is_ending && !hf_list_is_empty(&load->free)) {
         uint64_t due_us = plan->rate == 0 ? now_us : hf_schedule_due_us(&load->schedule);
         size_t size = next_batch_size(load, due_us);
         load->is_ending = size == 0;
@@ -130,14 +167,10 @@ static enum hf_status dispatch(struct load *load, uint64_t now_us, struct hf_err
         if (plan->rate != 0)
             hf_schedule_advance(&load->schedule);
         if (now_us - due_us > HF_LOAD_BACKLOG_LIMIT_MS * HF_US_PER_MS &&
-            !hf_load_takes_each_once(plan)) {
-            load->result->dropped += size;
-            hf_histogram_add(&load->result->latency, now_us - due_us);
-            continue;
-        }
-        if (load->batches_in_flight++ == 0)
-            load->heard_us = now_us;
-        status = send_batch(load, size, due_us, err);
+            !hf_load_takes_each_once(plan))
+            drop(load, size, now_us - due_us);
+        else
+            status = send_batch(load, size, due_us, now_us, err);
     }
     return status;
 }
@@ -146,7 +179,7 @@ static enum hf_status dispatch(struct load *load, uint64_t now_us, struct hf_err
 static enum hf_status set_timer(struct load *load, struct hf_error *err)
 {
     uint64_t due_us = hf_schedule_due_us(&load->schedule);
-    if (load->is_ending || hf_list_is_empty(&load->idle) || due_us == load->timer_us)
+    if (load->is_ending || hf_list_is_empty(&load->free) || due_us == load->timer_us)
         return HF_OK;
     load->timer_us = due_us;
     uint64_t at_us = load->began_us + due_us;
@@ -172,39 +205,41 @@ static void note_failure(struct load *load, const struct hf_load_reply *reply)
         hf_error_set(first, "a key or session is missing or has the wrong value");
 }
 
-static void judge_reply(struct load *load, struct connection *connection,
-                        const struct hf_load_reply *reply)
+static void judge_reply(struct load *load, struct batch *batch, const struct hf_load_reply *reply)
 {
-    const struct hf_load_request *request = &connection->requests[connection->answered];
-    if (!hf_workload_accept(&load->workload, request, connection->command++, reply)) {
-        connection->spoilt = true;
-        note_failure(load, reply);
+    const struct hf_load_request *request = &batch->requests[batch->answered];
+    if (!hf_workload_accept(&load->workload, request, batch->command++, reply)) {
+        load->result->refused += reply->is_shed && !batch->spoilt;
+        batch->spoilt = true;
+        if (!(reply->is_shed && load->plan->floods))
+            note_failure(load, reply);
     }
     if (load->plan->mode == HF_LOAD_DIGEST)
         load->result->digest += XXH3_64bits(reply->text.data, reply->text.size);
-    if (connection->command < request->command_count)
+    if (batch->command < request->command_count)
         return;
 
-    if (connection->answered++ < connection->size)
-        connection->succeeded += !connection->spoilt;
-    else if (connection->spoilt)
-        connection->succeeded = 0;
-    connection->command = 0;
-    connection->spoilt = false;
+    if (batch->answered++ < batch->size)
+        batch->succeeded += !batch->spoilt;
+    else if (batch->spoilt)
+        batch->succeeded = 0;
+    batch->command = 0;
+    batch->spoilt = false;
 }
 
-static void finish_batch(struct load *load, struct connection *connection, uint64_t now_us)
+static void finish_batch(struct load *load, const struct batch *batch, uint64_t now_us)
 {
     struct hf_load_result *result = load->result;
-    result->succeeded += connection->succeeded;
-    result->failed += connection->size - connection->succeeded;
+    uint64_t latency_us = now_us - batch->due_us;
+    result->succeeded += batch->succeeded;
+    result->failed += batch->size - batch->succeeded;
+    if (latency_us <= HF_LOAD_TIMELY_MS * HF_US_PER_MS &&
+        now_us / HF_US_PER_MS < load->plan->duration_ms)
+        result->timely += batch->succeeded;
     result->elapsed_us = load->heard_us = now_us;
     load->is_ending |= load->plan->ends_on_failure && result->failed > 0;
-    if (connection->succeeded == connection->size)
-        hf_histogram_add(&result->latency, now_us - connection->due_us);
-    connection->size = 0;
+    hf_histogram_add(&result->latency, latency_us, batch->succeeded);
     load->batches_in_flight--;
-    hf_list_add(&load->idle, &connection->place);
 }
 
 static enum hf_status receive(struct load *load, struct connection *connection,
@@ -215,9 +250,14 @@ static enum hf_status receive(struct load *load, struct connection *connection,
     enum hf_status status = hf_tcp_receive(connection->fd, connection->channel->input, false, err);
     while (status == HF_OK &&
            (status = plan->protocol->take(connection->channel, &reply, err)) == HF_OK) {
-        if (connection->size == 0 || connection->answered == connection->size + plan->wait)
+        struct batch *batch = oldest_batch(connection);
+        if (batch == NULL)
             return hf_fail(err, HF_CORRUPT, "a reply fits no request");
-        judge_reply(load, connection, &reply);
+        judge_reply(load, batch, &reply);
+        if (batch->answered == batch->size + plan->wait) {
+            finish_batch(load, batch, elapsed_us(load));
+            hf_buffer_consume(&connection->batches, load->batch_bytes);
+        }
     }
     return status == HF_NOT_FOUND ? HF_OK : status;
 }
@@ -225,13 +265,15 @@ static enum hf_status receive(struct load *load, struct connection *connection,
 static enum hf_status serve(struct load *load, struct connection *connection, struct hf_error *err)
 {
     enum hf_status status = receive(load, connection, err);
+    if (status == HF_OK && connection->awaits_room)
+        status = flush(load, connection, err);
     if (status != HF_OK)
         return status;
     uint64_t now_us = elapsed_us(load);
-    if (connection->size > 0 && connection->answered == connection->size + load->plan->wait)
-        finish_batch(load, connection, now_us);
+    release(load, connection, now_us);
     status = dispatch(load, now_us, err);
-    return status == HF_OK ? flush(load, connection, err) : status;
+    /* A protocol may have something of its own to say, which otherwise goes with the batch. */
+    return status == HF_OK && !connection->awaits_room ? flush(load, connection, err) : status;
 }
 
 /* ---- Connecting ---- */
@@ -270,7 +312,7 @@ static enum hf_status open_connection(struct load *load, const struct addrinfo *
     }
     connection->channel = load->plan->protocol->open(load->plan, connection->fd);
     hf_list_init(&connection->place);
-    hf_list_add(&load->idle, &connection->place);
+    hf_list_add(&load->free, &connection->place);
 
     status = watch(load, EPOLL_CTL_ADD, connection->fd, EPOLLIN, load->opened++, err);
     while (status == HF_OK && !connection->channel->is_ready) {
@@ -327,6 +369,23 @@ static void report_progress(struct load *load, uint64_t now_us)
     plan->on_progress(plan->context, load->result->succeeded + load->result->failed, now_us);
 }
 
+/* A server that queues without limit would take several times as long as the flood to answer it. */
+static void abandon_flood(struct load *load, uint64_t now_us)
+{
+    for (size_t at = 0; at < load->opened; at++) {
+        struct connection *connection = &load->connections[at];
+        for (const struct batch *batch; (batch = oldest_batch(connection)) != NULL;) {
+            drop(load, batch->size, now_us - batch->due_us);
+            hf_buffer_consume(&connection->batches, load->batch_bytes);
+        }
+    }
+    for (uint64_t due_us;
+         (due_us = hf_schedule_due_us(&load->schedule)) / HF_US_PER_MS < load->plan->duration_ms;
+         hf_schedule_advance(&load->schedule))
+        drop(load, load->plan->pipeline, now_us - due_us);
+    load->result->elapsed_us = now_us;
+}
+
 static enum hf_status drive(struct load *load, struct hf_error *err)
 {
     const struct hf_load_plan *plan = load->plan;
@@ -337,6 +396,10 @@ static enum hf_status drive(struct load *load, struct hf_error *err)
     for (;;) {
         uint64_t now_us = elapsed_us(load);
         report_progress(load, now_us);
+        if (plan->floods && now_us / HF_US_PER_MS >= plan->duration_ms + HF_LOAD_BACKLOG_LIMIT_MS) {
+            abandon_flood(load, now_us);
+            return HF_OK;
+        }
         /* Only answers count: a member that waits for ever goes on saying so. */
         if (load->batches_in_flight > 0 &&
             now_us - load->heard_us > plan->patience_ms * HF_US_PER_MS)
@@ -372,7 +435,9 @@ enum hf_status hf_load_run(const struct hf_load_plan *plan, struct hf_load_resul
     struct load *load = hf_alloc(sizeof(*load) + plan->connections * sizeof(struct connection));
     load->plan = plan;
     load->result = result;
-    hf_list_init(&load->idle);
+    load->batch_bytes =
+        sizeof(struct batch) + (plan->pipeline + 1) * sizeof(struct hf_load_request);
+    hf_list_init(&load->free);
 
     enum hf_status status = open_events(load, err);
     if (status == HF_OK)
@@ -385,8 +450,10 @@ enum hf_status hf_load_run(const struct hf_load_plan *plan, struct hf_load_resul
     result->sent = load->workload.requests;
     result->value_bytes = load->workload.value_bytes;
 
-    for (size_t at = 0; at < load->opened; at++)
+    for (size_t at = 0; at < load->opened; at++) {
         plan->protocol->close(load->connections[at].channel);
+        hf_buffer_free(&load->connections[at].batches);
+    }
     hf_workload_free(&load->workload);
     if (load->timer_fd >= 0)
         close(load->timer_fd);

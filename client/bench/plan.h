@@ -8,6 +8,7 @@ enum {
     HF_LOAD_PIPELINE_LIMIT = 64,
     HF_LOAD_RATE_LIMIT = 100000000,
     HF_LOAD_PREFIX_LIMIT = 32,
+    HF_LOAD_WORD_LIMIT = 16,
     HF_LOAD_VALUE_LIMIT = 1024 * 1024,
     /* Mixed sizes fall into each doubling between these equally often, and evenly within it. */
     HF_LOAD_MIXED_LEAST = 32,
@@ -46,10 +47,15 @@ struct hf_load_plan {
     bool wait;          /* Ends each batch with WAIT 1 0, without which none of it succeeds. */
     bool hashes;        /* Filling and writing are of hashes. */
     const char *script; /* Unless it is NULL, a write runs the script with this SHA-1. */
+    /* If there are any, filling and writing send these, and any reply will do but an error, a
+     * null or 0. The words {key} and {value} stand for the request's own. */
+    struct hf_slice words[HF_LOAD_WORD_LIMIT];
+    size_t word_count;
 
     uint64_t connections;
     uint64_t pipeline; /* Requests in a batch. */
     uint64_t rate;     /* Requests a second, in all. 0: as fast as they are answered. */
+    bool floods;       /* With a rate, over RESP: a batch does not wait for those before it. */
     /* A load that draws its keys goes on until both of these are reached. */
     uint64_t duration_ms;
     uint64_t requests;

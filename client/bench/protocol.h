@@ -28,6 +28,7 @@ struct hf_load_reply {
     enum hf_load_reply_kind kind;
     struct hf_slice text;
     int64_t integer;
+    bool is_shed; /* The error says that the server is overloaded. */
 };
 
 /* The start of a protocol's own state for one connection. */

@@ -172,6 +172,20 @@ static void put_get(struct draft *draft, struct hf_slice name)
     put(draft, HF_ANSWER_VALUE, READ(draft->is_native ? WORD("HF.GET") : WORD("GET"), name));
 }
 
+static void put_words(struct draft *draft)
+{
+    const struct hf_load_plan *plan = draft->workload->plan;
+    struct hf_slice words[HF_LOAD_WORD_LIMIT];
+    for (size_t at = 0; at < plan->word_count; at++) {
+        words[at] = plan->words[at];
+        if (hf_slice_equal(words[at], WORD("{key}")))
+            words[at] = key(draft);
+        else if (hf_slice_equal(words[at], WORD("{value}")))
+            words[at] = new_value(draft);
+    }
+    put(draft, HF_ANSWER_ANY, (struct hf_load_command){words, plan->word_count, .writes = true});
+}
+
 static void put_fill(struct draft *draft)
 {
     if (draft->workload->plan->hashes)
@@ -263,8 +277,8 @@ void hf_workload_put_next(struct hf_workload *workload, struct hf_load_channel *
                           .is_native = plan->protocol->is_native};
     bool writes = ++workload->requests % VIEWS_FOR_A_WRITE == 0;
     switch (plan->mode) {
-    case HF_LOAD_FILL: put_fill(&draft); break;
-    case HF_LOAD_WRITE: put_write(&draft); break;
+    case HF_LOAD_FILL: (plan->word_count > 0 ? put_words : put_fill)(&draft); break;
+    case HF_LOAD_WRITE: (plan->word_count > 0 ? put_words : put_write)(&draft); break;
     case HF_LOAD_READ:
     case HF_LOAD_DIGEST: put_get(&draft, key(&draft)); break;
     case HF_LOAD_REMOVE: put(&draft, HF_ANSWER_ANY_COUNT, WRITE(WORD("DEL"), key(&draft))); break;
@@ -309,6 +323,7 @@ bool hf_workload_accept(struct hf_workload *workload, const struct hf_load_reque
     bool is_integer = reply->kind == HF_LOAD_REPLY_INTEGER;
     bool is_text = reply->kind == HF_LOAD_REPLY_TEXT && reply->text.size > 0;
     switch (request->answers[command]) {
+    case HF_ANSWER_ANY: return is_text || (is_integer && reply->integer != 0);
     case HF_ANSWER_OK: return is_text && hf_slice_equal(reply->text, HF_LITERAL("OK"));
     case HF_ANSWER_COUNT: return is_integer && reply->integer > 0;
     case HF_ANSWER_ANY_COUNT: return is_integer;

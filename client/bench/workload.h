@@ -31,6 +31,7 @@ struct hf_workload {
 };
 
 enum hf_load_answer {
+    HF_ANSWER_ANY,
     HF_ANSWER_OK,
     HF_ANSWER_COUNT, /* Of 1 or more. */
     HF_ANSWER_ANY_COUNT,

@@ -24,7 +24,7 @@ static void percentiles_are_at_most_one_percent_above_the_sorted_samples(void **
     for (size_t at = 0; at < HF_COUNT_OF(samples); at++) {
         uint64_t dropped_bits = hf_prng_between(&prng, 30, 63);
         samples[at] = hf_prng_next(&prng) >> dropped_bits;
-        hf_histogram_add(histogram, samples[at]);
+        hf_histogram_add(histogram, samples[at], 1);
     }
     qsort(samples, HF_COUNT_OF(samples), sizeof(*samples), compare);
     for (unsigned permille = 1; permille <= 1000; permille++) {
@@ -39,8 +39,8 @@ static void two_slow_samples_in_a_thousand_show_in_the_tail_and_one_does_not(voi
     (void)state;
     for (unsigned slow = 1; slow <= 2; slow++) {
         struct hf_histogram *histogram = hf_alloc(sizeof(*histogram));
-        for (unsigned at = 0; at < 1000; at++)
-            hf_histogram_add(histogram, at < slow ? 9000 : 10);
+        hf_histogram_add(histogram, 9000, slow);
+        hf_histogram_add(histogram, 10, 1000 - slow);
         assert_int_equal(hf_histogram_permille_us(histogram, 999), slow == 2 ? 9000 : 10);
         free(histogram);
     }

@@ -1,5 +1,6 @@
 """The benchmark's checks can fail, and its driver runs and cleans up. No speed is asserted."""
 
+import itertools
 import json
 import shutil
 import signal
@@ -197,8 +198,11 @@ def scripted_server(answer):
 
 
 def load(answer, *arguments):
+    flags = [each for each in arguments if each.startswith("--")]
+    mode, *words = [each for each in arguments if each not in flags]
     with scripted_server(answer) as address:
-        done = run_program("holdfast-load", "--connections=1", "--duration=0", *arguments, address)
+        done = run_program("holdfast-load", "--connections=1", "--duration=0", *flags, mode,
+                           address, *words)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
@@ -212,6 +216,10 @@ def load(answer, *arguments):
     (["write", "--hashes"], {"HSET": b":1\r\n"}, 0),
     (["write", "--script=1"], {"EVALSHA": b"+OK\r\n"}, 8),
     (["write", "--script=1"], {"EVALSHA": b"$-1\r\n"}, 0),
+    (["fill", "PUT", "{value}"], {"PUT": b"$1\r\n7\r\n"}, 8),
+    (["write", "TAKE", "{key}"], {"TAKE": b"*2\r\n:1\r\n:0\r\n"}, 8),
+    (["write", "TAKE", "{key}"], {"TAKE": b"*2\r\n:0\r\n:9\r\n"}, 0),
+    (["write", "TAKE", "{key}"], {"TAKE": b"-ERR no\r\n"}, 0),
     (["read"], {"GET": b"$-1\r\n"}, 0),
     (["read"], {"GET": b"$512\r\n" + b"x" * 512 + b"\r\n"}, 0),
 ])
@@ -344,6 +352,26 @@ def test_percentiles_tell_the_tail_from_the_rest():
 
     result = load(answer, "write", "--requests=100")
     assert 2_000 <= result["p50_us"] < 200_000 <= result["p99_us"] < 600_000 <= result["max_us"]
+
+
+def test_a_flood_does_not_wait_for_answers():
+    seen = Counter()
+
+    def answer(name, *_):
+        seen[name] += 1
+        return b"+OK\r\n" * 5 if seen[name] % 5 == 0 else b""
+
+    result = load(answer, "write", "--flood", "--rate=200", "--duration=100ms")
+    assert seen["SET"] > 10
+    assert (result["succeeded"], result["dropped"]) == (seen["SET"] // 5 * 5, seen["SET"] % 5)
+
+
+def test_a_flood_tells_refusals_from_errors():
+    shed = b"-TRYAGAIN refused: overloaded; try again in 100 ms\r\n"
+    turns = itertools.cycle([b"+OK\r\n", shed, shed, b"-TRYAGAIN room is being made\r\n"])
+    result = load(lambda *_: next(turns), "write", "--flood", "--rate=400", "--pipeline=4",
+                  "--duration=100ms")
+    assert result["failed"] / 3 == result["refused"] / 2 == result["succeeded"] > 0
 
 
 def bench_command(scratch, *arguments, peer="--only-holdfast"):
