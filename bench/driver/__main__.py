@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import (big_hash, busy, churn, comparison, delays, end_all, footprint, full_copy, importing,
-               large, latency, network, page_views, paths, recovery, report, round_trip, timeline,
+from . import (backlog, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry,
+               footprint, full_copy, hit_rates, importing, large, latency, network, overload,
+               page_views, paths, recovery, report, round_trip, takes_and_puts, timeline,
                write_kinds)
-from .arena import Arena, resting
+from .arena import Arena, Setup, resting, setup_title
 from .etcd import Etcd
 from .failover import Fault, run_trial
 from .findings import Report
@@ -91,6 +92,41 @@ def _measure_redis_features(holdfast: Holdfast, peer: Peer | None, results: Resu
             write_kinds.measure(options, [holdfast, peer] if peer else [holdfast], results.kinds)
 
 
+def _measure_overload(holdfast: Holdfast, peer: Peer | None, results: Results) -> None:
+    options = results.options
+    systems: dict[str, System] = {holdfast.name: holdfast}
+    if peer:
+        systems[overload.UNSHED] = holdfast.with_flags(*overload.UNSHED_FLAGS)
+        systems[setup_title(Setup.STRICT, peer.name)] = peer
+    for title, system in systems.items():
+        with (_noting_failure(f"{title}: overload", results),
+              system.running(options.scratch) as group):
+            overload.measure(options, title, group, results.curves)
+
+
+def _measure_pressure(holdfast: Holdfast, peer: Peer | None, results: Results) -> None:
+    options = results.options
+    if "connections" in options.scenarios:
+        with _noting_failure("connections", results):
+            results.crowd = crowd.measure(options, holdfast)
+    if "overload" in options.scenarios:
+        _measure_overload(holdfast, peer, results)
+    for policy in hit_rates.POLICIES if "hit-rates" in options.scenarios else []:
+        with (_noting_failure(f"the hit rate of {policy}", results),
+              holdfast.running(options.scratch) as group):
+            results.hit_rates.append(hit_rates.measure(options, group, policy))
+    if "expiry" in options.scenarios:
+        with _noting_failure("expiry", results), stocked_group(options, holdfast) as stocked:
+            results.expiry = expiry.measure(stocked)
+    if "backlog" in options.scenarios:
+        with _noting_failure("backlog", results):
+            results.take_times = backlog.measure(options, holdfast)
+    if "takes-and-puts" in options.scenarios:
+        with (_noting_failure("limit checks and queue puts", results),
+              stocked_group(options, holdfast) as stocked):
+            takes_and_puts.measure(stocked, results.takes_and_puts)
+
+
 def _compare(arena: Arena, results: Results) -> None:
     options, chosen = arena.options, set(arena.options.scenarios)
     if chosen & {"latency", "footprint"}:
@@ -140,6 +176,7 @@ def _measure(options: Options) -> Results:
         with _noting_failure("end all", results):
             results.end_alls = end_all.measure(options, holdfast)
     _measure_redis_features(holdfast, peer, results)
+    _measure_pressure(holdfast, peer, results)
     if "page-views" in options.scenarios:
         with _noting_failure("page views", results):
             page_views.measure(options, holdfast, peer, results.views)

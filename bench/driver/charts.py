@@ -18,13 +18,19 @@ _STYLE = {
 
 
 def _colour(title: str) -> str:
-    """A hue for each system, and pale for a setup that can lose writes."""
-    is_lossy = title.endswith(("async", "lossy"))
+    """A hue for each system, and pale for a setup that gives up a protection."""
+    is_pale = title.endswith(("async", "lossy", "off"))
     if title.startswith("holdfast"):
-        return "#8fc3e8" if is_lossy else "#0b62a4"
+        return "#8fc3e8" if is_pale else "#0b62a4"
     if title == "etcd":
         return "#777777"
-    return "#f3c08b" if is_lossy else "#c8600a"
+    return "#f3c08b" if is_pale else "#c8600a"
+
+
+def _make_logarithmic(axes: Any) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
+    axes.yaxis.set_minor_formatter(ticker.NullFormatter())
 
 
 def _throughput(loads: dict[str, dict[str, list[float]]]) -> Figure:
@@ -64,10 +70,9 @@ def _latency(lines: dict[str, list[list[float]]]) -> Figure:
         for title, points in lines.items():
             axes.plot([point[0] for point in points], [point[column] for point in points], "o-",
                       color=_colour(title), label=title)
-        axes.set(title=name, yscale="log", xlim=(0, None))
+        axes.set(title=name, xlim=(0, None))
         axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
-        axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        axes.yaxis.set_minor_formatter(ticker.NullFormatter())
+        _make_logarithmic(axes)
         axes.grid()
     panels[0].set_ylabel("milliseconds")
     panels[0].legend(frameon=False)
@@ -87,9 +92,31 @@ def _failover(lines: dict[str, dict[str, Any]]) -> Figure:
     return figure
 
 
+def _overload(lines: dict[str, dict[str, Any]]) -> Figure:
+    figure = Figure(figsize=(_WIDTH, 3.8))
+    goodput, tail, key = figure.subplot_mosaic("GT;KK", height_ratios=[15, 1]).values()
+    for title, line in lines.items():
+        multiples, rates, p99s_ms = zip(*line["points"])
+        goodput.plot(multiples, rates, "o-", color=_colour(title),
+                     label=f"{title} (capacity {line['capacity']:,.0f})")
+        tail.plot(multiples, p99s_ms, "o-", color=_colour(title))
+    goodput.set(title="writes a second that succeed within 1 s", ylim=(0, None))
+    goodput.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))
+    tail.set(title="p99 of the writes not refused, in milliseconds")
+    _make_logarithmic(tail)
+    for axes in goodput, tail:
+        axes.set(xlabel="load offered, as a multiple of its own capacity", xlim=(0, None))
+        axes.grid()
+    key.legend(*goodput.get_legend_handles_labels(), loc="center", ncols=len(lines), frameon=False,
+               fontsize=9)
+    key.set_axis_off()
+    return figure
+
+
 def draw(charts: dict[str, Any], directory: Path) -> None:
     painters: dict[str, Callable[[Any], Figure]] = {
-        "throughput": _throughput, "latency": _latency, "failover": _failover}
+        "throughput": _throughput, "latency": _latency, "failover": _failover,
+        "overload": _overload}
     with rc_context(_STYLE):
         for name, data in charts.items():
             painters[name](data).savefig(directory / f"{name}.svg", metadata={"Date": None})

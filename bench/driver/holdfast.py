@@ -122,5 +122,8 @@ class Holdfast(System):
         self._programs, self._flags = programs, flags
         self.version = run([programs / "holdfast-server", "--version"]).split()[-1]
 
+    def with_flags(self, *flags: str) -> "Holdfast":
+        return Holdfast(self._programs, [*self._flags, *flags])
+
     def start(self, stack: ExitStack, directory: Path, hosts: list[Host]) -> Group:
         return HoldfastGroup(self._programs, self._flags, stack, directory, hosts)

@@ -9,10 +9,11 @@ from .failover import Fault
 
 _BUILD = Path(__file__).resolve().parents[2] / "build"
 COMPARISON = ["writes", "views", "reads", "paths", "latency", "footprint"]
+_PRESSURE = ["overload", "hit-rates", "takes-and-puts", "backlog", "connections", "expiry"]
 _SCENARIOS = [*COMPARISON, "timeline", *Fault, "page-views", "end-all", "round-trip", "recovery",
-              "full-copy", "write-kinds", "big-hash", "flush", "import"]
+              "full-copy", "write-kinds", "big-hash", "flush", "import", *_PRESSURE]
 _EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn", "large"]
-_SETS = {"comparison": [*COMPARISON, "timeline"], "failovers": [*Fault]}
+_SETS = {"comparison": [*COMPARISON, "timeline"], "failovers": [*Fault], "pressure": _PRESSURE}
 
 # So that the short rounds of --quick pass through checkpoints too.
 _QUICK_FLAGS = ["--checkpoint-size", "10MiB"]
@@ -42,6 +43,10 @@ _SIZES = {
     "churn-rate": (int, 1_500, 5_000, "changes a second in churn"),
     "fields": (int, 100_000, 10_000, "fields of the big hash"),
     "delay-seconds": (float, 10, 1, "how long delays are watched for, in big-hash and flush"),
+    "flood-seconds": (float, 8, 0.4, "length of each load of overload"),
+    "cache-requests": (int, 600_000, 30_000, "requests to each cache of hit-rates"),
+    "backlog": (int, 5_000_000, 100_000, "messages in the long queue, a multiple of 1000"),
+    "connections": (int, 10_000, 2_000, "connections whose memory is measured"),
 }
 
 
@@ -71,6 +76,10 @@ class Options:
     churn_rate: int
     fields: int
     delay_seconds: float
+    flood_seconds: float
+    cache_requests: int
+    backlog: int
+    connections: int
     member_flags: list[str]
     peer: Path | None
     etcd: Path | None
@@ -106,7 +115,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--quick", action="store_true", help="a short run with few keys, to see that it all works")
     add("--scenarios", type=_scenarios, default=_SCENARIOS, metavar="LIST",
         help=f"some of {', '.join(_EVERY_SCENARIO)} (all but the last three); `comparison` stands "
-             "for the first seven, and `failovers` for the next four")
+             "for the first seven, `failovers` for the next four, and `pressure` for the six "
+             "from `overload` on")
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--only-holdfast", action="store_true", help="run no peer")
     peers.add_argument("--peer", type=_path, metavar="PATH",
@@ -144,8 +154,9 @@ def parse() -> Options:
             given[field] = quick if is_quick else full
         elif not 0 < given[field] < 2**32:
             parser.error(f"--{name} must be above 0 and below 2^32")
-    if given["sessions"] % 1000:
-        parser.error("--sessions must be a multiple of 1000")
+    for name in "sessions", "backlog":
+        if given[name] % 1000:
+            parser.error(f"--{name} must be a multiple of 1000")
     if given["json"] and (given["json"].is_dir() or not given["json"].parent.is_dir()):
         parser.error(f"--json: {given['json']} must name a file in a directory that exists")
     return Options(scenarios=scenarios,

@@ -9,7 +9,7 @@ from pathlib import Path
 from .group import Group, Member, System
 from .network import Address, Host, free_addresses, loopback_hosts
 from .processes import BenchError, Process, run, wait_for
-from .resp import Connection, Refusal, ask
+from .resp import Connection, Refusal, as_map, ask
 
 _SERVICE = "bench"
 
@@ -40,8 +40,7 @@ def _follows(member: Member, primary: Member) -> bool:
 
 def _knows_everybody(sentinel: Address) -> bool:
     def healthy(kind: str, flags: str) -> list[dict[str, str]]:
-        records = [dict(zip(flat[::2], flat[1::2]))
-                   for flat in ask(sentinel, "SENTINEL", kind, _SERVICE)]
+        records = map(as_map, ask(sentinel, "SENTINEL", kind, _SERVICE))
         return [record for record in records if record["flags"] == flags]
 
     links = [replica["master-link-status"] for replica in healthy("REPLICAS", "slave")]

@@ -32,13 +32,19 @@ class Connection:
 
     def pipeline(self, commands: list[list[str]]) -> list[Any]:
         """Each reply is a str, an int, None or a list of replies."""
+        self.send(commands)
+        return self.receive(len(commands))
+
+    def send(self, commands: list[list[str]]) -> None:
         request = bytearray()
         for words in commands:
             request += b"*%d\r\n" % len(words)
             for word in map(str.encode, words):
                 request += b"$%d\r\n%s\r\n" % (len(word), word)
         self._socket.sendall(request)
-        return [self._read_reply() for _ in commands]
+
+    def receive(self, count: int) -> list[Any]:
+        return [self._read_reply() for _ in range(count)]
 
     def _whole(self, received: bytes, size: int = 0) -> str:
         if len(received) < size or not received.endswith(b"\r\n"):
@@ -62,6 +68,10 @@ class Connection:
         if kind == "*":
             return [self._read_reply() for _ in range(size)]
         return self._whole(self._input.read(size + 2), size + 2)
+
+
+def as_map(reply: list[Any]) -> dict[str, Any]:
+    return dict(zip(reply[::2], reply[1::2]))
 
 
 def ask(address: Address, *words: str) -> Any:

@@ -8,23 +8,26 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from .big_hash import FieldTimes
 from .busy import Busy
 from .churn import Churn
+from .crowd import Crowd
 from .delays import Delay
-from .end_all import EndAlls
+from .expiry import Expiry
 from .failover import Trials
 from .findings import Report
 from .footprint import Footprints
 from .full_copy import Copy
+from .hit_rates import HitRate
 from .importing import Import
 from .large import Large
 from .latency import Point
 from .options import Options
+from .overload import Curves
 from .page_views import Views
 from .processes import run
 from .recovery import Recovery
 from .round_trip import RoundTrips
+from .same_cost import Times
 from .throughput import Rounds
 from .timeline import Timelines
 from .write_kinds import KindRounds
@@ -34,6 +37,10 @@ def _flat(rounds: Rounds) -> list[dict[str, object]]:
     return [{"system": name, **load._asdict(), **asdict(each)}
             for load, by_name in rounds.items() for name, series in by_name.items()
             for each in series]
+
+
+def _listed(times_ms: Times, size_name: str) -> list[dict[str, object]]:
+    return [{size_name: size, "times_ms": each} for size, each in times_ms.items()]
 
 
 @dataclass
@@ -50,7 +57,7 @@ class Results:
     large: Large | None = None
     timelines: Timelines = field(default_factory=dict)
     views: Views = field(default_factory=dict)
-    end_alls: EndAlls = field(default_factory=dict)
+    end_alls: Times = field(default_factory=dict)
     round_trips: RoundTrips = field(default_factory=dict)
     trials: Trials = field(default_factory=dict)
     recoveries: list[Recovery] = field(default_factory=list)
@@ -58,9 +65,15 @@ class Results:
     busy: Busy | None = None
     churn: Churn | None = None
     kinds: KindRounds = field(default_factory=dict)
-    field_times: FieldTimes = field(default_factory=dict)
+    field_times: Times = field(default_factory=dict)
     delays: list[Delay] = field(default_factory=list)
     imported: Import | None = None
+    curves: Curves = field(default_factory=dict)
+    hit_rates: list[HitRate] = field(default_factory=list)
+    takes_and_puts: Rounds = field(default_factory=dict)
+    take_times: Times = field(default_factory=dict)
+    crowd: Crowd | None = None
+    expiry: Expiry | None = None
     peer_name: str = ""  # If the run had a peer.
     problems: list[str] = field(default_factory=list)  # Why something was not measured.
 
@@ -76,8 +89,7 @@ class Results:
                 "recoveries": [asdict(each) for each in self.large.recoveries]},
             "page_views": [{"side": side, **asdict(each)}
                            for side, rounds in self.views.items() for each in rounds],
-            "end_alls": [{"sessions": size, "times_ms": times_ms}
-                         for size, times_ms in self.end_alls.items()],
+            "end_alls": _listed(self.end_alls, "sessions"),
             "round_trips": [{"call": call, **pair._asdict()}
                             for call, pairs in self.round_trips.items() for pair in pairs],
             "trials": [{"system": name, "fault": fault, **asdict(each)}
@@ -88,10 +100,15 @@ class Results:
             "busy": self.busy and asdict(self.busy),
             "churn": self.churn and asdict(self.churn),
             "write_kinds": _flat(self.kinds),
-            "field_times": [{"fields": size, "times_ms": times_ms}
-                            for size, times_ms in self.field_times.items()],
+            "field_times": _listed(self.field_times, "fields"),
             "delays": [asdict(each) for each in self.delays],
             "import": self.imported and asdict(self.imported),
+            "overload": {title: asdict(each) for title, each in self.curves.items()},
+            "hit_rates": [asdict(each) for each in self.hit_rates],
+            "takes_and_puts": _flat(self.takes_and_puts),
+            "take_times": _listed(self.take_times, "backlog"),
+            "connections": self.crowd and asdict(self.crowd),
+            "expiry": self.expiry and asdict(self.expiry),
             "report": asdict(report),
         }, indent=2, default=str) + "\n"
 

@@ -6,7 +6,7 @@ other system nor get done for free: they go on in its own next turn.
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import median
@@ -21,7 +21,8 @@ CONNECTIONS = 50
 PIPELINES = (1, 16)
 
 _MODE_TITLES = {"write": "writes", "read": "reads", "view": "page views", "plain": "plain writes",
-                "hash": "hash writes", "script": "a small script"}
+                "hash": "hash writes", "script": "a small script", "put": "queue puts",
+                "strict": "strict limit checks", "smooth": "smooth limit checks"}
 
 
 class Load(NamedTuple):
@@ -51,6 +52,10 @@ class Round:
     checkpoints: int | None = None  # That holdfast's primary finished, where they are counted.
     has_cleaned: bool = False
     logged: float | None = None  # The share of holdfast's page views that wrote to its log.
+    refused: int = 0  # Those of the failed that were shed.
+    timely: int = 0  # Successes within 1 s of being due, and before the load's time was up.
+    lag_ms: float = 0  # The p99 of how late the generator was, by its own fault.
+    generator_cores: float = 0
 
 
 Rounds = dict[Load, dict[str, list[Round]]]  # For each load, by the system's name.
@@ -76,9 +81,9 @@ def duration_flag(seconds: float) -> str:
 
 
 def generate(options: Options, group: Group, member: Member, arguments: list[str],
-             watch: Watcher = unwatched) -> Round:
-    """One run of holdfast-load, which `watch` may end early."""
-    command = load_command(options, member, [*arguments, *group.load_flags])
+             watch: Watcher = unwatched, words: Sequence[str] = ()) -> Round:
+    """One run of holdfast-load, which `watch` may end early. `words` replace its SET."""
+    command = [*load_command(options, member, [*arguments, *group.load_flags]), *words]
     mark, cpu_before_s = group.history_mark(member), group.cpu_s()
     result = json.loads(run_watched(command, watch))
     cpu_s, new_mark = group.cpu_s() - cpu_before_s, group.history_mark(member)
@@ -89,6 +94,8 @@ def generate(options: Options, group: Group, member: Member, arguments: list[str
         p999_ms=result["p999_us"] / 1000, max_ms=result["max_us"] / 1000,
         cpu_us=cpu_s * 1e6 / max(1, result["succeeded"] + result["failed"]),
         succeeded=result["succeeded"], failed=result["failed"], dropped=result["dropped"],
+        refused=result["refused"], timely=result["timely"], lag_ms=result["lag_p99_us"] / 1000,
+        generator_cores=result["cpu_us"] / result["elapsed_us"],
         disturbance=None if mark == new_mark else f"it went from {mark} to {new_mark}")
 
 
@@ -122,6 +129,12 @@ def load_title(load: Load) -> str:
     if load.connections == 1:
         return f"{title}, 1 connection"
     return title if load.pipeline == 1 else f"{title}, pipelines of {load.pipeline}"
+
+
+def rotated(kinds: list[str], number: int) -> list[str]:
+    """Their order in that round, so that no kind always inherits another's checkpoint."""
+    first = number % len(kinds)
+    return kinds[first:] + kinds[:first]
 
 
 def record(rounds: Rounds, load: Load, name: str, result: Round) -> None:

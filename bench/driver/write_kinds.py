@@ -11,7 +11,7 @@ from .options import Options
 from .processes import BenchError, progress
 from .resp import ask
 from .throughput import (CONNECTIONS, PIPELINES, Load, Round, Rounds, duration_flag, generate,
-                         judge_rate, load_table, load_title, rate_ratio, record, turn)
+                         judge_rate, load_table, load_title, rate_ratio, record, rotated, turn)
 
 PLAIN = "plain"
 _KINDS = [PLAIN, "hash", "script"]
@@ -54,9 +54,8 @@ def _apply(options: Options, group: Group, load: Load, number: int) -> Round:
 
 
 def _take_turn(options: Options, name: str, group: Group, number: int, rounds: KindRounds) -> None:
-    first = number % len(_KINDS)  # So that no kind always inherits another's checkpoint.
     for pipeline in PIPELINES:
-        for kind in _KINDS[first:] + _KINDS[:first]:
+        for kind in rotated(_KINDS, number):
             load = Load(kind, pipeline)
             record(rounds, load, name, _apply(options, group, load, number))
 
