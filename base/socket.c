@@ -92,6 +92,19 @@ bool hf_socket_can_flush(const struct hf_socket *socket)
     return hf_buffer_size(&socket->output) > 0 && is_ready(socket);
 }
 
+size_t hf_socket_footprint(const struct hf_socket *socket)
+{
+    return socket->input.capacity + socket->output.capacity + socket->sending.capacity;
+}
+
+void hf_socket_trim(struct hf_socket *socket)
+{
+    hf_buffer_shrink(&socket->input, 0);
+    hf_buffer_shrink(&socket->output, 0);
+    if (socket->input.capacity == 0)
+        socket->read_size = SMALLEST_READ;
+}
+
 uint64_t hf_socket_sent(const struct hf_socket *socket)
 {
     return socket->flushed - uv_stream_get_write_queue_size((const uv_stream_t *)&socket->tcp);

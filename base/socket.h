@@ -56,11 +56,20 @@ void hf_socket_finish(struct hf_socket *socket);
 
 void hf_socket_set_reading(struct hf_socket *socket, bool reading);
 
+static inline bool hf_socket_is_reading(const struct hf_socket *socket)
+{
+    return socket->reading;
+}
+
 /* Ends the connection when the other machine has acknowledged nothing for about this long. */
 void hf_socket_limit_silence(struct hf_socket *socket, unsigned seconds);
 
 struct hf_socket_ends;
 void hf_socket_name_ends(const struct hf_socket *socket, struct hf_socket_ends *ends);
+
+/* The memory of its buffers. Trimming gives back those that are empty. */
+size_t hf_socket_footprint(const struct hf_socket *socket);
+void hf_socket_trim(struct hf_socket *socket);
 
 /* Whether a flush would make a system call. */
 bool hf_socket_can_flush(const struct hf_socket *socket);

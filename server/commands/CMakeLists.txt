@@ -5,7 +5,7 @@ holdfast_layer(holdfast_commands
           publish.c random_key.c reply.c samples.c scan.c script_host.c script_shelf.c scripts.c
           sentinel.c session_call.c session_edit.c session_events.c session_life.c session_read.c
           set_algebra.c sets.c settings.c steps.c strings.c subscribe.c table.c transaction.c
-          version_text.c versions.c wait.c watches.c words.c
+          urgency.c version_text.c versions.c wait.c watches.c words.c
   USES holdfast_base holdfast_proto holdfast_scripts holdfast_sessions holdfast_storage)
 
 foreach(folder limits queues spaces)

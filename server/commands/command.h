@@ -31,6 +31,9 @@ struct hf_standing {
     uint64_t synced_index;
     uint64_t data_size;
     uint64_t key_counts[HF_DATABASE_COUNT];
+    bool is_shedding;
+    uint64_t wait_us; /* How long requests have lately waited. */
+    size_t client_memory;
     size_t client_count;
     size_t waiting_count;   /* Those whose request waits, as it asked to. */
     size_t secondary_count; /* Those that are up, and only on the primary. */
@@ -46,6 +49,10 @@ struct hf_stats {
     uint64_t connection_count;
     uint64_t rejected_count; /* Of connections past --max-clients that sent a Redis command. */
     uint64_t command_count;
+    uint64_t shed_count;
+    uint64_t shed_cache_count;
+    uint64_t overdue_count;        /* Requests that were dropped for their deadline. */
+    uint64_t evicted_client_count; /* Closed for --max-client-memory. */
     uint64_t hit_count; /* Keys that were read here and found. */
     uint64_t miss_count;
 };

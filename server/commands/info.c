@@ -70,6 +70,7 @@ static void put_memory(struct report *report)
 {
     put_size(report, "used_memory", report->standing.data_size);
     put_size(report, "maxmemory", report->host->data_limit);
+    put_line(report, "mem_clients_normal:%zu", report->standing.client_memory);
     put_line(report, "maxmemory_policy:noeviction");
 }
 
@@ -86,6 +87,12 @@ static void put_stats(struct report *report)
     put_line(report, "total_connections_received:%" PRIu64, stats->connection_count);
     put_line(report, "total_commands_processed:%" PRIu64, stats->command_count);
     put_line(report, "rejected_connections:%" PRIu64, stats->rejected_count);
+    put_line(report, "holdfast_shedding:%d", report->standing.is_shedding);
+    put_line(report, "holdfast_wait_us:%" PRIu64, report->standing.wait_us);
+    put_line(report, "shed_requests:%" PRIu64, stats->shed_count);
+    put_line(report, "shed_cache_requests:%" PRIu64, stats->shed_cache_count);
+    put_line(report, "overdue_requests:%" PRIu64, stats->overdue_count);
+    put_line(report, "evicted_clients:%" PRIu64, stats->evicted_client_count);
     put_line(report, "evicted_keys:0");
     put_line(report, "keyspace_hits:%" PRIu64, stats->hit_count);
     put_line(report, "keyspace_misses:%" PRIu64, stats->miss_count);

@@ -54,6 +54,7 @@ struct hf_command {
     const struct hf_command *(*refine)(const struct hf_command *command, struct hf_words words);
     const struct hf_command *declined; /* See hf_command_declined(). */
     bool outlasts_primary; /* A read that the member's own data answers when there is none. */
+    bool never_shed;       /* It may be a logout, ends admitted work, or administers. */
     bool before_login;
     bool for_discovery; /* Also before a login, provided that Redis clients have a way to log in. */
     bool while_subscribed; /* A RESP2 connection that has subscriptions may send it. */

@@ -50,6 +50,9 @@ struct hf_config {
     uint64_t value_limit;
     uint64_t data_limit; /* 0 if there is none. */
     uint64_t client_limit;
+    uint64_t client_memory_limit;
+    bool sheds;
+    uint64_t shed_target_ms;
     uint64_t checkpoint_size;
     uint64_t log_retention;
     bool repairs_itself;

@@ -200,6 +200,35 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(client_limit),
             .range = {"1", "1000000"},
         },
+    [HF_SETTING_MAX_CLIENT_MEMORY] =
+        {
+            .name = "max-client-memory",
+            .argument = "SIZE",
+            .default_text = "1GiB",
+            .help = "For all clients' buffers. Past it, those that hold most are closed.",
+            .parse = hf_value_size,
+            .offset = FIELD(client_memory_limit),
+            .range = {"16MiB", "1TiB"},
+        },
+    [HF_SETTING_SHEDDING] =
+        {
+            .name = "shedding",
+            .argument = "on|off",
+            .default_text = "on",
+            .help = "Whether an overloaded member refuses the excess, or lets it wait.",
+            .parse = hf_value_is_on,
+            .offset = FIELD(sheds),
+        },
+    [HF_SETTING_SHED_TARGET] =
+        {
+            .name = "shed-target",
+            .argument = "DURATION",
+            .default_text = "20ms",
+            .help = "How long requests may keep waiting before the excess is refused.",
+            .parse = hf_value_duration,
+            .offset = FIELD(shed_target_ms),
+            .range = {"1ms", "10s"},
+        },
     [HF_SETTING_CHECKPOINT_SIZE] =
         {
             .name = "checkpoint-size",

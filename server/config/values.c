@@ -133,14 +133,24 @@ enum hf_status hf_value_mode(const char *text, void *field, struct hf_error *err
     return HF_OK;
 }
 
-enum hf_status hf_value_is_auto(const char *text, void *field, struct hf_error *err)
+static enum hf_status choose(const char *text, const char *yes, const char *no, bool *is_yes,
+                             struct hf_error *err)
 {
     struct hf_slice word = hf_slice_trim(hf_slice_of_text(text));
-    bool is_auto = hf_slice_is_word(word, "auto");
-    if (!is_auto && !hf_slice_is_word(word, "manual"))
-        return hf_fail(err, HF_INVALID, "'%s' is not a choice: write auto or manual", text);
-    *(bool *)field = is_auto;
+    if (!hf_slice_is_word(word, yes) && !hf_slice_is_word(word, no))
+        return hf_fail(err, HF_INVALID, "'%s' is not a choice: write %s or %s", text, yes, no);
+    *is_yes = hf_slice_is_word(word, yes);
     return HF_OK;
+}
+
+enum hf_status hf_value_is_auto(const char *text, void *field, struct hf_error *err)
+{
+    return choose(text, "auto", "manual", field, err);
+}
+
+enum hf_status hf_value_is_on(const char *text, void *field, struct hf_error *err)
+{
+    return choose(text, "on", "off", field, err);
 }
 
 enum hf_status hf_value_failover(const char *text, void *field, struct hf_error *err)

@@ -25,6 +25,9 @@ enum hf_status hf_value_mode(const char *text, void *field, struct hf_error *err
 /* bool: true for "auto", and false for "manual" */
 enum hf_status hf_value_is_auto(const char *text, void *field, struct hf_error *err);
 
+/* bool: true for "on", and false for "off" */
+enum hf_status hf_value_is_on(const char *text, void *field, struct hf_error *err);
+
 /* enum hf_failover */
 enum hf_status hf_value_failover(const char *text, void *field, struct hf_error *err);
 

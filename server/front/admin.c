@@ -185,8 +185,9 @@ static const struct hf_address *referral(const struct hf_admin_task *task,
 }
 
 void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *config,
-                       const struct hf_route *route, struct hf_buffer *out)
+                       const struct hf_dispatch *dispatch, struct hf_buffer *out)
 {
+    const struct hf_route *route = &dispatch->route;
     if (task->kind == HF__REQUEST__BODY_CHECK) {
         if (hf_check_continue(&task->check, task->id, task->until_us, route, out))
             *task = (struct hf_admin_task){0};
@@ -203,7 +204,7 @@ void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *confi
     response.id = task->id;
     response.code = (Hf__Code)status;
     if (status == HF_OK)
-        response.status = hf_status_report(&report, config, route);
+        response.status = hf_status_report(&report, config, dispatch);
     else
         response.message = err.message;
     if (status == HF_OK && task->is_plan)

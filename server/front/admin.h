@@ -4,7 +4,7 @@
 
 #include "proto/client.pb-c.h"
 #include "server/front/check.h"
-#include "server/front/route.h"
+#include "server/front/conveyor.h"
 
 struct hf_admin_task {
     Hf__Request__BodyCase kind; /* 0 while there is no task. */
@@ -29,4 +29,4 @@ struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t now_us,
 
 /* When the task is over, appends its Response frame to `out` and clears it. */
 void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *config,
-                       const struct hf_route *route, struct hf_buffer *out);
+                       const struct hf_dispatch *dispatch, struct hf_buffer *out);

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "proto/frame.h"
 #include "server/commands/transaction.h"
+#include "server/front/admission.h"
 #include "server/front/intake.h"
 #include "server/front/native_request.h"
 
@@ -20,6 +21,7 @@ void hf_connection_init(struct hf_connection *connection, const struct hf_config
         .socket = socket,
         .conveyor = {.dispatch = dispatch, .socket = socket, .connection = id},
         .login = {.dialect = HF_DIALECT_RESP2, .authenticated = config->open_to_clients},
+        .starved = true,
         .is_admin = config->secret.size == 0 && config->password.size == 0,
     };
 }
@@ -30,11 +32,35 @@ void hf_connection_free(struct hf_connection *connection)
         hf_conveyor_unwatch(&connection->conveyor, 0);
     hf_conveyor_free(&connection->conveyor);
     hf_login_free(&connection->login);
+    hf_arrivals_free(&connection->arrivals);
 }
 
 static struct hf_member *member_of(const struct hf_connection *connection)
 {
     return connection->conveyor.dispatch->executor.member;
+}
+
+void hf_connection_on_input(struct hf_connection *connection)
+{
+    const struct hf_dispatch *dispatch = connection->conveyor.dispatch;
+    enum hf_occasion occasion = HF_OCCASION_BUSY;
+    if (connection->starved && hf_conveyor_is_empty(&connection->conveyor)) {
+        /* Refusals leave a stream with nothing unanswered, though it has not waited. */
+        occasion = dispatch->shedder.is_shedding ? HF_OCCASION_OTHER : HF_OCCASION_IDLE;
+        if (connection->arrivals.backed_up_us == 0)
+            connection->batch = (struct hf_batch_so_far){0};
+    }
+    uint64_t now_us = hf_clock_us();
+    uint64_t unheard_us = now_us - hf_min(dispatch->unheard_us, now_us);
+    hf_arrivals_add(&connection->arrivals, hf_buffer_size(&connection->socket->input),
+                    (struct hf_arrival){now_us - unheard_us / 2, now_us}, occasion);
+}
+
+/* Of the request that `rest` is the input after. */
+static struct hf_arrival arrival_before(struct hf_connection *connection, struct hf_slice rest)
+{
+    return hf_arrivals_find(&connection->arrivals,
+                            hf_buffer_size(&connection->socket->input) - rest.size);
 }
 
 static struct hf_ticket ticket_for(const struct hf_connection *connection, uint64_t id,
@@ -78,6 +104,7 @@ static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
     if (status != HF_OK)
         return refuse_and_quit(connection, status, err.message);
     struct hf_ticket ticket = ticket_for(connection, 0, 0);
+    ticket.sent_us = arrival_before(connection, *input).sent_us;
     if (request.words.count > 0)
         hf_intake_command(connection, &ticket, &request, 0, arena);
     return true;
@@ -178,6 +205,10 @@ static bool take_native(struct hf_connection *connection, struct hf_slice *input
                                "ERR the frame is not a well-formed Request");
 
     struct hf_ticket ticket = ticket_for(connection, request.id, request.timeout_ms);
+    struct hf_arrival arrival = arrival_before(connection, *input);
+    ticket.sent_us = arrival.sent_us;
+    if (request.deadline_ms != 0)
+        ticket.deadline_us = arrival.read_us + request.deadline_ms * HF_US_PER_MS;
     if (request.other == NULL) {
         take_native_command(connection, ticket, &request.command, arena);
         return true;
@@ -256,6 +287,7 @@ void hf_connection_foresee(struct hf_connection *connection, struct hf_foresight
 {
     struct hf_slice input = hf_buffer_view(&connection->socket->input);
     if (input.size == 0 || connection->foreseen_size > 0 || !connection->login.authenticated ||
+        connection->is_being_refused ||
         !hf_member_can_read(member_of(connection)))
         return;
     struct hf_slice rest = input;
@@ -291,6 +323,7 @@ static bool take_next(struct hf_connection *connection, struct hf_arena *arena)
     }
     size_t taken_size = connection->defers ? 0 : hf_buffer_size(buffer) - input.size;
     hf_buffer_consume(buffer, taken_size);
+    hf_arrivals_consume(&connection->arrivals, taken_size);
     connection->foreseen_size -= hf_min(connection->foreseen_size, taken_size);
     return taken;
 }
@@ -298,11 +331,11 @@ static bool take_next(struct hf_connection *connection, struct hf_arena *arena)
 /* An administrator's request starts after the replies before it, and holds up those behind it. */
 static void continue_task(struct hf_connection *connection)
 {
-    struct hf_route *route = &connection->conveyor.dispatch->route;
+    struct hf_dispatch *dispatch = connection->conveyor.dispatch;
     if (connection->task.kind == 0)
         return;
-    hf_admin_continue(&connection->task, connection->config, route, &connection->socket->output);
-    hf_route_update(route);
+    hf_admin_continue(&connection->task, connection->config, dispatch, &connection->socket->output);
+    hf_route_update(&dispatch->route);
 }
 
 /* Does what had to wait for the replies so far. */
@@ -344,25 +377,55 @@ static enum hf_need await_reader(struct hf_connection *connection, enum hf_need 
     return now_us - connection->jammed_us < DEADLOCK_US ? HF_NEED_PASSES : HF_NEED_CLOSE;
 }
 
-void hf_connection_serve(struct hf_connection *connection, struct hf_arena *arena)
+static bool is_resting(const struct hf_connection *connection)
 {
-    struct hf_conveyor *conveyor = &connection->conveyor;
-    struct hf_dispatch *dispatch = conveyor->dispatch;
-    const struct hf_buffer *input = &connection->socket->input;
-    connection->again = hf_conveyor_pump(conveyor);
-    take_turn(connection, arena);
+    return connection->stint.rest_until_us > hf_member_now_us(member_of(connection));
+}
 
-    connection->starved = hf_buffer_size(input) == 0;
-    if (!connection->starved)
-        connection->active_us = hf_member_now_us(dispatch->executor.member);
-    while (!connection->starved && can_take(connection) &&
-           hf_budget_allows(&dispatch->budget, hf_member_read_clock(dispatch->executor.member))) {
+static void take_requests(struct hf_connection *connection, uint64_t share_us,
+                          struct hf_arena *arena)
+{
+    struct hf_dispatch *dispatch = connection->conveyor.dispatch;
+    const struct hf_buffer *input = &connection->socket->input;
+    size_t count_before = connection->batch.count;
+    uint64_t begun_us = hf_member_read_clock(member_of(connection));
+    uint64_t now_us = begun_us;
+    connection->active_us = now_us;
+    while (!connection->starved && can_take(connection) && now_us - begun_us < share_us &&
+           hf_budget_allows(&dispatch->budget, now_us)) {
         fetch_ahead(connection);
         connection->starved = !take_next(connection, arena) || hf_buffer_size(input) == 0;
         take_turn(connection, arena);
+        now_us = hf_member_read_clock(member_of(connection));
     }
+    if (connection->batch.count == count_before) {
+        /* One large request has not waited while it was arriving. */
+        if (connection->starved && connection->arrivals.backed_up_us != 0)
+            connection->arrivals.backed_up_us = now_us;
+        return;
+    }
+    hf_turns_note(&dispatch->turns, connection->conveyor.connection, now_us);
+    hf_stint_end(&connection->stint, &dispatch->turns, begun_us, now_us);
+}
+
+void hf_connection_serve(struct hf_connection *connection, uint64_t share_us,
+                         struct hf_arena *arena)
+{
+    struct hf_conveyor *conveyor = &connection->conveyor;
+    hf_arrivals_begin_turn(&connection->arrivals, hf_socket_is_reading(connection->socket),
+                           hf_member_now_us(member_of(connection)));
+    hf_admission_begin_turn(connection);
+    connection->again = hf_conveyor_pump(conveyor);
+    take_turn(connection, arena);
+
+    connection->starved = hf_buffer_size(&connection->socket->input) == 0;
+    if (!connection->starved && !is_resting(connection))
+        take_requests(connection, share_us, arena);
+    if (connection->starved)
+        hf_arrivals_forget(&connection->arrivals);
     connection->again |= hf_conveyor_pump(conveyor);
     take_turn(connection, arena);
+    hf_admission_end_turn(connection);
 }
 
 enum hf_need hf_connection_flush(struct hf_connection *connection)
@@ -395,6 +458,8 @@ enum hf_need hf_connection_flush(struct hf_connection *connection)
     if (hf_conveyor_is_clogged(conveyor))
         return await_reader(connection, need);
     connection->jammed_us = 0;
+    if (!connection->starved && is_resting(connection))
+        return HF_NEED_PASSES;
     bool has_more =
         connection->again || was_clogged || (!connection->starved && can_take(connection));
     return has_more ? HF_NEED_ANOTHER : need;

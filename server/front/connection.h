@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/front/admin.h"
+#include "server/front/arrivals.h"
 #include "server/front/conveyor.h"
 #include "server/front/cue.h"
 #include "server/front/foresight.h"
@@ -13,6 +14,13 @@ enum hf_speech {
     HF_SPEECH_RESP,
     HF_SPEECH_NATIVE,
     HF_SPEECH_PEER,
+};
+
+/* A connection's requests since it last had none unanswered. */
+struct hf_batch_so_far {
+    size_t count;
+    bool is_admitted;
+    uint64_t refused_sent_us; /* Of the last one that was shed. */
 };
 
 struct hf_connection {
@@ -37,6 +45,14 @@ struct hf_connection {
     uint32_t peer_version;
     uint64_t jammed_us; /* Since when both directions have been full; 0 while they are not. */
     uint64_t jammed_at; /* What had been sent by then. */
+
+    struct hf_arrivals arrivals;
+    struct hf_batch_so_far batch;
+    struct hf_ballot ballot;
+    struct hf_stint stint;
+    bool holds_itself_up;  /* As of its last turn: it reads nothing, or has asked to wait. */
+    bool was_late;         /* In this turn, a request of its was too late to admit. */
+    bool is_being_refused; /* Its last request was excess. */
 };
 
 /* What a connection needs next. */
@@ -55,13 +71,17 @@ void hf_connection_init(struct hf_connection *connection, const struct hf_config
                         struct hf_dispatch *dispatch, struct hf_socket *socket, uint64_t id);
 void hf_connection_free(struct hf_connection *connection);
 
+/* Call after each read from its socket. */
+void hf_connection_on_input(struct hf_connection *connection);
+
 /* Adds the keys of the next few requests in its input, unless that has been done. */
 void hf_connection_foresee(struct hf_connection *connection, struct hf_foresight *foresight,
                            size_t count_limit);
 
-/* Takes requests from the input, within the dispatch's budget, and adds the replies that are ready
- * to the output. `arena` is scratch space. */
-void hf_connection_serve(struct hf_connection *connection, struct hf_arena *arena);
+/* Takes requests from the input, for about `share_us` at most and within the dispatch's budget, and
+ * adds the replies that are ready to the output. `arena` is scratch space. */
+void hf_connection_serve(struct hf_connection *connection, uint64_t share_us,
+                         struct hf_arena *arena);
 
 /* Sends the output. Call after hf_connection_serve(), in the same pass. */
 enum hf_need hf_connection_flush(struct hf_connection *connection);

@@ -176,6 +176,37 @@ static void doze(struct hf_conveyor *conveyor)
     hf_native_put_waiting(&conveyor->socket->output, head->ticket.id);
 }
 
+uint64_t hf_conveyor_under_way_since_us(const struct hf_conveyor *conveyor)
+{
+    if (hf_conveyor_is_empty(conveyor) || hf_conveyor_is_clogged(conveyor))
+        return 0;
+    const struct hf_pending *head = at(conveyor, conveyor->queue.first);
+    return head->request.wait_ms > 0 ? 0 : hf_max(head->arrived_us, conveyor->excused_us);
+}
+
+static void note_wait(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
+                      uint64_t until_us)
+{
+    uint64_t since_us = hf_max(ticket->sent_us, conveyor->excused_us);
+    conveyor->least_wait_us =
+        hf_min(conveyor->least_wait_us, until_us - hf_min(since_us, until_us));
+}
+
+static void note_answer(struct hf_conveyor *conveyor, const struct hf_pending *pending)
+{
+    struct hf_shedder *shedder = &conveyor->dispatch->shedder;
+    uint64_t now_us = hf_member_now_us(member_of(conveyor));
+    conveyor->progress_us = now_us;
+    if (pending->request.wait_ms > 0)
+        conveyor->excused_us = now_us;
+    if (pending->arrived_us <= conveyor->excused_us)
+        return;
+    uint64_t trip_us = now_us - pending->arrived_us;
+    note_wait(conveyor, &pending->ticket,
+              pending->arrived_us + hf_shedder_excess_us(shedder, trip_us));
+    hf_shedder_note_trip(shedder, is_write(pending), trip_us);
+}
+
 static void deliver(struct hf_conveyor *conveyor)
 {
     const struct hf_member *member = member_of(conveyor);
@@ -185,7 +216,7 @@ static void deliver(struct hf_conveyor *conveyor)
             (head->stage == HF_STAGE_HELD && hf_member_is_open(member, &head->gate)) ||
             answer_alone(conveyor, head)) {
             if (head->request.command != NULL)
-                conveyor->progress_us = hf_member_now_us(member);
+                note_answer(conveyor, head);
         } else if (hf_conveyor_is_dozing(conveyor)) {
             doze(conveyor);
             break;
@@ -280,6 +311,17 @@ bool hf_conveyor_is_clogged(const struct hf_conveyor *conveyor)
     return hf_socket_backlog(conveyor->socket) >= BACKLOG_LIMIT;
 }
 
+/* Without its command it is a reply like any other, and shows nothing of the writes before it. */
+static void drop_overdue(struct hf_conveyor *conveyor, struct hf_pending *pending)
+{
+    struct hf_dispatch *dispatch = conveyor->dispatch;
+    dispatch->stats.overdue_count++;
+    hf_queue_set_reply(&conveyor->queue, pending,
+                       hf_refusal_view(&dispatch->overdue, pending->request.dialect));
+    hf_conveyor_set_stage(conveyor, pending, HF_STAGE_ANSWERED);
+    pending->request.command = NULL;
+}
+
 static void start_queued(struct hf_conveyor *conveyor)
 {
     const struct hf_route *route = &conveyor->dispatch->route;
@@ -289,6 +331,9 @@ static void start_queued(struct hf_conveyor *conveyor)
         return;
     for (; conveyor->started < conveyor->queue.end && !conveyor->waiting; conveyor->started++) {
         struct hf_pending *pending = at(conveyor, conveyor->started);
+        if (pending->stage == HF_STAGE_QUEUED &&
+            hf_ticket_is_past_deadline(&pending->ticket, hf_member_now_us(member_of(conveyor))))
+            drop_overdue(conveyor, pending);
         if (pending->stage != HF_STAGE_QUEUED)
             continue;
         bool piled_up =
@@ -327,6 +372,7 @@ void hf_conveyor_submit(struct hf_conveyor *conveyor, const struct hf_ticket *ti
     /* The usual read is answered here, and is never copied or queued. */
     struct hf_outcome outcome = hf_execute(executor, request, next_tag(conveyor));
     if (hf_member_is_open(executor->member, &outcome.gate)) {
+        note_wait(conveyor, ticket, hf_member_now_us(executor->member));
         emit(conveyor, ticket, outcome.reply);
         return;
     }

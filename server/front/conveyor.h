@@ -28,6 +28,8 @@
 #include "server/front/freshness.h"
 #include "server/front/parcel.h"
 #include "server/front/queue.h"
+#include "server/front/shedder.h"
+#include "server/front/turns.h"
 
 #define HF_DOZE_US UINT64_C(100000)
 /* How long a command waits for a primary that it can do without. An election is over by then. */
@@ -42,6 +44,13 @@ struct hf_dispatch {
     struct hf_stats stats;
     size_t waiting_count; /* Conveyors that are `waiting`. */
     struct hf_arena arena;
+
+    struct hf_shedder shedder;
+    struct hf_refusal overloaded;
+    struct hf_refusal overdue;
+    struct hf_turns turns;
+    uint64_t unheard_us;  /* From when input may lie unread, until the sockets are next polled. */
+    size_t client_memory; /* See thrift.h. */
 
     struct hf_audience audience; /* As in struct hf_host. */
     struct hf_audience discoverers;
@@ -58,6 +67,8 @@ struct hf_conveyor {
 
     struct hf_position last_write; /* The entry of the newest write that has been answered. */
     struct hf_buffer kept;         /* The reply to a ticket that asked for this. */
+    uint64_t least_wait_us;        /* Each answer lowers it to how long its request waited... */
+    uint64_t excused_us;           /* ...since this: till then, the client held itself up. */
 
     /* Private. */
     struct hf_queue queue;
@@ -83,6 +94,9 @@ bool hf_conveyor_is_waiting(const struct hf_conveyor *conveyor);
 /* Whether all that it does is wait for as long as it was asked to, on a route that is sound. It
  * then needs a pump only every HF_DOZE_US, and when it gets an outcome or the route changes. */
 bool hf_conveyor_is_dozing(const struct hf_conveyor *conveyor);
+
+/* When the oldest request was submitted; 0 if there is none, or the client holds it up. */
+uint64_t hf_conveyor_under_way_since_us(const struct hf_conveyor *conveyor);
 
 /* Ends the wait of a client that has gone. Nothing more may be asked of the conveyor. */
 void hf_conveyor_withdraw(struct hf_conveyor *conveyor);

@@ -10,13 +10,17 @@
 #include "server/front/clients.h"
 #include "server/front/lookout.h"
 #include "server/front/status.h"
+#include "server/front/thrift.h"
 
 #define TIMEOUT_PRECISION_US UINT64_C(25000)
 #define OVERRUN_US UINT64_C(25000) /* The time between heartbeats. */
+#define SMALLEST_SHARE_US UINT64_C(250)
+#define REPORT_PAUSE_US UINT64_C(10000000)
 
 enum {
-    SENDS_PER_PASS = 256
-}; /* They come after the budget, and each is a system call. */
+    SENDS_PER_PASS = 256, /* They come after the budget, and each is a system call. */
+    RETRY_AFTER_TARGETS = 5,
+};
 
 struct hf_front {
     const struct hf_config *config;
@@ -26,6 +30,8 @@ struct hf_front {
     uint64_t doze_route_number;
     bool resumed;            /* A parked request got its outcome, which may be ready to leave. */
     unsigned passes_to_skip; /* Before our own clients are served again. */
+    uint64_t report_at_us;
+    bool reported_shedding;
     struct hf_port port;
     struct hf_dispatch dispatch;
     struct hf_channels channels;
@@ -41,6 +47,7 @@ static bool flush(struct hf_front *front, struct hf_place *place)
     enum hf_need need = place->finishing ? HF_NEED_FINISH : hf_connection_flush(connection);
     if (connection->login.authenticated)
         hf_list_remove(&place->stranger);
+    hf_thrift_settle(place);
     switch (need) {
     case HF_NEED_SOCKET: break;
     case HF_NEED_DOZE: hf_list_add(&front->port.dozing, &place->dozing); break;
@@ -66,21 +73,25 @@ static bool flush(struct hf_front *front, struct hf_place *place)
     return need == HF_NEED_ANOTHER;
 }
 
-/* Only each one's first request: a connection looks along its own pipeline when its turn comes. */
-static void fetch_ahead(struct hf_front *front)
+/* Only each one's first request: a connection looks along its own pipeline when its turn comes.
+ * Returns how many have input. */
+static size_t fetch_ahead(struct hf_front *front)
 {
     struct hf_foresight foresight;
     foresight.count = 0;
     size_t place_count = 0;
+    size_t asking_count = 0;
     HF_LIST_FOR_EACH (link, &front->port.busy) {
         if (++place_count > SENDS_PER_PASS)
             break;
-        hf_connection_foresee(&HF_CONTAINER_OF(link, struct hf_place, busy)->connection, &foresight,
-                              1);
+        struct hf_connection *connection = &HF_CONTAINER_OF(link, struct hf_place, busy)->connection;
+        asking_count += hf_buffer_size(&connection->socket->input) > 0;
+        hf_connection_foresee(connection, &foresight, 1);
         if (hf_foresight_is_full(&foresight))
             hf_foresight_fetch(&foresight, front->member);
     }
     hf_foresight_fetch(&foresight, front->member);
+    return asking_count;
 }
 
 /* Those served go to the back, so whoever the budget did not reach is first in the next pass.
@@ -92,7 +103,8 @@ static bool serve_busy(struct hf_front *front)
     *budget = (struct hf_budget){0};
     struct hf_list served;
     hf_list_init(&served);
-    fetch_ahead(front);
+    size_t asking_count = fetch_ahead(front);
+    uint64_t share_us = hf_max(HF_BUDGET_US / hf_max(asking_count, 1), SMALLEST_SHARE_US);
     size_t sending = 0;
     while (!hf_list_is_empty(&front->port.busy) && sending < SENDS_PER_PASS &&
            hf_budget_allows(budget, hf_member_now_us(front->member))) {
@@ -100,9 +112,11 @@ static bool serve_busy(struct hf_front *front)
             HF_CONTAINER_OF(hf_list_pop(&front->port.busy), struct hf_place, busy);
         hf_list_add(&served, &place->busy);
         if (!place->finishing)
-            hf_connection_serve(&place->connection, &front->arena);
+            hf_connection_serve(&place->connection, share_us, &front->arena);
         sending += hf_socket_can_flush(place->connection.socket);
     }
+    hf_shedder_end_pass(&front->dispatch.shedder, hf_member_now_us(front->member),
+                        hf_list_is_empty(&front->port.busy));
     bool again = budget->spent || sending == SENDS_PER_PASS;
     if (sending > 0)
         again |= hf_member_send_off(front->member);
@@ -151,10 +165,29 @@ static uint64_t rouse_dozing(struct hf_front *front)
     return front->doze_until_us;
 }
 
+static void report_shedding(struct hf_front *front)
+{
+    const struct hf_dispatch *dispatch = &front->dispatch;
+    uint64_t now_us = hf_member_now_us(front->member);
+    if (dispatch->shedder.is_shedding == front->reported_shedding || now_us < front->report_at_us)
+        return;
+    front->reported_shedding = dispatch->shedder.is_shedding;
+    front->report_at_us = now_us + REPORT_PAUSE_US;
+    if (front->reported_shedding)
+        hf_log_warning("overloaded: requests keep waiting longer than --shed-target, so the excess "
+                       "is refused");
+    else
+        hf_log_info("no longer overloaded; %" PRIu64 " requests have been refused in all",
+                    dispatch->stats.shed_count);
+}
+
 uint64_t hf_front_serve(struct hf_front *front)
 {
     struct hf_route *route = &front->dispatch.route;
+    uint64_t begun_us = hf_member_now_us(front->member);
     hf_route_update(route);
+    if (!route->ready)
+        hf_shedder_reset(&front->dispatch.shedder, begun_us);
     hf_freshness_update(&front->dispatch.freshness, route);
     hf_route_tell_tallies(route, &front->dispatch.audience);
     hf_lookout_update(&front->lookout);
@@ -164,6 +197,8 @@ uint64_t hf_front_serve(struct hf_front *front)
     hf_route_tell_tallies(route, &front->dispatch.audience); /* Of those that have just closed. */
     again |= hf_route_flush(route);
     hf_port_drop_overstayers(&front->port, hf_member_now_us(front->member));
+    hf_thrift_reclaim(&front->port, hf_member_now_us(front->member));
+    report_shedding(front);
 
     due_us = hf_min(due_us, hf_executor_sweep(&front->dispatch.executor));
     due_us = hf_min(due_us, hf_executor_resume(&front->dispatch.executor));
@@ -171,6 +206,7 @@ uint64_t hf_front_serve(struct hf_front *front)
     front->resumed = false;
     if (!hf_list_is_empty(&front->port.busy) || !hf_list_is_empty(&front->port.timed))
         due_us = hf_min(due_us, hf_member_now_us(front->member) + TIMEOUT_PRECISION_US);
+    front->dispatch.unheard_us = again ? begun_us : hf_max(due_us, begun_us);
     return again ? 0 : due_us;
 }
 
@@ -275,6 +311,9 @@ static void describe(void *context, struct hf_standing *standing)
     const struct hf_front *front = context;
     hf_status_standing(standing, front->config, front->member);
     standing->uptime_ms = (hf_member_now_us(front->member) - front->started_us) / HF_US_PER_MS;
+    standing->is_shedding = front->dispatch.shedder.is_shedding;
+    standing->wait_us = front->dispatch.shedder.wait_us;
+    standing->client_memory = front->dispatch.client_memory;
     standing->client_count = front->port.client_count;
     standing->waiting_count = front->dispatch.waiting_count;
 }
@@ -338,6 +377,11 @@ enum hf_status hf_front_open(uv_loop_t *loop, const struct hf_config *config,
     front->started_us = hf_clock_us();
     hf_audience_init(&front->dispatch.audience, true);
     hf_audience_init(&front->dispatch.discoverers, false);
+    uint32_t retry_after_ms = (uint32_t)(RETRY_AFTER_TARGETS * config->shed_target_ms);
+    hf_shedder_init(&front->dispatch.shedder, config->sheds, config->shed_target_ms * HF_US_PER_MS);
+    hf_refusal_init(&front->dispatch.overloaded, retry_after_ms, "overloaded");
+    hf_refusal_init(&front->dispatch.overdue, retry_after_ms, "its deadline passed before its turn");
+    front->dispatch.unheard_us = UINT64_MAX;
     return hf_port_open(&front->port, loop, config, &front->dispatch, err);
 }
 
@@ -355,6 +399,8 @@ void hf_front_free(struct hf_front *front)
     hf_audience_free(&front->dispatch.discoverers);
     if (front->member != NULL)
         hf_executor_free(&front->dispatch.executor);
+    hf_refusal_free(&front->dispatch.overloaded);
+    hf_refusal_free(&front->dispatch.overdue);
     hf_arena_free(&front->dispatch.arena);
     hf_arena_free(&front->arena);
     free(front);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "server/commands/transaction.h"
+#include "server/front/admission.h"
 #include "server/front/ids.h"
 
 static struct hf_executor *executor_of(const struct hf_connection *connection)
@@ -94,6 +95,8 @@ static void submit(struct hf_connection *connection, struct hf_ticket *ticket,
     request->wait_ms = hf_command_wait_ms(request->command, request->words);
     ticket->is_kept = hf_transaction_is_unfinished(&login->transaction);
     ticket->is_muted &= !ticket->is_kept;
+    if (!hf_admission_allows(connection, ticket, request, arena))
+        return;
     if (!ticket->native)
         hf_conceal_ids(request, ticket, arena);
     if (max_age_ms == 0 || !read_stale(connection, ticket, request, max_age_ms))

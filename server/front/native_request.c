@@ -57,7 +57,10 @@ static bool read_outside(struct hf_slice rest, struct hf_native_request *request
     if (!hf_field_take_number(&rest, HF_FIELD_REQUEST_ID, &request->id))
         return false;
     take_u32_if_any(&rest, HF_FIELD_REQUEST_TIMEOUT, &request->timeout_ms);
-    return hf_field_take_bytes(&rest, HF_FIELD_REQUEST_COMMAND, command) && rest.size == 0;
+    if (!hf_field_take_bytes(&rest, HF_FIELD_REQUEST_COMMAND, command))
+        return false;
+    take_u32_if_any(&rest, HF_FIELD_REQUEST_DEADLINE, &request->deadline_ms);
+    return rest.size == 0;
 }
 
 static struct hf_native_command command_of(const Hf__Command *wire, struct hf_arena *arena)
@@ -86,7 +89,8 @@ bool hf_native_read_request(struct hf_slice frame, struct hf_arena *arena,
     const Hf__Request *wire = hf_message_unpack(&hf__request__descriptor, frame, arena);
     if (wire == NULL)
         return false;
-    *request = (struct hf_native_request){.id = wire->id, .timeout_ms = wire->timeout_ms};
+    *request = (struct hf_native_request){
+        .id = wire->id, .timeout_ms = wire->timeout_ms, .deadline_ms = wire->deadline_ms};
     if (wire->body_case == HF__REQUEST__BODY_COMMAND)
         request->command = command_of(wire->command, arena);
     else

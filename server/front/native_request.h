@@ -18,6 +18,7 @@ struct hf_native_command {
 struct hf_native_request {
     uint64_t id;
     uint32_t timeout_ms;
+    uint32_t deadline_ms;
     struct hf_native_command command;
     const Hf__Request *other; /* NULL if the body is a command. */
 };

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "server/front/thrift.h"
 
 #define GRACE_US UINT64_C(1000000)
 #define UNREAD_LIMIT (256 * HF_KIB)
@@ -37,6 +38,7 @@ void hf_place_vacate(struct hf_place *place)
         port->guest_count--;
     else
         port->client_count--;
+    port->dispatch->client_memory -= place->footprint;
     hf_list_remove(&place->busy);
     hf_list_remove(&place->dozing);
     hf_list_remove(&place->timed);
@@ -77,10 +79,13 @@ static void on_sent(void *owner)
 
 static void on_input(void *owner)
 {
-    struct hf_socket *socket = ((struct hf_place *)owner)->connection.socket;
-    if (hf_buffer_size(&socket->input) >= UNREAD_LIMIT)
+    struct hf_place *place = owner;
+    struct hf_socket *socket = place->connection.socket;
+    hf_connection_on_input(&place->connection);
+    hf_thrift_count(place);
+    if (hf_buffer_size(&socket->input) >= UNREAD_LIMIT || hf_thrift_is_exceeded(place->port))
         hf_socket_set_reading(socket, false); /* Until the connection has used it, or needs more. */
-    hf_place_schedule(owner);
+    hf_place_schedule(place);
 }
 
 static void on_end(void *owner, int cause)

@@ -17,6 +17,7 @@ struct hf_place {
     struct hf_list stranger; /* Among the clients that have yet to log in. */
     uint64_t accepted_us;
     uint64_t until_us;
+    size_t footprint; /* Its part of the dispatch's client_memory. */
     bool finishing;
 };
 
@@ -35,6 +36,7 @@ struct hf_port {
     struct hf_list dozing;
     struct hf_list timed;     /* Soonest first. */
     struct hf_list strangers; /* Oldest first. */
+    uint64_t trimmed_us;
 };
 
 /* Whatever the status, the caller ends the port with hf_port_close() and keeps it in place until

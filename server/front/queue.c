@@ -13,6 +13,20 @@ void hf_queue_free(struct hf_queue *queue)
     hf_buffer_free(&queue->replies);
 }
 
+size_t hf_queue_footprint(const struct hf_queue *queue)
+{
+    return queue->capacity * sizeof(*queue->ring) + queue->words.capacity + queue->replies.capacity;
+}
+
+void hf_queue_trim(struct hf_queue *queue)
+{
+    if (queue->first != queue->end)
+        return;
+    hf_queue_free(queue);
+    queue->ring = NULL;
+    queue->capacity = 0;
+}
+
 static struct hf_slice part_of(const struct hf_buffer *buffer, size_t offset, size_t size)
 {
     HF_ASSERT(size == 0 ||

@@ -14,9 +14,16 @@ struct hf_ticket {
     bool tells_members;  /* Its response carries their addresses. */
     uint64_t id;         /* Of a native request. */
     uint64_t timeout_us; /* Runs while the connection makes no progress. */
+    uint64_t sent_us;     /* As in struct hf_arrival. */
+    uint64_t deadline_us; /* It is not begun after this; 0 for none. */
     /* Unless it is empty, it takes the place of a reply that is no error. It never leaves here. */
     char issued_id[HF_SESSION_ID_LENGTH + 1];
 };
+
+static inline bool hf_ticket_is_past_deadline(const struct hf_ticket *ticket, uint64_t now_us)
+{
+    return ticket->deadline_us != 0 && now_us > ticket->deadline_us;
+}
 
 enum hf_stage {
     HF_STAGE_QUEUED,
@@ -59,6 +66,10 @@ struct hf_queue {
 };
 
 void hf_queue_free(struct hf_queue *queue);
+
+/* The memory that it holds. Trimming gives that back, if the queue is empty. */
+size_t hf_queue_footprint(const struct hf_queue *queue);
+void hf_queue_trim(struct hf_queue *queue);
 
 /* Pointers and slices are borrowed until the queue next changes. */
 static inline struct hf_pending *hf_queue_at(const struct hf_queue *queue, uint64_t sequence)

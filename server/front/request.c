@@ -31,3 +31,18 @@ void hf_reply_refuse(struct hf_reply *reply, uint32_t retry_after_ms, const char
     if (reply->dialect == HF_DIALECT_NATIVE)
         hf_native_add_retry_after(reply->out, retry_after_ms);
 }
+
+void hf_refusal_init(struct hf_refusal *refusal, uint32_t retry_after_ms, const char *cause)
+{
+    *refusal = (struct hf_refusal){0};
+    struct hf_reply reply = hf_reply_begin(HF_DIALECT_NATIVE, &refusal->native);
+    hf_reply_refuse(&reply, retry_after_ms, cause);
+    reply = hf_reply_begin(HF_DIALECT_RESP2, &refusal->resp);
+    hf_reply_refuse(&reply, retry_after_ms, cause);
+}
+
+void hf_refusal_free(struct hf_refusal *refusal)
+{
+    hf_buffer_free(&refusal->native);
+    hf_buffer_free(&refusal->resp);
+}

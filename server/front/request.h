@@ -29,3 +29,18 @@ struct hf_reply hf_reply_begin(enum hf_dialect dialect, struct hf_buffer *out);
 
 /* The error for a request that there is no room for just now. */
 void hf_reply_refuse(struct hf_reply *reply, uint32_t retry_after_ms, const char *cause);
+
+/* Such an error, written once for all the requests that get it. */
+struct hf_refusal {
+    struct hf_buffer native;
+    struct hf_buffer resp;
+};
+
+void hf_refusal_init(struct hf_refusal *refusal, uint32_t retry_after_ms, const char *cause);
+void hf_refusal_free(struct hf_refusal *refusal);
+
+static inline struct hf_slice hf_refusal_view(const struct hf_refusal *refusal,
+                                              enum hf_dialect dialect)
+{
+    return hf_buffer_view(dialect == HF_DIALECT_NATIVE ? &refusal->native : &refusal->resp);
+}

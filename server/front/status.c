@@ -76,9 +76,23 @@ static void add_condition(const struct hf_member *member, const struct hf_id *id
     line->lost_count = condition.lost_count;
 }
 
-Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_config *config,
-                             const struct hf_route *route)
+static void add_load(struct hf_status_report *report, const struct hf_dispatch *dispatch)
 {
+    Hf__Load *load = report->status.load = &report->load;
+    hf__load__init(load);
+    load->shedding = dispatch->shedder.is_shedding;
+    load->wait_us = dispatch->shedder.wait_us;
+    load->shed_count = dispatch->stats.shed_count;
+    load->shed_cache_count = dispatch->stats.shed_cache_count;
+    load->overdue_count = dispatch->stats.overdue_count;
+    load->client_memory = dispatch->client_memory;
+    load->evicted_client_count = dispatch->stats.evicted_client_count;
+}
+
+Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_config *config,
+                             const struct hf_dispatch *dispatch)
+{
+    const struct hf_route *route = &dispatch->route;
     const struct hf_replica_view *view = hf_member_view(route->member);
     const struct hf_group *group = hf_member_group(route->member);
     Hf__Status *status = &report->status;
@@ -94,6 +108,7 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
     status->data_size = hf_store_data_size(hf_member_store(route->member));
     status->data_limit = config->data_limit;
     add_outlook(report, config, route);
+    add_load(report, dispatch);
     status->members = report->pointers;
     for (size_t i = 0; i < group->seat_count; i++) {
         const struct hf_seat *seat = &group->seats[i];

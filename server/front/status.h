@@ -3,20 +3,22 @@
 #pragma once
 
 #include "proto/client.pb-c.h"
+#include "server/front/conveyor.h"
 #include "server/front/outlook.h"
 
 /* Room for a Status and all that it points to. */
 struct hf_status_report {
     Hf__Status status;
     struct hf_outlook outlook;
+    Hf__Load load;
     Hf__MemberStatus members[HF_MEMBER_LIMIT];
     Hf__MemberStatus *pointers[HF_MEMBER_LIMIT];
 };
 
 /* The result lives in *report, and borrows from the member until its next step. */
 Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_config *config,
-                             const struct hf_route *route);
+                             const struct hf_dispatch *dispatch);
 
-/* Fills in everything but the uptime and the count of clients. */
+/* Fills in everything but the uptime and what concerns clients. */
 void hf_status_standing(struct hf_standing *standing, const struct hf_config *config,
                         const struct hf_member *member);

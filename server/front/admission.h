@@ -1,0 +1,13 @@
+/* Whether a connection's request is begun, or refused because it is excess or its deadline has
+ * passed; and what the connection tells the shedder. Threads: the loop's. */
+#pragma once
+
+#include "server/front/connection.h"
+
+/* The two ends of the connection's turn. */
+void hf_admission_begin_turn(struct hf_connection *connection);
+void hf_admission_end_turn(struct hf_connection *connection);
+
+/* For a request that the primary would run. Returns false if it has answered it instead. */
+bool hf_admission_allows(struct hf_connection *connection, const struct hf_ticket *ticket,
+                         const struct hf_request *request, struct hf_arena *arena);
