@@ -31,6 +31,7 @@ static void close_channel(struct hf_channels *channels, struct hf_channel *chann
         hf_waiters_withdraw_all(&channels->executor->waiters, channel->boot_id);
         hf_watches_release_member(&channels->executor->watches, channel->boot_id);
     }
+    hf_sidings_close(&channels->sidings, channel);
     hf_buffer_free(&channel->held);
     hf_buffer_free(&channel->parcel);
     hf_subscriber_free(&channel->subscriber);
@@ -108,22 +109,37 @@ static struct hf_channel *find_open(struct hf_channels *channels, const struct h
     return is_open ? channel : NULL;
 }
 
-void hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
-                               const Hf__Withdrawal *withdrawal)
+/* What a connection says of its requests must not overtake them. */
+static bool has_side_tracked(struct hf_channels *channels, const struct hf_channel *channel,
+                             uint64_t connection)
 {
-    const struct hf_channel *channel = find_open(channels, link, withdrawal->channel);
-    if (channel != NULL)
-        hf_waiters_withdraw(&channels->executor->waiters, channel->boot_id, withdrawal->connection);
+    const struct hf_siding *siding = hf_sidings_find(&channels->sidings, channel, connection);
+    return siding != NULL && hf_buffer_size(&siding->requests) > 0;
 }
 
-void hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,
-                            const Hf__Unwatch *unwatch)
+enum hf_verdict hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
+                                          const Hf__Withdrawal *withdrawal)
+{
+    const struct hf_channel *channel = find_open(channels, link, withdrawal->channel);
+    if (channel == NULL)
+        return HF_VERDICT_TAKEN;
+    if (has_side_tracked(channels, channel, withdrawal->connection))
+        return HF_VERDICT_LATER;
+    hf_waiters_withdraw(&channels->executor->waiters, channel->boot_id, withdrawal->connection);
+    return HF_VERDICT_TAKEN;
+}
+
+enum hf_verdict hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,
+                                       const Hf__Unwatch *unwatch)
 {
     const struct hf_channel *channel = find_open(channels, link, unwatch->channel);
-    if (channel != NULL)
-        hf_watches_release(&channels->executor->watches,
-                           (struct hf_caller){channel->boot_id, unwatch->connection},
-                           unwatch->round);
+    if (channel == NULL)
+        return HF_VERDICT_TAKEN;
+    if (has_side_tracked(channels, channel, unwatch->connection))
+        return HF_VERDICT_LATER;
+    hf_watches_release(&channels->executor->watches,
+                       (struct hf_caller){channel->boot_id, unwatch->connection}, unwatch->round);
+    return HF_VERDICT_TAKEN;
 }
 
 enum hf_verdict hf_channels_on_tallies(struct hf_channels *channels, const struct hf_link *link,
@@ -174,37 +190,121 @@ static bool is_clogged(const struct hf_channel *channel)
     return hf_buffer_size(&channel->held) + hf_link_backlog(channel->link) >= UNSENT_LIMIT;
 }
 
+static bool has_turn(struct hf_channels *channels, const struct hf_channel *channel)
+{
+    return !is_clogged(channel) && channels->passes_to_skip == 0 &&
+           hf_budget_allows(&channels->budget, hf_member_now_us(channels->executor->member));
+}
+
+static bool is_past_deadline(const struct hf_member *member, const struct hf_request *request)
+{
+    return request->deadline_ms != 0 &&
+           hf_replica_time_ms(hf_member_replica(member), hf_member_now_us(member)) >
+               request->deadline_ms;
+}
+
+/* Reads the clock afterwards. */
+static enum hf_verdict run(struct hf_channels *channels, struct hf_channel *channel,
+                           struct hf_tag tag, struct hf_request *request)
+{
+    struct hf_executor *executor = channels->executor;
+    struct hf_reply refusal = hf_reply_begin(request->dialect, &executor->reply);
+    request->command = hf_command_admit_forwarded(request->words, &refusal);
+    /* A newer member may know commands that we do not. A refusal must not overtake the writes
+     * before it, whose fate the sender infers from later answers. */
+    struct hf_outcome outcome = {
+        .reply = hf_buffer_view(refusal.out),
+        .gate = {.epoch = channel->epoch, .index = hf_member_view(executor->member)->last.index},
+    };
+    if (is_past_deadline(executor->member, request)) {
+        executor->host.stats->overdue_count++;
+        outcome.reply = hf_refusal_view(channels->overdue, request->dialect);
+    } else if (request->command != NULL) {
+        if (hf_command_access(request->command) == HF_ACCESS_CONNECTION)
+            return HF_VERDICT_MALFORMED;
+        if (!hf_executor_can_run(executor, request->command))
+            return HF_VERDICT_LATER;
+        outcome = hf_execute(executor, request, tag);
+    }
+    if (!outcome.parked)
+        answer_at_gate(channels, channel, tag, &outcome);
+    hf_turns_note(channels->turns, tag.boot_id ^ tag.connection,
+                  hf_member_read_clock(executor->member));
+    return HF_VERDICT_TAKEN;
+}
+
 static enum hf_verdict run_next(struct hf_channels *channels, struct hf_channel *channel,
                                 struct hf_slice *parcel)
 {
-    struct hf_executor *executor = channels->executor;
-    if (is_clogged(channel) || channels->passes_to_skip > 0 ||
-        !hf_budget_allows(&channels->budget, hf_member_read_clock(executor->member)))
+    const struct hf_member *member = channels->executor->member;
+    if (!has_turn(channels, channel))
         return HF_VERDICT_LATER;
 
+    struct hf_slice bytes = *parcel;
     struct hf_tag tag = {.boot_id = channel->boot_id};
     struct hf_request request;
     hf_arena_reset(&channels->arena);
     if (!hf_parcel_take_request(parcel, &channels->arena, &tag, &request))
         return HF_VERDICT_MALFORMED;
-    struct hf_reply refusal = hf_reply_begin(request.dialect, &executor->reply);
-    request.command = hf_command_admit_forwarded(request.words, &refusal);
-    /* A newer member may know commands that we do not. Their refusals must not overtake the writes
-     * before them, whose fate the sender infers from later answers. */
-    struct hf_outcome outcome = {
-        .reply = hf_buffer_view(refusal.out),
-        .gate = {.epoch = channel->epoch, .index = hf_member_view(executor->member)->last.index},
-    };
-    if (request.command != NULL) {
-        if (hf_command_access(request.command) == HF_ACCESS_CONNECTION)
-            return HF_VERDICT_MALFORMED;
-        if (!hf_executor_can_run(executor, request.command))
-            return HF_VERDICT_LATER;
-        outcome = hf_execute(executor, &request, tag);
+    bytes.size -= parcel->size;
+    struct hf_siding *siding = hf_sidings_find(&channels->sidings, channel, tag.connection);
+    if (siding != NULL)
+        return hf_sidings_add(&channels->sidings, siding, bytes) ? HF_VERDICT_TAKEN
+                                                                 : HF_VERDICT_LATER;
+    uint64_t begun_us = hf_member_now_us(member);
+    enum hf_verdict verdict = run(channels, channel, tag, &request);
+    hf_sidings_note_run(&channels->sidings, channel, tag.connection, begun_us,
+                        hf_member_now_us(member));
+    return verdict;
+}
+
+/* Returns false if its first request must wait. */
+static bool run_side_tracked(struct hf_channels *channels, struct hf_siding *siding)
+{
+    struct hf_slice rest = hf_buffer_view(&siding->requests);
+    struct hf_tag tag = {.boot_id = siding->channel->boot_id};
+    struct hf_request request;
+    hf_arena_reset(&channels->arena);
+    if (!has_turn(channels, siding->channel) ||
+        !hf_parcel_take_request(&rest, &channels->arena, &tag, &request) ||
+        run(channels, siding->channel, tag, &request) == HF_VERDICT_LATER)
+        return false;
+    hf_buffer_consume(&siding->requests, hf_buffer_size(&siding->requests) - rest.size);
+    return true;
+}
+
+static void serve_siding(struct hf_channels *channels, struct hf_siding *siding)
+{
+    const struct hf_member *member = channels->executor->member;
+    uint64_t begun_us = hf_member_now_us(member);
+    if (begun_us < siding->stint.rest_until_us || !is_in_office(member, siding->channel->epoch) ||
+        !run_side_tracked(channels, siding)) {
+        hf_sidings_free_if_idle(&channels->sidings, siding, begun_us);
+        return;
     }
-    if (!outcome.parked)
-        answer_at_gate(channels, channel, tag, &outcome);
-    return HF_VERDICT_TAKEN;
+    while (hf_member_now_us(member) - begun_us < HF_SIDING_SHARE_US &&
+           run_side_tracked(channels, siding))
+        continue;
+    channels->has_more = true; /* In the siding, or in a line that waited for it. */
+    hf_sidings_end_turn(&channels->sidings, siding, channels->turns, begun_us,
+                        hf_member_now_us(member));
+}
+
+void hf_channels_serve_sidings(struct hf_channels *channels)
+{
+    struct hf_sidings *sidings = &channels->sidings;
+    if (sidings->count == 0 || channels->passes_to_skip > 0)
+        return;
+    channels->has_more = channels->budget.spent;
+    channels->budget = (struct hf_budget){0};
+    struct hf_member *member = channels->executor->member;
+    (void)hf_member_read_clock(member);
+    for (size_t i = 0;
+         i < HF_SIDING_LIMIT && hf_budget_allows(&channels->budget, hf_member_now_us(member)); i++) {
+        struct hf_siding *siding = &sidings->at[sidings->next++ % HF_SIDING_LIMIT];
+        if (siding->channel != NULL)
+            serve_siding(channels, siding);
+    }
 }
 
 /* Returns the size of the rest of the parcel, which it has not looked at. */
@@ -229,6 +329,7 @@ enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_l
     struct hf_channel *channel = find_open(channels, link, forward->channel);
     if (channel == NULL)
         return HF_VERDICT_TAKEN; /* Unrun: the sender's next route sends it again. */
+    (void)hf_member_read_clock(channels->executor->member);
     struct hf_slice rest = hf_slice_skip(parcel, channel->taken_size);
     size_t unseen_size = hf_member_can_read(channels->executor->member) ? rest.size : 0;
     while (rest.size > 0) {
@@ -252,6 +353,7 @@ static void send_ready_if_due(const struct hf_member *member, struct hf_channel 
         return;
     channel->ready = true;
     Hf__ChannelReady ready = HF__CHANNEL_READY__INIT;
+    ready.takes_deadlines = true;
     ready.channel = channel->number;
     ready.fence_epoch = channel->epoch;
     ready.fence_index = channel->fence_index;
@@ -286,7 +388,8 @@ static void release_answers(const struct hf_member *member, struct hf_channel *c
 bool hf_channels_release(struct hf_channels *channels)
 {
     const struct hf_member *member = channels->executor->member;
-    bool again = channels->budget.spent || channels->passes_to_skip > 0;
+    bool again = channels->has_more || channels->budget.spent || channels->passes_to_skip > 0;
+    channels->has_more = false;
     channels->passes_to_skip -= channels->passes_to_skip > 0;
     channels->budget = (struct hf_budget){0};
     for (size_t i = 0; i < HF_COUNT_OF(channels->of_peer); i++) {

@@ -2,8 +2,8 @@
  * gate opens. Threads: the loop's. */
 #pragma once
 
-#include "server/front/budget.h"
 #include "server/front/executor.h"
+#include "server/front/sidings.h"
 
 struct hf_channel {
     struct hf_link *link; /* NULL while it is closed. */
@@ -20,11 +20,15 @@ struct hf_channel {
     struct hf_subscriber *subscriber; /* Stands for the sender's; NULL until it has told of any. */
 };
 
-/* Zero it, and set `executor`. */
+/* Zero it, and set the first three fields. */
 struct hf_channels {
     struct hf_executor *executor;
+    struct hf_turns *turns;
+    const struct hf_refusal *overdue;
+    struct hf_sidings sidings;
     struct hf_channel of_peer[HF_PEER_LIMIT];
     struct hf_budget budget;
+    bool has_more; /* Another pass is due at once. */
     unsigned passes_to_skip; /* Set it after hf_channels_release(), which counts it down. */
     struct hf_arena arena;
 };
@@ -36,9 +40,9 @@ void hf_channels_on_open(struct hf_channels *channels, struct hf_link *link,
                          const Hf__ChannelOpen *open);
 enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_link *link,
                                        const Hf__Forward *forward, struct hf_slice parcel);
-void hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
+enum hf_verdict hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
                                const Hf__Withdrawal *withdrawal);
-void hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,
+enum hf_verdict hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,
                             const Hf__Unwatch *unwatch);
 enum hf_verdict hf_channels_on_tallies(struct hf_channels *channels, const struct hf_link *link,
                                        const Hf__Tallies *tallies, struct hf_slice attachment);
@@ -49,6 +53,9 @@ void hf_channels_on_link_change(struct hf_channels *channels, const struct hf_li
 /* A forwarded request that was parked has its outcome. */
 void hf_channels_on_resumed(struct hf_channels *channels, struct hf_tag tag,
                             const struct hf_outcome *outcome);
+
+/* Runs some of the requests in the sidings, within a new budget. */
+void hf_channels_serve_sidings(struct hf_channels *channels);
 
 /* Sends the answers whose gates have opened. Call in every pass. Returns true if requests were
  * put off that should be offered again soon. */

@@ -299,6 +299,9 @@ static bool forward(struct hf_conveyor *conveyor, struct hf_pending *pending)
     if (!may_go || !hf_route_has_room(route))
         return false;
     struct hf_request request = begin(conveyor, pending);
+    if (pending->ticket.deadline_us != 0 && route->takes_deadlines)
+        request.deadline_ms =
+            hf_replica_time_ms(hf_member_replica(member_of(conveyor)), pending->ticket.deadline_us);
     conveyor->route_epoch = route->epoch;
     hf_route_forward(route, next_tag(conveyor), &request,
                      hf_queue_words(&conveyor->queue, pending));

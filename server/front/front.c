@@ -137,6 +137,8 @@ static bool was_overrun(struct hf_front *front, const struct hf_budget *budget)
 static bool take_turns(struct hf_front *front)
 {
     struct hf_channels *channels = &front->channels;
+    if (!was_overrun(front, &channels->budget))
+        hf_channels_serve_sidings(channels);
     bool forwarded_ran_long = was_overrun(front, &channels->budget);
     bool again = hf_channels_release(channels);
     if (forwarded_ran_long)
@@ -204,7 +206,8 @@ uint64_t hf_front_serve(struct hf_front *front)
     due_us = hf_min(due_us, hf_executor_resume(&front->dispatch.executor));
     again |= front->resumed;
     front->resumed = false;
-    if (!hf_list_is_empty(&front->port.busy) || !hf_list_is_empty(&front->port.timed))
+    if (!hf_list_is_empty(&front->port.busy) || !hf_list_is_empty(&front->port.timed) ||
+        front->channels.sidings.count > 0)
         due_us = hf_min(due_us, hf_member_now_us(front->member) + TIMEOUT_PRECISION_US);
     front->dispatch.unheard_us = again ? begun_us : hf_max(due_us, begun_us);
     return again ? 0 : due_us;
@@ -234,11 +237,9 @@ static enum hf_verdict on_forwarded(struct hf_channels *channels, struct hf_link
         hf_channels_on_open(channels, link, envelope->channel_open);
         return HF_VERDICT_TAKEN;
     case HF__ENVELOPE__CONTENT_WITHDRAWAL:
-        hf_channels_on_withdrawal(channels, link, envelope->withdrawal);
-        return HF_VERDICT_TAKEN;
+        return hf_channels_on_withdrawal(channels, link, envelope->withdrawal);
     case HF__ENVELOPE__CONTENT_UNWATCH:
-        hf_channels_on_unwatch(channels, link, envelope->unwatch);
-        return HF_VERDICT_TAKEN;
+        return hf_channels_on_unwatch(channels, link, envelope->unwatch);
     case HF__ENVELOPE__CONTENT_TALLIES:
         return hf_channels_on_tallies(channels, link, envelope->tallies, attachment);
     case HF__ENVELOPE__CONTENT_PROBE:
@@ -342,6 +343,8 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
     front->member = member;
     front->dispatch.route.member = member;
     front->channels.executor = &front->dispatch.executor;
+    front->channels.turns = &front->dispatch.turns;
+    front->channels.overdue = &front->dispatch.overdue;
     front->courier = (struct hf_courier){.port = &front->port, .follower.member = member};
     front->lookout.courier = &front->courier;
     front->dispatch.roll.group = front->config->group_name.text;

@@ -2,7 +2,8 @@
 
 enum {
     HAS_WAIT = 1,
-    HAS_CLIENT_TAG = 2
+    HAS_CLIENT_TAG = 2,
+    HAS_DEADLINE = 4
 };
 
 void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
@@ -10,7 +11,7 @@ void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
 {
     const struct hf_client_tag *client_tag = &request->client_tag;
     uint8_t extras =
-        (request->wait_ms != 0 ? HAS_WAIT : 0) | (client_tag->sequence != 0 ? HAS_CLIENT_TAG : 0);
+        (request->wait_ms != 0 ? HAS_WAIT : 0) | (client_tag->sequence != 0 ? HAS_CLIENT_TAG : 0) | (request->deadline_ms != 0 ? HAS_DEADLINE : 0);
     hf_put_u64(parcel, tag.connection);
     hf_put_u64(parcel, tag.sequence);
     hf_put_u8(parcel, (uint8_t)request->dialect);
@@ -23,6 +24,8 @@ void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
         hf_put_u64(parcel, client_tag->sequence);
         hf_put_u64(parcel, client_tag->expires_ms);
     }
+    if (extras & HAS_DEADLINE)
+        hf_put_u64(parcel, request->deadline_ms);
     hf_buffer_append(parcel, words);
 }
 
@@ -51,13 +54,15 @@ bool hf_parcel_take_request(struct hf_slice *parcel, struct hf_arena *arena, str
     uint8_t database = hf_take_u8(&reader);
     uint8_t extras = hf_take_u8(&reader);
     if (dialect < HF_DIALECT_NATIVE || dialect > HF_DIALECT_RESP3 ||
-        database >= HF_DATABASE_COUNT || extras > (HAS_WAIT | HAS_CLIENT_TAG))
+        database >= HF_DATABASE_COUNT || extras > (HAS_WAIT | HAS_CLIENT_TAG | HAS_DEADLINE))
         return false;
     *request = (struct hf_request){.dialect = (enum hf_dialect)dialect, .database = database};
     if (extras & HAS_WAIT)
         request->wait_ms = hf_min(hf_take_u64(&reader), HF_WAIT_LIMIT_MS);
     if ((extras & HAS_CLIENT_TAG) && !take_client_tag(&reader, request))
         return false;
+    if (extras & HAS_DEADLINE)
+        request->deadline_ms = hf_take_u64(&reader);
     if (!hf_words_take(&reader, arena, &request->words) || request->words.count == 0)
         return false;
     *parcel = reader.rest;

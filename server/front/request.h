@@ -22,6 +22,7 @@ struct hf_request {
     unsigned database;
     struct hf_client_tag client_tag;
     uint64_t wait_ms; /* For how much longer a "no" is not the answer. */
+    uint64_t deadline_ms; /* Of one that is forwarded, in group time; 0 for none. */
 };
 
 /* Empties `out`, and begins a reply there. */

@@ -19,6 +19,7 @@ struct hf_route {
     const struct hf_address *address; /* Of that member. */
     bool ready;
     struct hf_position fence;
+    bool takes_deadlines;
     bool has_told_tallies;
     struct hf_buffer parcel; /* Requests that have yet to be given to the link. */
 };
