@@ -138,3 +138,4 @@ hf_handler hf_run_session_events;
 /* locks.c */
 hf_handler hf_run_lock_acquire, hf_run_lock_check, hf_run_lock_extend, hf_run_lock_release,
     hf_run_session_extendlock, hf_run_session_lock, hf_run_session_unlock;
+hf_handler hf_run_hf_claim, hf_run_hf_claim_declined;

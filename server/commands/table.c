@@ -9,6 +9,9 @@
 #define SUBSCRIBING     .while_subscribed = true, .not_in_transactions = true, .for_discovery = true
 #define DISCOVERY       .for_discovery = true, .cue = HF_CUE_PRIMARY
 
+static const struct hf_command unclaimed =
+    {"hf.claim", -5, HF_ACCESS_READ, hf_run_hf_claim_declined, ONE_KEY, .may_wait = true};
+
 static const struct hf_command commands[] = {
     {"acl", -2, HF_ACCESS_CONNECTION, NULL, NO_KEYS,
         ABOUT(SERVER, "subcommand", "Commands on users.")},
@@ -143,6 +146,9 @@ static const struct hf_command commands[] = {
         ABOUT(VERSIONS, "place [WAIT ms]", "Hashes of the keys that have changed, for a cache.")},
     {"hf.check", -3, HF_ACCESS_READ, hf_run_hf_check, ONE_KEY,
         ABOUT(VERSIONS, "key NX|XX|IFVERSION version", "Fails unless the condition holds.")},
+    {"hf.claim", -5, HF_ACCESS_WRITE, hf_run_hf_claim, ONE_KEY, .may_wait = true, .declined = &unclaimed,
+        ABOUT(LOCKS, "key stale-ms lock lease-ms [WAIT ms]",
+              "Takes a lock, unless the key has a fresh value.")},
     {"hf.del", -2, HF_ACCESS_WRITE, hf_run_hf_del, ONE_KEY, .never_shed = true,
         ABOUT(VERSIONS, "key [IFVERSION version]", "Deletes a key, perhaps only at a version.")},
     {"hf.get", 2, HF_ACCESS_READ, hf_run_hf_get, ONE_KEY, .is_lookup = true,

@@ -90,6 +90,23 @@ static void a_check_guards_a_batch(void **state)
     expect(f, "GET k", "'one'");
 }
 
+static void a_claim_takes_the_lock_only_for_a_key_that_is_not_fresh(void **state)
+{
+    struct fixture *f = *state;
+    expect(f, "HF.CLAIM k 0 job 100", ":" FIRST);
+    expect(f, "HF.CLAIM k 0 job 100 WAIT 500", "-" HELD);
+    assert_int_equal(f->hope.retry_at_ms, f->now_ms + 101);
+    expect(f, "SET k v", "+OK");
+    expect(f, "HF.CLAIM k 50 job 100 WAIT 500", "nil");
+    expect(f, "HF.BATCH 3 PEXPIRE k 50 3 LOCK.RELEASE job " FIRST, "*2 :1 +OK");
+    expect(f, "HF.CLAIM k 50 job 100", "nil");
+    pass_time(f, 1);
+    expect(f, "HF.CLAIM k 50 job 100", ":" SECOND);
+
+    expect_error(f, "HF.CLAIM k 0 job 100 SOON", HF_INVALID, "ERR syntax error");
+    assert_contains(run(f, "HF.CLAIM k -1 job 100"), "-ERR the stale time");
+}
+
 static void no_name_reaches_a_sessions_lock(void **state)
 {
     struct hf_handle handle = {"0123456789abcdef"};
@@ -128,6 +145,7 @@ int main(void)
         FIXTURE_TEST(a_waiter_hopes_for_a_change_or_the_end_of_the_lease),
         FIXTURE_TEST(a_former_holders_write_is_refused),
         FIXTURE_TEST(a_check_guards_a_batch),
+        FIXTURE_TEST(a_claim_takes_the_lock_only_for_a_key_that_is_not_fresh),
         FIXTURE_TEST(no_name_reaches_a_sessions_lock),
         FIXTURE_TEST(bad_arguments_are_refused),
     };
