@@ -170,6 +170,9 @@ static enum verdict judge(const struct breaker *breaker, const struct hf_strand 
     enum hf_status status = strand->outcome.status;
     if (!strand->outcome.from_callee || status == HF_CANCELLED || strand->cancelled)
         return UNTOLD;
+    /* Opening would also keep out the calls that the callee is making room for. */
+    if (strand->outcome.was_shed && breaker->settings.is_failure == NULL)
+        return UNTOLD;
     bool failed = hf_policy_handles(&breaker->policy, breaker->settings.is_failure, strand, status,
                                     hf_is_outage(status));
     return failed ? FAILED : SUCCEEDED;

@@ -22,8 +22,9 @@ static uint64_t next_copy_us(const struct hf_strand *strand, const struct hf_fra
     const struct hedging *hedging = (struct hedging *)frame->policy;
     const struct hf_hedging_frame *race = &frame->hedging;
     uint64_t at_us = hf_max(race->next_us, race->not_before_us);
-    if (race->answered || race->hopeless || race->started == hedging->settings.max_attempts ||
-        at_us >= frame->deadline_us || !hf_strand_may_repeat(strand))
+    if (race->answered || race->hopeless || race->was_shed ||
+        race->started == hedging->settings.max_attempts || at_us >= frame->deadline_us ||
+        !hf_strand_may_repeat(strand))
         return HF_NEVER;
     return at_us;
 }
@@ -54,6 +55,7 @@ static void take_outcome(struct hf_strand *strand, struct hf_hedging_frame *race
     if (race->answered)
         return;
     race->hopeless = race->hopeless || !hf_is_outage(outcome->status);
+    race->was_shed = race->was_shed || outcome->was_shed;
     race->next_us = now_us;
     race->not_before_us =
         hf_max(race->not_before_us, now_us + outcome->err.retry_after_ms * HF_US_PER_MS);

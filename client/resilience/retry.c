@@ -7,45 +7,60 @@
 /* The budget counts in millionths of a retry, so each microsecond adds `budget_per_second`. */
 #define ONE_RETRY UINT64_C(1000000)
 
+enum {
+    /* Every client of an overloaded callee gains this many, so it is few. */
+    SHED_RETRIES_PER_SECOND = 10,
+    SHED_DOUBLING_LIMIT = 4
+};
+
+struct budget {
+    _Atomic uint64_t spent; /* Written under the lock. */
+    uint64_t per_second;
+    uint64_t refilled_us;
+};
+
 struct retry {
     struct hf_policy policy;
     struct hf_retry_options settings;
     pthread_mutex_t lock;
-    _Atomic uint64_t spent; /* Written under the lock. */
-    uint64_t refilled_us;
+    struct budget for_outages;
+    struct budget
+        for_shedding; /* Apart, so that overload leaves the means to ride out a failover. */
     uint64_t prng;
 };
 
-static void refund(struct retry *retry, uint64_t amount)
+static void refund(struct budget *budget, uint64_t amount)
 {
-    retry->spent -= hf_min(retry->spent, amount);
+    budget->spent -= hf_min(budget->spent, amount);
 }
 
-/* While all is well the budget is full, and calls share no lock. */
+/* While all is well the budgets are full, and calls share no lock. */
 static void earn(struct retry *retry)
 {
-    if (retry->spent == 0)
+    if (retry->for_outages.spent == 0 && retry->for_shedding.spent == 0)
         return;
+    uint64_t share = ONE_RETRY / 100 * retry->settings.budget_percent;
     pthread_mutex_lock(&retry->lock);
-    refund(retry, ONE_RETRY / 100 * retry->settings.budget_percent);
+    refund(&retry->for_outages, share);
+    refund(&retry->for_shedding, share);
     pthread_mutex_unlock(&retry->lock);
 }
 
-static bool spend(struct retry *retry, uint64_t now_us)
+static bool spend(struct retry *retry, struct budget *budget, uint64_t now_us)
 {
     if (retry->settings.budget == HF_UNLIMITED)
         return true;
     pthread_mutex_lock(&retry->lock);
-    if (now_us > retry->refilled_us) {
+    if (now_us > budget->refilled_us) {
         uint64_t gain;
-        bool overflows = __builtin_mul_overflow(now_us - retry->refilled_us,
-                                                retry->settings.budget_per_second, &gain);
-        refund(retry, overflows ? UINT64_MAX : gain);
-        retry->refilled_us = now_us;
+        bool overflows =
+            __builtin_mul_overflow(now_us - budget->refilled_us, budget->per_second, &gain);
+        refund(budget, overflows ? UINT64_MAX : gain);
+        budget->refilled_us = now_us;
     }
-    bool affordable = retry->spent + ONE_RETRY <= retry->settings.budget * ONE_RETRY;
+    bool affordable = budget->spent + ONE_RETRY <= retry->settings.budget * ONE_RETRY;
     if (affordable)
-        retry->spent += ONE_RETRY;
+        budget->spent += ONE_RETRY;
     pthread_mutex_unlock(&retry->lock);
     return affordable;
 }
@@ -61,7 +76,7 @@ static uint64_t draw_seed(struct retry *retry)
     return seed;
 }
 
-static uint64_t choose_pause_us(struct retry *retry, uint64_t attempts, uint32_t retry_after_ms)
+static uint64_t choose_pause_us(struct retry *retry, uint64_t attempts, uint64_t retry_after_ms)
 {
     uint64_t doubled_ms = (uint64_t)retry->settings.delay_ms << hf_min(attempts - 1, 32);
     uint64_t delay_us = hf_min(doubled_ms, retry->settings.max_delay_ms) * HF_US_PER_MS;
@@ -78,7 +93,7 @@ static enum hf_move enter(struct hf_strand *strand, struct hf_frame *frame)
     if (retry->settings.timeout_ms != 0)
         frame->deadline_us =
             hf_min(frame->deadline_us, hf_strand_time_after(strand, retry->settings.timeout_ms));
-    frame->retry_attempts = 1;
+    frame->retry = (struct hf_retry_frame){.attempts = 1};
     earn(retry);
     return HF_MOVE_IN;
 }
@@ -99,17 +114,20 @@ static enum hf_move leave(struct hf_strand *strand, struct hf_frame *frame)
                                                             strand, status, hf_is_outage(status)))
         return HF_MOVE_OUT;
 
-    uint32_t retry_after_ms = strand->outcome.err.retry_after_ms;
+    uint64_t retry_after_ms = strand->outcome.err.retry_after_ms;
     bool used_up =
-        settings->max_attempts != HF_UNLIMITED && frame->retry_attempts >= settings->max_attempts;
+        settings->max_attempts != HF_UNLIMITED && frame->retry.attempts >= settings->max_attempts;
     if (used_up || retry_after_ms > settings->max_retry_after_ms)
         return stop(strand, frame, HF_ON_RETRIES_EXHAUSTED);
 
+    bool was_shed = strand->outcome.was_shed;
+    if (was_shed)
+        retry_after_ms <<= hf_min(frame->retry.shed_count++, SHED_DOUBLING_LIMIT);
     uint64_t now_us = hf_strand_now_us(strand);
-    strand->wake_us = now_us + choose_pause_us(retry, frame->retry_attempts, retry_after_ms);
+    strand->wake_us = now_us + choose_pause_us(retry, frame->retry.attempts, retry_after_ms);
     if (strand->wake_us >= frame->deadline_us)
         return stop(strand, frame, HF_ON_RETRIES_EXHAUSTED);
-    if (!spend(retry, now_us))
+    if (!spend(retry, was_shed ? &retry->for_shedding : &retry->for_outages, now_us))
         return stop(strand, frame, HF_ON_BUDGET_EXHAUSTED);
     hf_policy_report_failure(frame->policy, strand, HF_ON_RETRY,
                              hf_ms_until(strand->wake_us, now_us));
@@ -127,7 +145,7 @@ static enum hf_move resume(struct hf_strand *strand, struct hf_frame *frame)
         return HF_MOVE_SLEEP;
     if (now_us >= frame->deadline_us)
         return stop(strand, frame, HF_ON_RETRIES_EXHAUSTED);
-    frame->retry_attempts++;
+    frame->retry.attempts++;
     return HF_MOVE_IN;
 }
 
@@ -171,6 +189,8 @@ enum hf_status hf_retry_create(const struct hf_retry_options *options,
         return status;
     struct retry *retry = (struct retry *)*policy;
     retry->settings = settings;
+    retry->for_outages.per_second = settings.budget_per_second;
+    retry->for_shedding.per_second = hf_min(settings.budget_per_second, SHED_RETRIES_PER_SECOND);
     retry->prng = retry->policy.seed;
     pthread_mutex_init(&retry->lock, NULL);
     return HF_OK;

@@ -49,6 +49,7 @@ static void clear_outcome(struct hf_outcome *outcome, bool from_callee)
     HF_ASSERT(outcome->result == NULL);
     outcome->status = HF_OK;
     outcome->from_callee = from_callee;
+    outcome->was_shed = false;
     outcome->err.message[0] = '\0';
     outcome->err.retry_after_ms = 0;
 }
@@ -130,6 +131,7 @@ void hf_strand_end_attempt(struct hf_strand *strand, const struct hf_attempt *at
     if (strand->outcome.status != HF_OK) {
         hf_job_discard(strand->job, strand->outcome.result);
         strand->outcome.result = NULL;
+        strand->outcome.was_shed = attempt->shed != 0;
         interpret_failure(strand);
     }
 }

@@ -30,7 +30,8 @@ enum hf_move {
 struct hf_outcome {
     enum hf_status status;
     bool from_callee; /* No policy made it up, so it tells of the callee's health. */
-    void *result;     /* Owned. NULL after a failure. */
+    bool was_shed;
+    void *result; /* Owned. NULL after a failure. */
     struct hf_error err;
 };
 
@@ -63,6 +64,11 @@ struct hf_limit_frame {
     struct hf_strand *strand;
 };
 
+struct hf_retry_frame {
+    uint64_t attempts;
+    uint64_t shed_count; /* Of those. */
+};
+
 struct hf_breaker_frame {
     uint64_t era;
     uint64_t trial; /* 0 if it is none. */
@@ -75,6 +81,7 @@ struct hf_hedging_frame {
     uint64_t next_us;       /* When another copy is due. */
     uint64_t not_before_us; /* The end of the latest retry-after. */
     bool answered;
+    bool was_shed; /* Another copy would add to the overload. */
     bool hopeless; /* Another copy would fail in the same way. */
 };
 
@@ -84,7 +91,7 @@ struct hf_frame {
     uint64_t deadline_us; /* For the policy and all that is inside it. */
     union {
         uint64_t timeout_at_us;
-        uint64_t retry_attempts;
+        struct hf_retry_frame retry;
         struct hf_breaker_frame breaker;
         struct hf_hedging_frame hedging;
         struct hf_limit_frame limit;

@@ -157,6 +157,7 @@ static void *end_errand(const struct errand *errand, struct hf_error *err)
     errand->call->attempts_running--;
     errand->call->may_have_applied |= step->status == HF_OUTCOME_UNKNOWN;
     errand->attempt->last = step->last;
+    errand->attempt->shed = step->shed;
     if (step->status == HF_OK)
         return make_result(errand->call->rig, errand->value, 0);
     if (step->status != HF_CANCELLED)

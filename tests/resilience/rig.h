@@ -22,6 +22,7 @@ struct step {
     uint32_t takes_ms;
     uint32_t retry_after_ms;
     bool last;
+    bool shed;
 };
 
 enum on_cancel {

@@ -55,6 +55,9 @@ struct hf_attempt {
     uint64_t left_ms;     /* From its start to the deadline, rounded up; or HF_NEVER. */
     void *data;           /* Yours. It starts as NULL. */
     uint64_t last;        /* Set it to 1 before the attempt ends, and no retry or hedge follows. */
+    /* Set it to 1 before the attempt fails, if the callee is well but is shedding load. Retries
+     * then slow down, no hedge follows, and a breaker without a predicate does not count it. */
+    uint64_t shed;
 };
 
 /* How a result may be cached. Only the library allocates one. */
@@ -194,7 +197,10 @@ enum hf_status hf_timeout_create(const struct hf_timeout_options *options,
  *
  * Repeats after an outage. Whatever the predicate says, HF_WORK_WRITES is not repeated once it may
  * have taken effect. Each pause is from half to all of a delay that doubles, on top of 1 to 1.25
- * times the failure's `retry_after_ms`. If it would reach the deadline, the call fails at once. */
+ * times the failure's `retry_after_ms`. If it would reach the deadline, the call fails at once.
+ *
+ * Each further attempt of a call that is `shed` doubles the retry-after, up to 16 times. Retries of
+ * such attempts have a second budget, like the first except that time adds at most 10 a second. */
 
 struct hf_retry_options {
     uint32_t size;
