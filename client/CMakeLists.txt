@@ -2,6 +2,8 @@ add_subdirectory(resilience)
 add_subdirectory(op)
 add_subdirectory(calls)
 add_subdirectory(sessions)
+add_subdirectory(queues)
+add_subdirectory(compute)
 
 holdfast_layer(holdfast_client
   SOURCES async.c blocking.c call.c client.c dialler.c errand.c feed.c link.c pool.c roster.c
@@ -9,7 +11,8 @@ holdfast_layer(holdfast_client
   USES holdfast_op holdfast_resilience PkgConfig::uv)
 
 # The layers that libholdfast holds whole. From those below, it takes only what it uses.
-set(parts holdfast_op holdfast_calls holdfast_client_sessions holdfast_resilience holdfast_client)
+set(parts holdfast_op holdfast_calls holdfast_client_sessions holdfast_client_queues
+          holdfast_compute holdfast_resilience holdfast_client)
 
 foreach(part ${parts})
   list(APPEND objects $<TARGET_OBJECTS:${part}>)

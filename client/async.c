@@ -10,12 +10,14 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "client/link.h"
+#include "client/op/series.h"
 #include "client/resilience/settings.h"
 
 #define DEFAULT_CALL_LIMIT 10000
 #define DEFAULT_BYTE_LIMIT (256 * HF_MIB)
 #define FULL_RETRY_AFTER_MS 10
 #define WATCH_INTERVAL_MS 20
+#define CLOSED_MESSAGE "the async is closed"
 
 _Static_assert(sizeof(struct hf_async_options) == 16, "no padding");
 
@@ -27,6 +29,7 @@ struct hf_async {
     struct hf_list calls;
     size_t call_count;
     uint64_t call_bytes;
+    struct hf_list due; /* Sequels whose series is to take a turn. */
 
     struct hf_list shared_links; /* At most one to each member. */
     struct hf_list own_links;    /* Each has one trip, or none. */
@@ -43,13 +46,22 @@ struct hf_async_call {
     struct hf_client_call call;
     struct hf_async *async;
     struct hf_list place;
-    struct hf_run *run;
+    struct hf_run *run;    /* NULL between the parts of a series. */
+    struct sequel *sequel; /* NULL unless its op is a series, whose parts take turns in `call`. */
     size_t bytes;
     hf_op_callback *callback;
     void *context;
 };
 
+struct sequel {
+    struct hf_series series;
+    struct hf_op *op;
+    struct hf_async_call *call;
+    struct hf_list place;
+};
+
 static void pump(uv_idle_t *idle);
+static void take_turns(struct sequel *sequel);
 
 static void wake(struct hf_link_owner *owner)
 {
@@ -225,6 +237,8 @@ static void pump(uv_idle_t *idle)
         dismantle(async);
         return;
     }
+    while (!hf_list_is_empty(&async->due))
+        take_turns(HF_CONTAINER_OF(hf_list_pop(&async->due), struct sequel, place));
     /* A trip that returns from a link of its own has left room for itself, so it goes first. */
     for (;;) {
         if (!hf_list_is_empty(&async->owner.returned))
@@ -240,21 +254,15 @@ static void pump(uv_idle_t *idle)
 
 /* ---- Calls ---- */
 
-static void on_done(void *context, enum hf_status status, void *result,
-                    const struct hf_error *cause)
+static void call_back(struct hf_async_call *call, enum hf_status status, const struct hf_error *err)
 {
-    struct hf_async_call *call = context;
     struct hf_async *async = call->async;
-    struct hf_error err;
-    err.message[0] = '\0';
-    err.retry_after_ms = 0;
-    status = hf_client_call_end(&call->call, status, result, cause, &err);
-
     hf_list_remove(&call->place);
     async->call_bytes -= call->bytes;
     if (--async->call_count == 0 && async->is_closing)
         drop_links(async);
-    call->callback(call->context, status, &err);
+    call->callback(call->context, status, err);
+    free(call->sequel);
     free(call);
 
     if (async->call_count == 0)
@@ -263,10 +271,79 @@ static void on_done(void *context, enum hf_status status, void *result,
         wake(&async->owner);
 }
 
+static void on_done(void *context, enum hf_status status, void *result,
+                    const struct hf_error *cause)
+{
+    struct hf_async_call *call = context;
+    call->run = NULL;
+    if (call->sequel != NULL) {
+        struct hf_series *series = &call->sequel->series;
+        series->status = hf_client_call_end(&call->call, status, result, cause, &series->err);
+        take_turns(call->sequel);
+        return;
+    }
+    struct hf_error err;
+    err.message[0] = '\0';
+    err.retry_after_ms = 0;
+    call_back(call, hf_client_call_end(&call->call, status, result, cause, &err), &err);
+}
+
+/* Takes the op, which is the call's own or a part of its series. */
+static enum hf_status launch(struct hf_async_call *call, struct hf_op *op, struct hf_error *err)
+{
+    struct hf_async *async = call->async;
+    enum hf_status status = hf_client_call_begin(&call->call, async->owner.client, op, err);
+    if (status != HF_OK)
+        return status;
+    struct hf_work work = hf_client_call_work(&call->call);
+    work.context = call;
+    work.start = start_trip;
+    work.cancel = cancel_trip;
+    status = hf_pipeline_start(async->pipeline, async->owner.loop, &work, on_done, &call->run, err);
+    HF_ASSERT(status == HF_OK);
+    return HF_OK;
+}
+
+/* ---- Series ---- */
+
+static void take_turns(struct sequel *sequel)
+{
+    struct hf_series *series = &sequel->series;
+    enum hf_turn turn;
+    while ((turn = sequel->op->type->advance(sequel->op, series)) == HF_TURN_PART) {
+        if (sequel->call->async->is_closing)
+            hf_op_refuse(series->part, HF_CANCELLED, CLOSED_MESSAGE);
+        series->status = launch(sequel->call, series->part, &series->err);
+        if (series->status == HF_OK)
+            return;
+    }
+    if (turn == HF_TURN_END) {
+        hf_op_free(sequel->op);
+        call_back(sequel->call, series->status, &series->err);
+    }
+}
+
+static void resume(struct hf_series *series)
+{
+    struct sequel *sequel = HF_CONTAINER_OF(series, struct sequel, series);
+    hf_list_add(&sequel->call->async->due, &sequel->place);
+    wake(&sequel->call->async->owner);
+}
+
+static void begin_series(struct hf_async_call *call, struct hf_op *op)
+{
+    call->sequel = hf_alloc(sizeof(*call->sequel));
+    *call->sequel = (struct sequel){.series.resume = resume, .op = op, .call = call};
+    hf_list_init(&call->sequel->place);
+    resume(&call->sequel->series);
+}
+
+/* ---- Starting and cancelling ---- */
+
 static enum hf_status admit(const struct hf_async *async, size_t bytes, struct hf_error *err)
 {
     if (async->is_closing)
-        return hf_fail(err, HF_CANCELLED, "the async is closed");
+        return hf_fail(err, HF_CANCELLED, CLOSED_MESSAGE);
     if (bytes > async->limits.byte_limit)
         return hf_fail(err, HF_TOO_LARGE, "the request has %zu bytes: raise the async's byte_limit",
                        bytes);
@@ -288,15 +365,14 @@ enum hf_status hf_op_start(struct hf_async *async, struct hf_op *op, hf_op_callb
     if (callback == NULL)
         hf_op_refuse(op, HF_INVALID, "callback is NULL: give one");
     hf_op_check(op, admit(async, bytes, &refusal), &refusal);
-    struct hf_async_call *call = hf_resize(NULL, sizeof(*call));
-    enum hf_status status = hf_client_call_begin(&call->call, async->owner.client, op, err);
-    if (status != HF_OK) {
-        free(call);
+    enum hf_status status = hf_client_accept(async->owner.client, op, err);
+    if (status != HF_OK)
         return status;
-    }
-    op->started = call;
+
+    struct hf_async_call *call = op->started = hf_resize(NULL, sizeof(*call));
     call->async = async;
     call->run = NULL;
+    call->sequel = NULL;
     call->bytes = bytes;
     call->callback = callback;
     call->context = context;
@@ -307,19 +383,25 @@ enum hf_status hf_op_start(struct hf_async *async, struct hf_op *op, hf_op_callb
     if (!uv_is_active((uv_handle_t *)&async->watch))
         uv_timer_start(&async->watch, on_watch, WATCH_INTERVAL_MS, WATCH_INTERVAL_MS);
 
-    struct hf_work work = hf_client_call_work(&call->call);
-    work.context = call;
-    work.start = start_trip;
-    work.cancel = cancel_trip;
-    status = hf_pipeline_start(async->pipeline, async->owner.loop, &work, on_done, &call->run, err);
+    if (op->type->advance != NULL)
+        begin_series(call, op);
+    else
+        status = launch(call, op, err);
     HF_ASSERT(status == HF_OK);
     return HF_OK;
+}
+
+static void cancel(struct hf_async_call *call)
+{
+    if (call->sequel != NULL)
+        call->sequel->series.is_cancelled = true;
+    hf_run_cancel(call->run);
 }
 
 void hf_op_cancel(struct hf_op *op)
 {
     HF_ASSERT(op->started != NULL);
-    hf_run_cancel(op->started->run);
+    cancel(op->started);
 }
 
 struct hf_async *hf_async_open_with(struct hf_client *client, uv_loop_t *loop,
@@ -334,6 +416,7 @@ struct hf_async *hf_async_open_with(struct hf_client *client, uv_loop_t *loop,
     };
     hf_list_init(&async->owner.returned);
     hf_list_init(&async->calls);
+    hf_list_init(&async->due);
     hf_list_init(&async->shared_links);
     hf_list_init(&async->own_links);
     hf_list_init(&async->parked);
@@ -371,7 +454,7 @@ void hf_async_close(struct hf_async *async)
         return;
     async->is_closing = true;
     HF_LIST_FOR_EACH (place, &async->calls)
-        hf_run_cancel(HF_CONTAINER_OF(place, struct hf_async_call, place)->run);
+        cancel(HF_CONTAINER_OF(place, struct hf_async_call, place));
     if (async->call_count == 0)
         drop_links(async);
     wake(&async->owner);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "client/errand.h"
+#include "client/op/series.h"
 #include "client/socket.h"
 
 /* How long a receive blocks by itself, which spares a poll. Only a longer wait needs one. */
@@ -232,7 +233,8 @@ HF_HOT static enum hf_status run_errand(void *context, struct hf_attempt *attemp
     return hf_errand_end(&errand, result, err);
 }
 
-HF_HOT enum hf_status hf_op_run(struct hf_client *client, struct hf_op *op, struct hf_error *err)
+HF_HOT static enum hf_status run_call(struct hf_client *client, struct hf_op *op,
+                                      struct hf_error *err)
 {
     struct hf_client_call call;
     enum hf_status status = hf_client_call_begin(&call, client, op, err);
@@ -246,4 +248,25 @@ HF_HOT enum hf_status hf_op_run(struct hf_client *client, struct hf_op *op, stru
     struct hf_error cause;
     status = hf_pipeline_run(client->pipeline, &work, &result, &cause);
     return hf_client_call_end(&call, status, result, &cause, err);
+}
+
+HF_COLD static enum hf_status run_series(struct hf_client *client, struct hf_op *op,
+                                         struct hf_error *err)
+{
+    enum hf_status status = hf_client_accept(client, op, err);
+    if (status != HF_OK)
+        return status;
+    struct hf_series series = {0};
+    while (op->type->advance(op, &series) == HF_TURN_PART)
+        series.status = run_call(client, series.part, &series.err);
+    hf_op_free(op);
+    if (series.status != HF_OK && err != NULL)
+        *err = series.err;
+    return series.status;
+}
+
+__attribute__((hot)) enum hf_status hf_op_run(struct hf_client *client, struct hf_op *op,
+                                              struct hf_error *err)
+{
+    return op->type->advance == NULL ? run_call(client, op, err) : run_series(client, op, err);
 }

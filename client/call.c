@@ -65,17 +65,23 @@ static void decode_keepsake(struct hf_client_call *call, const struct keepsake *
     hf_arena_free(&arena);
 }
 
-enum hf_status hf_client_call_begin(struct hf_client_call *call, struct hf_client *client,
-                                    struct hf_op *op, struct hf_error *err)
+enum hf_status hf_client_accept(struct hf_client *client, struct hf_op *op, struct hf_error *err)
 {
     if (op->refusal != HF_OK && err != NULL)
         *err = *op->error;
     enum hf_status status =
         op->refusal != HF_OK ? op->refusal : hf_client_check_process(client, err);
-    if (status != HF_OK) {
+    if (status != HF_OK)
         hf_op_free(op);
+    return status;
+}
+
+enum hf_status hf_client_call_begin(struct hf_client_call *call, struct hf_client *client,
+                                    struct hf_op *op, struct hf_error *err)
+{
+    enum hf_status status = hf_client_accept(client, op, err);
+    if (status != HF_OK)
         return status;
-    }
     uint32_t timeout_ms = op->options.timeout_ms;
     *call = (struct hf_client_call){
         .client = client,

@@ -34,6 +34,9 @@ struct hf_client_call {
     struct hf_error error;
 };
 
+/* Whether the op may run. If not, it is freed. */
+enum hf_status hf_client_accept(struct hf_client *client, struct hf_op *op, struct hf_error *err);
+
 /* Takes the op and starts the clock. After a failure the op is freed, and there is no call. */
 enum hf_status hf_client_call_begin(struct hf_client_call *call, struct hf_client *client,
                                     struct hf_op *op, struct hf_error *err);

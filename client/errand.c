@@ -147,6 +147,7 @@ void hf_errand_put(struct hf_errand *errand, struct hf_uplink *uplink, uint64_t 
         call->tag = hf_tags_take(&call->client->tags, ms_until(call->deadline_us, now_us));
     struct hf_wire_command command = {
         .timeout_ms = member_timeout_ms(errand, now_us),
+        .deadline_ms = (uint32_t)hf_min(ms_until(errand->deadline_us, now_us) + 1, UINT32_MAX),
         .words = hf_buffer_view(&op->words),
         .wait_ms = op->wait_ms > 0 ? ms_until(call->wait_ends_us + HF_US_PER_MS - 1, now_us) : 0,
         .max_age_ms = op->options.max_age_ms,
@@ -340,6 +341,7 @@ enum hf_status hf_errand_end(struct hf_errand *errand, void **result, struct hf_
     *result = errand->keepsake;
     bool is_settled = call->verdict == HF_VERDICT_SETTLED;
     errand->attempt->last = is_settled || call->verdict == HF_VERDICT_REJECTED;
+    errand->attempt->shed = errand->is_refused;
     if ((is_settled && call->status == HF_OK) || call->has_second_best)
         return HF_OK;
 

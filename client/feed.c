@@ -70,7 +70,6 @@ static void ask(uv_timer_t *pause);
 
 static void on_reply(void *context, enum hf_status status, const struct hf_error *err)
 {
-    (void)err;
     struct hf_feed *feed = context;
     if (feed->async == NULL)
         return;
@@ -78,7 +77,8 @@ static void on_reply(void *context, enum hf_status status, const struct hf_error
     if (status != HF_OK) {
         hf_cache_serve_until(feed->client->cache, 0);
         hf_buffer_clear(&feed->place);
-        pause_ms = hf_prng_between(&feed->jitter, SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS);
+        pause_ms = err->retry_after_ms +
+                   hf_prng_between(&feed->jitter, SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS);
     }
     uv_timer_start(&feed->pause, ask, pause_ms, 0);
 }

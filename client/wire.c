@@ -52,7 +52,7 @@ void hf_wire_put_command(struct hf_buffer *out, const struct hf_wire_command *co
         size += hf_head_size(word_size) + word_size;
     }
 
-    char *frame = hf_buffer_reserve(out, HF_FRAME_HEADER_SIZE + 3 * HF_HEAD_LIMIT + size);
+    char *frame = hf_buffer_reserve(out, HF_FRAME_HEADER_SIZE + 4 * HF_HEAD_LIMIT + size);
     char *at = hf_field_put_head(frame + HF_FRAME_HEADER_SIZE, HF_FIELD_REQUEST_ID, command->id);
     at = hf_field_put_head(at, HF_FIELD_REQUEST_TIMEOUT, command->timeout_ms);
     at = hf_field_put_head(at, HF_FIELD_REQUEST_COMMAND, size);
@@ -60,6 +60,8 @@ void hf_wire_put_command(struct hf_buffer *out, const struct hf_wire_command *co
         at = hf_field_put_bytes(at, HF_FIELD_COMMAND_WORD, hf_take_sized(&words));
     if (trailer_size > 0)
         at = mempcpy(at, trailer, trailer_size);
+    if (command->deadline_ms != 0)
+        at = hf_field_put_head(at, HF_FIELD_REQUEST_DEADLINE, command->deadline_ms);
     hf_store_u32(frame, (uint32_t)(at - frame - HF_FRAME_HEADER_SIZE));
     hf_buffer_commit(out, (size_t)(at - frame));
 }

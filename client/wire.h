@@ -11,6 +11,7 @@
 struct hf_wire_command {
     uint64_t id;
     uint32_t timeout_ms;
+    uint32_t deadline_ms;  /* 0 for none. */
     struct hf_slice words; /* Each as hf_put_sized() writes it. */
     uint64_t wait_ms;      /* Unless it is 0, "WAIT" and this follow them. */
     uint32_t max_age_ms;

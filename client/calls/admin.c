@@ -84,6 +84,8 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
         };
         members[i] = &each[i];
     }
+    static const Hf__Load no_load = HF__LOAD__INIT;
+    const Hf__Load *load = view->load != NULL ? view->load : &no_load;
     bool from_primary = is_from_primary(view);
     return (struct hf_group_report){
         .group = hf_tame_text(view->group),
@@ -103,6 +105,13 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
         .spare_count = view->spare_count,
         .survives = view->survives[0] != '\0' ? hf_tame_text(view->survives) : "unknown",
         .advice = view->advice[0] != '\0' ? hf_tame_text(view->advice) : NULL,
+        .shedding = load->shedding,
+        .wait_us = load->wait_us,
+        .shed_count = load->shed_count,
+        .shed_cache_count = load->shed_cache_count,
+        .overdue_count = load->overdue_count,
+        .client_memory = load->client_memory,
+        .evicted_client_count = load->evicted_client_count,
     };
 }
 

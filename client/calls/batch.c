@@ -1,15 +1,22 @@
 /* Batches, and the one call that is a batch inside. */
+#include "client/calls/batch.h"
+
 #include <stdlib.h>
 
 #include <holdfast/session.h>
 
-#include "base/bytes.h"
 #include "base/memory.h"
 #include "client/calls/operation.h"
 #include "client/op/options.h"
 
+/* How to read one operation's reply. */
+struct step {
+    hf_result_reader *read; /* NULL for an operation on a key, which has a `kind`. */
+    enum hf_operation_kind kind;
+};
+
 struct hf_batch {
-    struct hf_buffer kinds; /* A byte for each operation. */
+    struct hf_buffer steps;
     /* Each run copies it. The first operation that is refused spoils it: running the rest would
      * not be all or none. */
     struct hf_op *draft;
@@ -18,7 +25,7 @@ struct hf_batch {
 struct run {
     struct hf_batch_results **results; /* May be NULL. */
     size_t count;
-    uint8_t kinds[];
+    struct step steps[];
 };
 
 struct owned_results {
@@ -35,7 +42,9 @@ static enum hf_status decode_results(struct hf_op *op, struct hf_reply *reply, s
     if (run->count > 0)
         hf_values_take_array_of(&reply->values, run->count);
     for (size_t i = 0; i < run->count; i++) {
-        each[i] = hf_operation_result((enum hf_operation_kind)run->kinds[i], &reply->values);
+        const struct step *step = &run->steps[i];
+        each[i] = step->read != NULL ? step->read(&reply->values)
+                                     : hf_operation_result(step->kind, &reply->values);
         at[i] = &each[i];
     }
     if (!hf_values_end(&reply->values))
@@ -61,37 +70,64 @@ void hf_batch_free(struct hf_batch *batch)
 {
     if (batch == NULL)
         return;
-    hf_buffer_free(&batch->kinds);
+    hf_buffer_free(&batch->steps);
     hf_op_free(batch->draft);
     free(batch);
 }
 
-/* In HF.BATCH, each operation's words follow their count. */
-static void append(struct hf_op *op, struct hf_operation operation,
-                   const struct hf_write_options *options)
+static struct hf_op *spell(struct hf_operation operation, const struct hf_write_options *options)
 {
     struct hf_op *part = hf_op_create(&batch_type, NULL, 0);
+    part->writes = hf_operation_writes(operation.kind);
     struct hf_error err;
     hf_op_check(part, hf_write_options_read(options, &operation.options, &err), &err);
     hf_operation_spell(&operation, part);
+    return part;
+}
 
+/* Takes `part`. In HF.BATCH, each operation's words follow their count. */
+static void append(struct hf_op *op, struct hf_op *part)
+{
     if (op->word_count == 0)
         hf_op_add_text(op, "HF.BATCH");
     hf_op_add_u64(op, part->word_count);
     hf_op_append(op, part);
-    op->writes |= hf_operation_writes(operation.kind);
+    op->writes |= part->writes;
     hf_op_free(part);
+}
+
+static size_t count_steps(const struct hf_batch *batch)
+{
+    return hf_buffer_size(&batch->steps) / sizeof(struct step);
+}
+
+static void add_step(struct hf_batch *batch, struct hf_op *part, struct step step)
+{
+    if (batch->draft->refusal != HF_OK) {
+        hf_op_free(part);
+        return;
+    }
+    hf_buffer_append(&batch->steps, hf_slice_of(&step, sizeof(step)));
+    append(batch->draft, part);
+    if (batch->draft->refusal != HF_OK)
+        hf_error_wrap(batch->draft->error, "operation %zu", count_steps(batch));
+}
+
+void hf_batch_add(struct hf_batch *batch, struct hf_op *part, hf_result_reader *read)
+{
+    add_step(batch, part, (struct step){.read = read});
+}
+
+struct hf_result hf_read_done(struct hf_values *values)
+{
+    hf_values_take_word(values, "OK");
+    return (struct hf_result){0};
 }
 
 static void add(struct hf_batch *batch, struct hf_operation operation,
                 const struct hf_write_options *options)
 {
-    if (batch->draft->refusal != HF_OK)
-        return;
-    hf_put_u8(&batch->kinds, (uint8_t)operation.kind);
-    append(batch->draft, operation, options);
-    if (batch->draft->refusal != HF_OK)
-        hf_error_wrap(batch->draft->error, "operation %zu", hf_buffer_size(&batch->kinds));
+    add_step(batch, spell(operation, options), (struct step){.kind = operation.kind});
 }
 
 void hf_batch_get(struct hf_batch *batch, struct hf_slice key)
@@ -142,13 +178,13 @@ struct hf_op *hf_batch_run_op(const struct hf_batch *batch, const struct hf_call
 {
     if (results != NULL)
         *results = NULL;
-    struct hf_slice kinds = hf_buffer_view(&batch->kinds);
-    struct hf_op *op = hf_op_create(&batch_type, NULL, sizeof(struct run) + kinds.size);
+    struct hf_slice steps = hf_buffer_view(&batch->steps);
+    struct hf_op *op = hf_op_create(&batch_type, NULL, sizeof(struct run) + steps.size);
     struct run *run = op->state;
     run->results = results;
-    run->count = kinds.size;
-    if (kinds.size > 0)
-        memcpy(run->kinds, kinds.data, kinds.size);
+    run->count = count_steps(batch);
+    if (steps.size > 0)
+        memcpy(run->steps, steps.data, steps.size);
     op->writes = batch->draft->writes;
     hf_op_append(op, batch->draft);
     hf_op_take_options(op, options);
@@ -188,8 +224,8 @@ struct hf_op *hf_persist_op(struct hf_slice key, const struct hf_call_options *o
     static const struct hf_op_type type = {.writes = true, .decode = decode_persist};
     struct hf_op *op = hf_op_create(&type, NULL, 0);
     hf_op_take_options(op, options);
-    append(op, (struct hf_operation){.kind = HF_OPERATION_TTL, .key = key}, NULL);
-    append(op, (struct hf_operation){.kind = HF_OPERATION_PERSIST, .key = key}, NULL);
+    append(op, spell((struct hf_operation){.kind = HF_OPERATION_TTL, .key = key}, NULL));
+    append(op, spell((struct hf_operation){.kind = HF_OPERATION_PERSIST, .key = key}, NULL));
     return op;
 }
 

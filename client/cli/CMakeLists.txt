@@ -6,7 +6,8 @@ holdfast_layer(holdfast_cli
           commands/force.c commands/group.c commands/group_output.c commands/import.c
           commands/locks.c commands/lost.c commands/session_output.c commands/sessions.c
           commands/users.c
-  USES $<LINK_ONLY:holdfast_calls> $<LINK_ONLY:holdfast_client_sessions> holdfast_import
+  USES $<LINK_ONLY:holdfast_calls> $<LINK_ONLY:holdfast_client_sessions>
+       $<LINK_ONLY:holdfast_client_queues> holdfast_import
        holdfast_load holdfast_base holdfast_proto PkgConfig::jansson)
 
 add_executable(holdfast main.c)

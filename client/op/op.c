@@ -131,6 +131,32 @@ void hf_op_add_version(struct hf_op *op, struct hf_version version)
     hf_op_add_text(op, text);
 }
 
+void hf_op_add_option(struct hf_op *op, const char *keyword, uint64_t number)
+{
+    if (number == 0)
+        return;
+    hf_op_add_text(op, keyword);
+    hf_op_add_u64(op, number);
+}
+
+void hf_op_add_setting(struct hf_op *op, const char *keyword, uint64_t number)
+{
+    if (number == HF_OFF) {
+        hf_op_add_text(op, keyword);
+        hf_op_add_u64(op, 0);
+    } else {
+        hf_op_add_option(op, keyword, number);
+    }
+}
+
+void hf_op_add_name(struct hf_op *op, const char *what, struct hf_slice name, size_t limit)
+{
+    if (name.size > limit)
+        hf_op_refuse(op, HF_TOO_LARGE, "%s has %zu bytes: shorten it to at most %zu", what,
+                     name.size, limit);
+    hf_op_add(op, name);
+}
+
 void hf_op_append(struct hf_op *op, const struct hf_op *other)
 {
     if (!hf_op_check(op, other->refusal, other->error))

@@ -52,6 +52,14 @@ static inline struct hf_arena hf_reply_take_arena(struct hf_reply *reply)
     return taken;
 }
 
+struct hf_series;
+
+enum hf_turn {
+    HF_TURN_PART,  /* Run the series' `part`, and advance again. */
+    HF_TURN_PAUSE, /* Advance again once its `resume` has been called. */
+    HF_TURN_END    /* Its `status` and `err` are the caller's. */
+};
+
 struct hf_op_type {
     bool writes;
     bool is_about_member; /* The member answers it itself, whether or not it knows a primary. */
@@ -63,6 +71,8 @@ struct hf_op_type {
     enum hf_status (*decode)(struct hf_op *op, struct hf_reply *reply, struct hf_error *err);
     /* May be NULL. Called once with the call's final status, unless the op was refused or freed. */
     void (*conclude)(struct hf_op *op, enum hf_status status);
+    /* In place of all of the above, for a series (series.h). */
+    enum hf_turn (*advance)(struct hf_op *op, struct hf_series *series);
 };
 
 struct hf_op {
@@ -109,6 +119,13 @@ void hf_op_add_u64(struct hf_op *op, uint64_t number);
 void hf_op_add_i64(struct hf_op *op, int64_t number);
 void hf_op_add_version(struct hf_op *op, struct hf_version version);
 void hf_op_clear_words(struct hf_op *op);
+
+/* Each appends `keyword` and the number, unless that is 0. In the second, HF_OFF is sent as 0. */
+void hf_op_add_option(struct hf_op *op, const char *keyword, uint64_t number);
+void hf_op_add_setting(struct hf_op *op, const char *keyword, uint64_t number);
+
+/* Refuses a word of more than `limit` bytes. `what` is such as "the key". */
+void hf_op_add_name(struct hf_op *op, const char *what, struct hf_slice name, size_t limit);
 
 /* Appends the words of another op, and takes on its refusal and what it changes. */
 void hf_op_append(struct hf_op *op, const struct hf_op *other);

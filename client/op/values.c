@@ -41,6 +41,16 @@ struct hf_slice hf_values_take_bulk(struct hf_values *values)
     return hf_slice_of_field(value->bulk);
 }
 
+struct hf_slice hf_values_take_token(struct hf_values *values)
+{
+    struct hf_slice token = hf_values_take_bulk(values);
+    bool printable = true;
+    for (size_t i = 0; i < token.size; i++)
+        printable &= token.data[i] > ' ' && token.data[i] <= '~';
+    expect(values, printable);
+    return token;
+}
+
 struct hf_version hf_values_take_version(struct hf_values *values)
 {
     struct hf_version version = {0};

@@ -1,3 +1,3 @@
 holdfast_layer(holdfast_client_sessions
-  SOURCES blocking.c end.c events.c issue.c locks.c read.c request.c result.c update.c
-  USES holdfast_op)
+  SOURCES blocking.c end.c events.c issue.c locks.c read.c request.c update.c
+  USES holdfast_calls)

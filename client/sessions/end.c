@@ -14,10 +14,9 @@ struct hf_op *hf_session_end_op(struct hf_slice id, const struct hf_call_options
 
 static enum hf_status decode_revoke(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
 {
-    enum hf_status status = hf_decode_found(op, reply, err);
-    if (status == HF_NOT_FOUND)
-        hf_error_set(err, "no such session: the user has none with that handle");
-    return status;
+    (void)op;
+    return hf_decode_whether_found(reply, "no such session: the user has none with that handle",
+                                   err);
 }
 
 struct hf_op *hf_session_revoke_op(struct hf_slice user, struct hf_slice handle,
@@ -32,22 +31,10 @@ struct hf_op *hf_session_revoke_op(struct hf_slice user, struct hf_slice handle,
     return op;
 }
 
-static enum hf_status decode_end_all(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
-{
-    (void)err;
-    uint64_t *ended = *(uint64_t **)op->state;
-    int64_t count = hf_values_take_integer(&reply->values, 0, INT64_MAX);
-    if (!hf_values_end(&reply->values))
-        return HF_CORRUPT;
-    if (ended != NULL)
-        *ended = (uint64_t)count;
-    return HF_OK;
-}
-
 struct hf_op *hf_session_end_all_op(struct hf_slice user, struct hf_slice except_id,
                                     const struct hf_call_options *options, uint64_t *ended)
 {
-    static const struct hf_op_type type = {.writes = true, .decode = decode_end_all};
+    static const struct hf_op_type type = {.writes = true, .decode = hf_decode_count};
     struct hf_op *op = hf_op_create(&type, &ended, sizeof(ended));
     hf_op_take_options(op, options);
     hf_op_add_text(op, "SESSION.ENDALL");

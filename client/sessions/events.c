@@ -1,8 +1,8 @@
 /* The feed of sessions' events. */
 #include <stdlib.h>
 
+#include "client/op/result.h"
 #include "client/sessions/request.h"
-#include "client/sessions/result.h"
 #include "proto/session_limits.h"
 
 struct page_request {
@@ -30,7 +30,7 @@ static const struct hf_map_key event_keys[] = {
     HF_MAP_KEY("event", take_kind, struct hf_session_event, kind),
     HF_MAP_KEY("reason", hf_result_take_word, struct hf_session_event, reason),
     HF_MAP_KEY("handle", hf_result_take_name, struct hf_session_event, handle),
-    HF_MAP_KEY("user", hf_result_take_user, struct hf_session_event, user),
+    HF_MAP_KEY("user", hf_result_take_bytes_or_null, struct hf_session_event, user),
     HF_MAP_KEY("time_ms", hf_result_take_number, struct hf_session_event, time_ms),
 };
 

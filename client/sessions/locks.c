@@ -35,10 +35,7 @@ static struct hf_op *begin_as_holder(const char *command, const struct hf_call_o
 
 static void add_name(struct hf_op *op, struct hf_slice name)
 {
-    if (name.size > HF_LOCK_NAME_LIMIT)
-        hf_op_refuse(op, HF_TOO_LARGE, "the lock's name has %zu bytes: shorten it to at most %zu",
-                     name.size, HF_LOCK_NAME_LIMIT);
-    hf_op_add(op, name);
+    hf_op_add_name(op, "the lock's name", name, HF_LOCK_NAME_LIMIT);
 }
 
 static void add_lease(struct hf_op *op, uint64_t lease_ms)

@@ -1,15 +1,46 @@
 /* The calls that read sessions: one by its id, or all of a user's. */
 #include <stdlib.h>
 
+#include "client/op/result.h"
 #include "client/sessions/request.h"
-#include "client/sessions/result.h"
+
+static int compare_fields(const void *a, const void *b)
+{
+    return hf_slice_compare(((const struct hf_field *)a)->name, ((const struct hf_field *)b)->name);
+}
+
+static bool ascends(const struct hf_field *fields, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (compare_fields(&fields[i - 1], &fields[i]) >= 0)
+            return false;
+    }
+    return true;
+}
+
+static void take_fields(struct hf_result_builder *builder, void *member)
+{
+    size_t count = hf_values_take_map(builder->values);
+    struct hf_field *fields = hf_result_room(builder, count * sizeof(*fields));
+    for (size_t i = 0; i < count; i++) {
+        hf_result_take_bytes(builder, &fields[i].name);
+        hf_result_take_bytes(builder, &fields[i].value);
+    }
+    if (!ascends(fields, count)) {
+        qsort(fields, count, sizeof(*fields), compare_fields);
+        builder->values->malformed |= !ascends(fields, count);
+    }
+    struct hf_session *session = member;
+    session->fields = fields;
+    session->field_count = count;
+}
 
 #define KEY(name, take, member) HF_MAP_KEY(name, take, struct hf_session, member)
 
 static const struct hf_map_key session_keys[] = {
-    KEY("user", hf_result_take_user, user),
+    KEY("user", hf_result_take_bytes_or_null, user),
     KEY("version", hf_result_take_version, version),
-    HF_MAP_KEY_FOR_WHOLE("fields", hf_result_take_fields),
+    HF_MAP_KEY_FOR_WHOLE("fields", take_fields),
     KEY("handle", hf_result_take_name, handle),
     KEY("created_ms", hf_result_take_number, created_ms),
     KEY("ttl_ms", hf_result_take_number, ttl_ms),
@@ -85,7 +116,7 @@ const struct hf_slice *hf_session_field(const struct hf_session *session, struct
 {
     struct hf_field wanted = {.name = name};
     const struct hf_field *found =
-        bsearch(&wanted, session->fields, session->field_count, sizeof(wanted), hf_field_compare);
+        bsearch(&wanted, session->fields, session->field_count, sizeof(wanted), compare_fields);
     return found == NULL ? NULL : &found->value;
 }
 

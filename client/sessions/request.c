@@ -22,10 +22,7 @@ void hf_op_add_user(struct hf_op *op, struct hf_slice user)
 {
     if (user.size == 0)
         hf_op_refuse(op, HF_INVALID, "the user's name is empty: give one");
-    if (user.size > HF_USER_SIZE_LIMIT)
-        hf_op_refuse(op, HF_TOO_LARGE, "the user's name has %zu bytes: shorten it to at most %zu",
-                     user.size, HF_USER_SIZE_LIMIT);
-    hf_op_add(op, user);
+    hf_op_add_name(op, "the user's name", user, HF_USER_SIZE_LIMIT);
 }
 
 void hf_op_add_token(struct hf_op *op, uint64_t token)
@@ -38,10 +35,7 @@ void hf_op_add_token(struct hf_op *op, uint64_t token)
 
 void hf_op_add_field_name(struct hf_op *op, struct hf_slice name)
 {
-    if (name.size > HF_FIELD_NAME_LIMIT)
-        hf_op_refuse(op, HF_TOO_LARGE, "a field's name has %zu bytes: shorten it to at most %zu",
-                     name.size, HF_FIELD_NAME_LIMIT);
-    hf_op_add(op, name);
+    hf_op_add_name(op, "a field's name", name, HF_FIELD_NAME_LIMIT);
 }
 
 void hf_op_add_duration(struct hf_op *op, const char *name, uint64_t duration_ms, uint64_t most_ms)
@@ -76,18 +70,8 @@ void hf_op_take_wait_options(struct hf_op *op, const struct hf_wait_options *giv
     hf_op_wait(op, options.wait_ms);
 }
 
-enum hf_status hf_decode_done(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
-{
-    (void)op, (void)err;
-    hf_values_take_word(&reply->values, "OK");
-    return hf_values_end(&reply->values) ? HF_OK : HF_CORRUPT;
-}
-
 enum hf_status hf_decode_found(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
 {
     (void)op;
-    bool found = hf_values_take_integer(&reply->values, 0, 1) == 1;
-    if (!hf_values_end(&reply->values))
-        return HF_CORRUPT;
-    return found ? HF_OK : hf_fail(err, HF_NOT_FOUND, HF_NO_SUCH_SESSION);
+    return hf_decode_whether_found(reply, HF_NO_SUCH_SESSION, err);
 }

@@ -4,7 +4,7 @@
 
 #include <holdfast/session.h>
 
-#include "client/op/op.h"
+#include "client/op/decoders.h"
 #include "client/op/options.h"
 
 #define HF_NO_SUCH_SESSION "no such session: it was never issued, has ended or has expired"
@@ -24,6 +24,5 @@ void hf_op_check_fields(struct hf_op *op, const struct hf_field *fields, size_t 
 
 void hf_op_take_wait_options(struct hf_op *op, const struct hf_wait_options *given);
 
-/* Decoders. The first reads "OK"; the second reads 1, or 0 for no such session. */
-enum hf_status hf_decode_done(struct hf_op *op, struct hf_reply *reply, struct hf_error *err);
+/* Reads 1, or 0 for no such session. */
 enum hf_status hf_decode_found(struct hf_op *op, struct hf_reply *reply, struct hf_error *err);

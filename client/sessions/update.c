@@ -1,4 +1,5 @@
 /* The calls that change a session's fields. Each is one SESSION.UPDATE. */
+#include "client/calls/batch.h"
 #include "client/sessions/request.h"
 #include "proto/session_limits.h"
 
@@ -99,6 +100,22 @@ struct hf_op *hf_session_update_op(struct hf_slice id, const struct hf_edit *edi
     for (size_t i = 0; i < edit_count && op->refusal == HF_OK; i++)
         add_edit(op, &edits[i]);
     return op;
+}
+
+static struct hf_result read_update(struct hf_values *values)
+{
+    hf_values_take_array_of(values, 2);
+    struct hf_result result = {.version = hf_values_take_version(values)};
+    hf_values_skip(values);
+    return result;
+}
+
+void hf_batch_session_update(struct hf_batch *batch, struct hf_slice id,
+                             const struct hf_edit *edits, size_t edit_count,
+                             const struct hf_update_options *options)
+{
+    hf_batch_add(batch, hf_session_update_op(id, edits, edit_count, options, NULL, NULL),
+                 read_update);
 }
 
 struct hf_op *hf_session_set_op(struct hf_slice id, struct hf_slice name, struct hf_slice value,

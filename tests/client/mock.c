@@ -200,6 +200,7 @@ static size_t note_request(struct mock *mock, const Hf__Request *request)
     copy_field(seen->words, sizeof(seen->words) - 1, hf_field_of(hf_buffer_view(&words)));
     seen->words_size = hf_min(hf_buffer_size(&words), sizeof(seen->words) - 1);
     seen->timeout_ms = request->timeout_ms;
+    seen->deadline_ms = request->deadline_ms;
     if (request->body_case == HF__REQUEST__BODY_LOGIN) {
         copy_field(seen->password, sizeof(seen->password) - 1, request->login->password);
         copy_field(seen->proof, sizeof(seen->proof), request->login->secret_proof);

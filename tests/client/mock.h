@@ -76,6 +76,7 @@ struct mock_record {
     char words[256];   /* Of the last request, between spaces. */
     size_t words_size; /* For words that hold a NUL. */
     uint32_t timeout_ms;
+    uint32_t deadline_ms;
     uint32_t max_age_ms;
     struct mock_tag tag;
     struct mock_tag earlier_tag; /* Of the command before. */

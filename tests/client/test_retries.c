@@ -176,6 +176,33 @@ static void a_refusal_is_obeyed_or_passed_on(void **state)
     driver_finish(*state, member, other);
 }
 
+static void a_member_that_sheds_is_asked_ever_less_and_is_not_given_up(void **state)
+{
+    struct mock *busy = MOCK(MOCK_STEPS({.code = HF_REFUSED, .retry_after_ms = 20}));
+    struct mock *other = healthy_member();
+    struct hf_breaker_options touchy = {.size = sizeof(touchy), .min_calls = 1};
+    struct hf_retry_options eager = {
+        .size = sizeof(eager), .max_attempts = HF_UNLIMITED, .max_delay_ms = 1};
+    struct hf_policy *policies[2];
+    assert_int_equal(hf_retry_create(&eager, NULL, &policies[0], NULL), HF_OK);
+    assert_int_equal(hf_breaker_create(&touchy, NULL, &policies[1], NULL), HF_OK);
+    struct hf_client_options options = {.policies = policies, .policy_count = 2};
+    driver_open(*state, mock_client(busy, other, options));
+
+    /* Pauses of 20, 40, 80 and 160 ms leave no time for a fifth. */
+    assert_int_equal(try_write(*state, 600, NULL), HF_REFUSED);
+    struct mock_record seen = mock_seen(busy);
+    assert_in_range(seen.requests, 2, 5);
+    assert_int_equal(seen.connections, 1);
+    assert_same_tag(seen.tag, seen.earlier_tag);
+    assert_true(seen.deadline_ms <= 600 - 20);
+    assert_int_equal(mock_seen(other).connections, 0);
+    assert_int_equal(hf_breaker_state(policies[1]), HF_BREAKER_CLOSED);
+    hf_policy_free(policies[0]);
+    hf_policy_free(policies[1]);
+    driver_finish(*state, busy, other);
+}
+
 static void a_call_that_is_refused_to_the_end_says_so(void **state)
 {
     /* The second try comes too late for a write, and a read gets no answer to it in time. */
@@ -349,6 +376,7 @@ static void the_member_is_told_to_give_up_before_the_client_does(void **state)
     driver_open(*state, mock_client(member, NULL, PATIENT));
     assert_int_equal(try_write(*state, 10000, NULL), HF_OK);
     assert_in_range(mock_seen(member).timeout_ms, 10000 - LATE_MS, 9900);
+    assert_in_range(mock_seen(member).deadline_ms, mock_seen(member).timeout_ms + 100, 10001);
     driver_finish(*state, member, NULL);
 }
 
@@ -385,6 +413,7 @@ int main(void)
         cmocka_unit_test(a_tag_follows_the_groups_time_and_never_expires_sooner_than_the_last),
         cmocka_unit_test(a_write_in_doubt_never_gets_another_tag),
         cmocka_unit_test(a_refusal_is_obeyed_or_passed_on),
+        cmocka_unit_test(a_member_that_sheds_is_asked_ever_less_and_is_not_given_up),
         cmocka_unit_test(a_call_that_is_refused_to_the_end_says_so),
         cmocka_unit_test(a_wait_lasts_while_there_are_signs_of_life_and_then_moves_on),
         cmocka_unit_test(a_read_whose_answer_is_lost_is_repeated),

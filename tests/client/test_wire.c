@@ -28,6 +28,7 @@ static void a_command_has_the_bytes_that_protobuf_gives_it(void **state)
         struct hf_wire_command ours = {
             .id = any_number(&prng) | 1,
             .timeout_ms = (uint32_t)any_number(&prng) | 1,
+            .deadline_ms = seed % 7 != 0 ? (uint32_t)any_number(&prng) : 0,
             .wait_ms = seed % 2 == 0 ? any_number(&prng) : 0,
             .max_age_ms = seed % 3 == 0 ? (uint32_t)any_number(&prng) : 0,
             .tag = seed % 5 < 2 ? &tag : NULL,
@@ -58,6 +59,7 @@ static void a_command_has_the_bytes_that_protobuf_gives_it(void **state)
         Hf__Request request = HF__REQUEST__INIT;
         request.id = ours.id;
         request.timeout_ms = ours.timeout_ms;
+        request.deadline_ms = ours.deadline_ms;
         request.body_case = HF__REQUEST__BODY_COMMAND;
         request.command = &command;
 

@@ -26,6 +26,9 @@ static inline struct hf_slice hf_text(const char *text)
     return slice;
 }
 
+/* Turns off a setting that the group stores, where 0 would leave it as it is. */
+#define HF_OFF UINT64_MAX
+
 /* ---- Clients ---- */
 
 struct hf_client;
@@ -185,8 +188,8 @@ struct hf_batch;
 /* What one operation found. Fields that it does not give are 0. */
 struct hf_result {
     enum hf_status status;     /* HF_OK, or HF_NOT_FOUND from a get, a delete or an expire. */
-    struct hf_slice value;     /* From a get. */
-    struct hf_version version; /* From a get or a set. */
+    struct hf_slice value;     /* From a get, or a put's id. */
+    struct hf_version version; /* From a get, a set or a session's update. */
     int64_t ttl_ms;            /* From a get. */
     int64_t sum;               /* From an increment. */
 };
@@ -284,6 +287,15 @@ struct hf_group_report {
     uint32_t spare_count; /* How many more members may crash, whichever they are. */
     const char *survives; /* Which failures the group survives now, in plain words. */
     const char *advice;   /* What to do. NULL while all is well. */
+
+    /* The load on `answered_by`, from its own clients. */
+    bool shedding;
+    uint64_t wait_us;              /* How long requests have lately waited. */
+    uint64_t shed_count;           /* Requests refused as excess. */
+    uint64_t shed_cache_count;     /* The cache traffic among those. */
+    uint64_t overdue_count;        /* Requests dropped because their deadline had passed. */
+    uint64_t client_memory;        /* Bytes in clients' buffers. */
+    uint64_t evicted_client_count; /* Connections closed to bound those. */
 };
 
 /* Gives the primary's view of the group, or another member's if there is no primary or it does not

@@ -11,7 +11,8 @@
  *
  *   HF_UNAVAILABLE      Nothing was applied, and the call is safe to repeat.
  *   HF_REFUSED          The same, but wait for err->retry_after_ms first.
- *   HF_FULL             Writes only: it would add data, and the group's quota or disk is full.
+ *   HF_FULL             Writes only: it would add data, and the group's quota or disk is full,
+ *                       or its space or queue is.
  *                       Repeating it helps only once data has been removed, so no policy does.
  *   HF_OUTCOME_UNKNOWN  Writes only: it may have been applied, or may be yet. After any other
  *                       failure nothing has changed.
@@ -41,7 +42,11 @@
 
 #include <holdfast/async.h>
 #include <holdfast/client.h>
+#include <holdfast/compute.h>
+#include <holdfast/limit.h>
+#include <holdfast/queue.h>
 #include <holdfast/resilience.h>
 #include <holdfast/session.h>
+#include <holdfast/space.h>
 
 #endif

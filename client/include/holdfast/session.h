@@ -112,6 +112,12 @@ enum hf_status hf_session_update(struct hf_client *client, struct hf_slice id,
                                  const struct hf_update_options *options,
                                  struct hf_version *version, int64_t *sums, struct hf_error *err);
 
+/* The same as an operation of a batch, which HF_NOT_FOUND and HF_CONFLICT fail. It gives no sums.
+ */
+void hf_batch_session_update(struct hf_batch *batch, struct hf_slice id,
+                             const struct hf_edit *edits, size_t edit_count,
+                             const struct hf_update_options *options);
+
 /* hf_session_update() with one edit. Deleting a missing field is no failure. */
 enum hf_status hf_session_set(struct hf_client *client, struct hf_slice id, struct hf_slice name,
                               struct hf_slice value, const struct hf_update_options *options,
@@ -179,7 +185,8 @@ enum hf_session_event_kind {
 struct hf_session_event {
     const char *position; /* Resumes the feed after this event. */
     enum hf_session_event_kind kind;
-    const char *reason; /* "", "logout", "revoked", "cap", "idle", "absolute" or a newer word. */
+    const char *
+        reason; /* "", "logout", "revoked", "cap", "idle", "absolute", "evicted" or a newer word. */
     const char *handle;
     struct hf_slice user;
     uint64_t time_ms; /* Since 1970. */

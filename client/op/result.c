@@ -1,15 +1,14 @@
-#include "client/sessions/result.h"
+#include "client/op/result.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/slice.h"
 
-#define RECORD_ROOM sizeof(struct hf_session)
-/* A value is at most half of a field, and an array may claim a pointer for each value after it. */
-#define VALUE_ROOM (sizeof(struct hf_field) / 2 + sizeof(void *))
+/* A value fills at most a slice, and an array may claim a pointer for each value after it. */
+#define VALUE_ROOM (sizeof(struct hf_slice) + sizeof(void *))
 
-static void *take_room(struct hf_result_builder *builder, size_t size)
+void *hf_result_room(struct hf_result_builder *builder, size_t size)
 {
     HF_ASSERT(size <= builder->back - builder->front);
     void *room = builder->memory + builder->front;
@@ -19,13 +18,12 @@ static void *take_room(struct hf_result_builder *builder, size_t size)
 
 static void *add_record(struct hf_result_builder *builder, size_t size)
 {
-    HF_ASSERT(size <= RECORD_ROOM);
-    return memset(take_room(builder, size), 0, size);
+    HF_ASSERT(size <= HF_RECORD_LIMIT);
+    return memset(hf_result_room(builder, size), 0, size);
 }
 
-static struct hf_slice take_text(struct hf_result_builder *builder)
+static struct hf_slice copy_text(struct hf_result_builder *builder, struct hf_slice text)
 {
-    struct hf_slice text = hf_values_take_bulk(builder->values);
     if (text.size == 0)
         return HF_LITERAL("");
     HF_ASSERT(text.size < builder->back - builder->front);
@@ -37,14 +35,14 @@ static struct hf_slice take_text(struct hf_result_builder *builder)
 
 void *hf_result_begin(struct hf_result_builder *builder, struct hf_values *values, size_t size)
 {
-    /* The second is for the record of a map that turns out not to be one. */
-    size_t room = 2 * RECORD_ROOM + values->left * VALUE_ROOM;
+    /* The second is for a record whose values turn out not to be one. */
+    size_t room = 2 * HF_RECORD_LIMIT + values->left * VALUE_ROOM;
     for (size_t i = 0; i < values->left; i++) {
         const Hf__Value *value = values->next[i];
         if (value->kind_case == HF__VALUE__KIND_BULK)
             room += value->bulk.len + 1;
-        if (value->kind_case == HF__VALUE__KIND_MAP)
-            room += RECORD_ROOM;
+        if (value->kind_case == HF__VALUE__KIND_MAP || value->kind_case == HF__VALUE__KIND_ARRAY)
+            room += HF_RECORD_LIMIT;
     }
     *builder =
         (struct hf_result_builder){.values = values, .memory = hf_resize(NULL, room), .back = room};
@@ -91,16 +89,34 @@ void hf_result_take_map(struct hf_result_builder *builder, const struct hf_map_k
     values->malformed |= missing != 0;
 }
 
+void *hf_result_take_records(struct hf_result_builder *builder, hf_record_taker *take,
+                             const void *context, size_t size, size_t *count)
+{
+    *count = hf_values_take_array(builder->values);
+    void **records = hf_result_room(builder, *count * sizeof(*records));
+    for (size_t i = 0; i < *count && !builder->values->malformed; i++) {
+        records[i] = add_record(builder, size);
+        take(builder, records[i], context);
+    }
+    return records;
+}
+
+struct key_table {
+    const struct hf_map_key *keys;
+    size_t count;
+};
+
+static void take_map_record(struct hf_result_builder *builder, void *record, const void *context)
+{
+    const struct key_table *table = context;
+    hf_result_take_map(builder, table->keys, table->count, record);
+}
+
 void *hf_result_take_maps(struct hf_result_builder *builder, const struct hf_map_key *keys,
                           size_t key_count, size_t size, size_t *count)
 {
-    *count = hf_values_take_array(builder->values);
-    void **records = take_room(builder, *count * sizeof(*records));
-    for (size_t i = 0; i < *count && !builder->values->malformed; i++) {
-        records[i] = add_record(builder, size);
-        hf_result_take_map(builder, keys, key_count, records[i]);
-    }
-    return records;
+    return hf_result_take_records(builder, take_map_record, &(struct key_table){keys, key_count},
+                                  size, count);
 }
 
 void hf_result_take_number(struct hf_result_builder *builder, void *member)
@@ -118,55 +134,26 @@ void hf_result_take_version(struct hf_result_builder *builder, void *member)
     *(struct hf_version *)member = hf_values_take_version(builder->values);
 }
 
-void hf_result_take_user(struct hf_result_builder *builder, void *member)
+void hf_result_take_bytes(struct hf_result_builder *builder, void *member)
 {
-    *(struct hf_slice *)member =
-        hf_values_take_null(builder->values) ? HF_LITERAL("") : take_text(builder);
+    *(struct hf_slice *)member = copy_text(builder, hf_values_take_bulk(builder->values));
+}
+
+void hf_result_take_bytes_or_null(struct hf_result_builder *builder, void *member)
+{
+    if (hf_values_take_null(builder->values))
+        *(struct hf_slice *)member = HF_LITERAL("");
+    else
+        hf_result_take_bytes(builder, member);
 }
 
 void hf_result_take_word(struct hf_result_builder *builder, void *member)
 {
-    struct hf_slice word = take_text(builder);
-    bool printable = true;
-    for (size_t i = 0; i < word.size; i++)
-        printable &= word.data[i] > ' ' && word.data[i] <= '~';
-    builder->values->malformed |= !printable;
-    *(const char **)member = word.data;
+    *(const char **)member = copy_text(builder, hf_values_take_token(builder->values)).data;
 }
 
 void hf_result_take_name(struct hf_result_builder *builder, void *member)
 {
     hf_result_take_word(builder, member);
     builder->values->malformed |= **(const char **)member == '\0';
-}
-
-int hf_field_compare(const void *a, const void *b)
-{
-    return hf_slice_compare(((const struct hf_field *)a)->name, ((const struct hf_field *)b)->name);
-}
-
-static bool ascends(const struct hf_field *fields, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        if (hf_field_compare(&fields[i - 1], &fields[i]) >= 0)
-            return false;
-    }
-    return true;
-}
-
-void hf_result_take_fields(struct hf_result_builder *builder, void *member)
-{
-    size_t count = hf_values_take_map(builder->values);
-    struct hf_field *fields = take_room(builder, count * sizeof(*fields));
-    for (size_t i = 0; i < count; i++) {
-        fields[i].name = take_text(builder);
-        fields[i].value = take_text(builder);
-    }
-    if (!ascends(fields, count)) {
-        qsort(fields, count, sizeof(*fields), hf_field_compare);
-        builder->values->malformed |= !ascends(fields, count);
-    }
-    struct hf_session *session = member;
-    session->fields = fields;
-    session->field_count = count;
 }
