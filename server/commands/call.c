@@ -45,10 +45,11 @@ bool hf_call_goes_on(struct hf_call *call, size_t at)
 
 bool hf_call_delete(struct hf_call *call, struct hf_slice key)
 {
-    bool found = hf_txn_delete(call->txn, call->database, key);
-    if (found)
-        hf_notify(call, HF_NOTIFY_GENERIC, "del", key);
-    return found;
+    if (!hf_txn_delete(call->txn, call->database, key))
+        return false;
+    hf_txn_note(call->txn, HF_DEED_DISMISS, call->database, key);
+    hf_notify(call, HF_NOTIFY_GENERIC, "del", key);
+    return true;
 }
 
 struct hf_position hf_call_set(struct hf_call *call, struct hf_slice key, struct hf_slice value,

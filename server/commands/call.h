@@ -4,6 +4,7 @@
 #pragma once
 
 #include "server/commands/command.h"
+#include "server/storage/journal.h"
 #include "server/storage/notices.h"
 
 /* The version of Redis whose replies these are. Clients choose their commands by it. */
@@ -77,7 +78,15 @@ static inline void hf_notify(struct hf_call *call, enum hf_notice class, const c
     hf_txn_notify(call->txn, class, event, call->database, key);
 }
 
-/* Deletes the key, with the event "del". Returns false if it is missing. */
+/* Says that the key was created on the condition that it was missing, which no final delete bars.
+ */
+static inline void hf_claim(struct hf_call *call, struct hf_slice key)
+{
+    hf_txn_note(call->txn, HF_DEED_CLAIM, call->database, key);
+}
+
+/* Deletes the key, with the event "del", and for good if its space says so. Returns false if it is
+ * missing. */
 bool hf_call_delete(struct hf_call *call, struct hf_slice key);
 
 /* Sets a string, with the event "set" and, if the client gave that deadline, "expire". */

@@ -8,6 +8,7 @@
 #include "base/parse.h"
 #include "server/commands/batch.h"
 #include "server/commands/call.h"
+#include "server/commands/spaces/renewal.h"
 #include "server/commands/table.h"
 #include "server/commands/transaction.h"
 #include "server/sessions/sessions.h"
@@ -169,7 +170,7 @@ const struct hf_command *hf_command_receive(const struct hf_command *command, st
         return NULL;
     }
     if (command->access != HF_ACCESS_CONNECTION)
-        return command;
+        return command->may_renew ? hf_renewal_wrap(command, call) : command;
     command->run(call);
     if (call->handed_on.count == 0)
         return NULL;

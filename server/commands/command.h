@@ -53,8 +53,11 @@ struct hf_stats {
     uint64_t shed_cache_count;
     uint64_t overdue_count;        /* Requests that were dropped for their deadline. */
     uint64_t evicted_client_count; /* Closed for --max-client-memory. */
-    uint64_t hit_count; /* Keys that were read here and found. */
+    uint64_t hit_count;            /* Keys that were read here and found. */
     uint64_t miss_count;
+    uint64_t evicted_key_count;
+    uint64_t evicted_session_count;
+    uint64_t dropped_save_count;
 };
 
 /* A connection, anywhere in the group. A boot id of 0 means this member. */
@@ -76,6 +79,7 @@ struct hf_host {
     struct hf_cursors *cursors;
     struct hf_changes *changes;
     struct hf_watches *watches;
+    struct hf_spaces *spaces;
     struct hf_stats *stats;
     struct hf_audience *audience;    /* For applications' messages, and Sentinel's events. */
     struct hf_audience *discoverers; /* For Sentinel's events alone. */
@@ -132,6 +136,7 @@ struct hf_call {
 
     /* The table's own: the caller leaves them 0. */
     uint64_t stop_at_us;
+    bool was_in_slack;   /* It was a renewal, and the key's deadline will do as it is. */
     bool counts_lookups; /* As hits and misses, which in Redis those of a write are not. */
     const struct hf_txn_mark *mark; /* Where the step began that this call is, or is part of. */
 };

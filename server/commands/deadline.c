@@ -1,6 +1,7 @@
 #include "server/commands/deadline.h"
 
 #include "server/commands/call.h"
+#include "server/commands/spaces/spaces.h"
 #include "server/commands/table.h"
 
 static const struct {
@@ -69,11 +70,28 @@ int64_t hf_ttl_of(const struct hf_call *call, const struct hf_item *item)
     return (int64_t)hf_min(item->deadline_ms - call->now_ms, INT64_MAX);
 }
 
+/* Returns true if the key's own deadline will do. Only one that must move later gets slack. */
+static bool apply_slack(struct hf_call *call, struct hf_slice key, uint64_t *deadline_ms)
+{
+    uint64_t slack_ms = hf_spaces_slack_ms(call->host->spaces, key);
+    struct hf_item item;
+    if (slack_ms == 0 || !hf_txn_peek(call->txn, call->database, key, &item) ||
+        item.deadline_ms == HF_NO_DEADLINE || item.deadline_ms > *deadline_ms + slack_ms)
+        return false;
+    bool will_do = item.deadline_ms >= *deadline_ms;
+    *deadline_ms = will_do ? item.deadline_ms : *deadline_ms + slack_ms;
+    return will_do;
+}
+
 void hf_expire_after(struct hf_call *call, struct hf_slice key, int64_t ttl_ms)
 {
-    if (ttl_ms <= 0)
+    if (ttl_ms <= 0) {
         hf_call_delete(call, key);
-    else if (hf_txn_set_deadline(call->txn, call->database, key, hf_deadline_after(call, ttl_ms)))
+        return;
+    }
+    uint64_t deadline_ms = hf_deadline_after(call, ttl_ms);
+    call->was_in_slack = apply_slack(call, key, &deadline_ms);
+    if (hf_txn_set_deadline(call->txn, call->database, key, deadline_ms) && !call->was_in_slack)
         hf_notify(call, HF_NOTIFY_GENERIC, "expire", key);
 }
 

@@ -26,7 +26,8 @@ uint64_t hf_deadline_after(const struct hf_call *call, int64_t ttl_ms);
 /* Milliseconds left, or -1 if the item has no deadline. */
 int64_t hf_ttl_of(const struct hf_call *call, const struct hf_item *item);
 
-/* Moves an existing key's deadline, or deletes the key if `ttl_ms` is 0 or less. */
+/* Moves an existing key's deadline, or deletes the key if `ttl_ms` is 0 or less. It allows the
+ * slack of the key's space. */
 void hf_expire_after(struct hf_call *call, struct hf_slice key, int64_t ttl_ms);
 
 /* Takes away the deadline of a key that has one. */

@@ -11,6 +11,7 @@ typedef void hf_handler(struct hf_call *call);
 /* The internal commands' names, as members send them. */
 #define HF_INTERNAL_EXEC "hf:exec"
 #define HF_INTERNAL_EXEC_READING "hf:exec_ro"
+#define HF_INTERNAL_RENEW "hf:renew"
 #define HF_INTERNAL_WAIT "hf:wait"
 #define HF_INTERNAL_WATCH "hf:watch"
 
@@ -89,7 +90,7 @@ hf_handler hf_run_hscan, hf_run_sscan;
 
 /* expiry.c */
 hf_handler hf_run_expire, hf_run_expireat, hf_run_expiretime, hf_run_pexpiretime, hf_run_persist,
-    hf_run_pexpire, hf_run_pexpireat, hf_run_pttl, hf_run_ttl;
+    hf_run_pexpire, hf_run_pexpireat, hf_run_pttl, hf_run_touch, hf_run_ttl;
 
 /* subscribe.c */
 hf_handler hf_run_psubscribe, hf_run_punsubscribe, hf_run_subscribe, hf_run_unsubscribe;

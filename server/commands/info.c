@@ -7,6 +7,7 @@
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
 #include "server/commands/sentinel.h"
+#include "server/commands/spaces/spaces.h"
 #include "server/storage/deadlines.h"
 
 struct report {
@@ -71,7 +72,7 @@ static void put_memory(struct report *report)
     put_size(report, "used_memory", report->standing.data_size);
     put_size(report, "maxmemory", report->host->data_limit);
     put_line(report, "mem_clients_normal:%zu", report->standing.client_memory);
-    put_line(report, "maxmemory_policy:noeviction");
+    put_line(report, "maxmemory_policy:%s", hf_spaces_redis_policy(report->host->spaces));
 }
 
 static void put_persistence(struct report *report)
@@ -93,7 +94,9 @@ static void put_stats(struct report *report)
     put_line(report, "shed_cache_requests:%" PRIu64, stats->shed_cache_count);
     put_line(report, "overdue_requests:%" PRIu64, stats->overdue_count);
     put_line(report, "evicted_clients:%" PRIu64, stats->evicted_client_count);
-    put_line(report, "evicted_keys:0");
+    put_line(report, "evicted_keys:%" PRIu64, stats->evicted_key_count);
+    put_line(report, "evicted_sessions:%" PRIu64, stats->evicted_session_count);
+    put_line(report, "dropped_saves:%" PRIu64, stats->dropped_save_count);
     put_line(report, "keyspace_hits:%" PRIu64, stats->hit_count);
     put_line(report, "keyspace_misses:%" PRIu64, stats->miss_count);
 }

@@ -2,6 +2,7 @@
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
 #include "server/commands/limits/limits.h"
+#include "server/commands/spaces/spaces.h"
 
 void hf_run_del(struct hf_call *call)
 {
@@ -20,6 +21,13 @@ void hf_run_exists(struct hf_call *call)
         count += hf_call_peek(call, hf_word(call, at), &item);
     }
     hf_reply_integer(call->reply, count);
+}
+
+void hf_run_touch(struct hf_call *call)
+{
+    for (size_t at = 1; hf_call_goes_on(call, at); at++)
+        hf_spaces_touch(call->host->spaces, call->txn, call->database, hf_word(call, at));
+    hf_run_exists(call);
 }
 
 void hf_run_dbsize(struct hf_call *call)

@@ -17,6 +17,14 @@ static bool make_room(struct hf_call *call, unsigned database, struct hf_slice k
     return may_replace || !exists(call, database, key);
 }
 
+/* Both ends are meant: a final delete holds for the old name, and does not bar the new. */
+static void move(struct hf_call *call, unsigned to_database, struct hf_slice to)
+{
+    hf_txn_move(call->txn, call->database, hf_word(call, 1), to_database, to);
+    hf_txn_note(call->txn, HF_DEED_DISMISS, call->database, hf_word(call, 1));
+    hf_txn_note(call->txn, HF_DEED_CLAIM, to_database, to);
+}
+
 /* Returns whether the key was renamed. */
 static bool rename_key(struct hf_call *call, bool may_replace)
 {
@@ -28,7 +36,7 @@ static bool rename_key(struct hf_call *call, bool may_replace)
     }
     if (hf_slice_equal(from, to) || !make_room(call, call->database, to, may_replace))
         return false;
-    hf_txn_move(call->txn, call->database, from, call->database, to);
+    move(call, call->database, to);
     hf_notify(call, HF_NOTIFY_GENERIC, "rename_from", from);
     hf_notify(call, HF_NOTIFY_GENERIC, "rename_to", to);
     return true;
@@ -62,7 +70,7 @@ void hf_run_move(struct hf_call *call)
         return;
     bool moves = exists(call, call->database, key) && !exists(call, database, key);
     if (moves) {
-        hf_txn_move(call->txn, call->database, key, database, key);
+        move(call, database, key);
         hf_notify(call, HF_NOTIFY_GENERIC, "move_from", key);
         hf_txn_notify(call->txn, HF_NOTIFY_GENERIC, "move_to", database, key);
     }
@@ -109,6 +117,7 @@ void hf_run_copy(struct hf_call *call)
                   make_room(call, database, to, may_replace);
     if (copies) {
         copy(call, &item, database);
+        hf_txn_note(call->txn, HF_DEED_CLAIM, database, to);
         hf_txn_notify(call->txn, HF_NOTIFY_GENERIC, "copy_to", database, to);
     }
     hf_reply_integer(call->reply, copies);

@@ -42,6 +42,7 @@ void hf_run_publish(struct hf_call *call)
             count += pattern->count;
     }
     hf_txn_publish(call->txn, channel, hf_word(call, 2));
+    hf_txn_note(call->txn, HF_DEED_MESSAGE, call->database, HF_LITERAL(""));
     hf_reply_integer(call->reply, (int64_t)count);
 }
 

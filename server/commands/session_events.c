@@ -22,6 +22,7 @@ static const struct {
     [HF_CAUSE_CREATED] = {"created", ""},      [HF_CAUSE_LOGOUT] = {"ended", "logout"},
     [HF_CAUSE_REVOKED] = {"ended", "revoked"}, [HF_CAUSE_CAP] = {"ended", "cap"},
     [HF_CAUSE_IDLE] = {"expired", "idle"},     [HF_CAUSE_ABSOLUTE] = {"expired", "absolute"},
+    [HF_CAUSE_EVICTED] = {"ended", "evicted"},
 };
 
 struct query {

@@ -5,6 +5,7 @@
 
 #include "server/commands/call.h"
 #include "server/commands/events.h"
+#include "server/commands/spaces/spaces.h"
 #include "server/commands/table.h"
 
 enum {
@@ -29,9 +30,9 @@ static struct settings describe_settings(const struct hf_call *call)
         {"maxmemory", ""},
         {"proto-max-bulk-len", ""},
         {HF_EVENTS_SETTING, ""},
+        {"maxmemory-policy", ""},
         {"appendonly", "yes"},
         {"cluster-enabled", "no"},
-        {"maxmemory-policy", "noeviction"},
         {"replica-read-only", "no"},
         {"save", ""},
         {"slave-read-only", "no"},
@@ -44,6 +45,8 @@ static struct settings describe_settings(const struct hf_call *call)
         snprintf(settings.at[i].value, sizeof(settings.at[i].value), "%zu", numbers[i]);
     if (call->txn != NULL)
         hf_events_format(hf_events_load(call->txn), settings.at[HF_COUNT_OF(numbers)].value);
+    snprintf(settings.at[HF_COUNT_OF(numbers) + 1].value, sizeof(settings.at[0].value), "%s",
+             hf_spaces_redis_policy(host->spaces));
     return settings;
 }
 

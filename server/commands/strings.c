@@ -3,6 +3,7 @@
 #include "server/commands/call.h"
 #include "server/commands/deadline.h"
 #include "server/commands/handlers.h"
+#include "server/commands/spaces/spaces.h"
 #include "server/commands/watches.h"
 
 /* Those of SET and GETEX. */
@@ -69,6 +70,17 @@ static bool reply_value(struct hf_call *call, struct hf_slice key, struct hf_ite
     return found;
 }
 
+/* Some middleware renews a session by saving it unchanged. Where there is slack, that is worth a
+ * look. */
+static bool only_renews(struct hf_call *call, struct hf_slice key, struct hf_slice value)
+{
+    struct hf_item old;
+    return hf_spaces_slack_ms(call->host->spaces, key) != 0 &&
+           hf_txn_peek(call->txn, call->database, key, &old) && old.type == HF_TYPE_STRING &&
+           old.value_size == value.size && hf_txn_get(call->txn, call->database, key, &old) &&
+           hf_slice_equal(old.value, value);
+}
+
 static void set(struct hf_call *call, struct hf_slice value, struct options options)
 {
     struct hf_slice key = hf_word(call, 1);
@@ -94,7 +106,11 @@ static void set(struct hf_call *call, struct hf_slice value, struct options opti
     }
 
     uint64_t kept_ms = options.keep_ttl && found ? old.deadline_ms : HF_NO_DEADLINE;
-    if (!timed || ttl_ms > 0)
+    if (options.if_missing)
+        hf_claim(call, key);
+    if (ttl_ms > 0 && only_renews(call, key, value))
+        hf_expire_after(call, key, ttl_ms);
+    else if (!timed || ttl_ms > 0)
         hf_call_set(call, key, value, timed ? hf_deadline_after(call, ttl_ms) : kept_ms, timed);
     else if (!hf_call_delete(call, key)) /* To a watcher, the key came and went. */
         hf_watches_on_change(call->host->watches, call->database, &key);
@@ -211,6 +227,8 @@ void hf_run_msetnx(struct hf_call *call)
             return;
         }
     }
+    for (size_t at = 1; at < call->words.count; at += 2)
+        hf_claim(call, hf_word(call, at));
     put_pairs(call);
     hf_reply_integer(call->reply, 1);
 }

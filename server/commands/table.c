@@ -4,6 +4,7 @@
 
 #include "server/commands/call.h"
 #include "server/commands/rows.h"
+#include "server/commands/spaces/renewal.h"
 
 /* clang-format off */
 #define SUBSCRIBING     .while_subscribed = true, .not_in_transactions = true, .for_discovery = true
@@ -46,7 +47,7 @@ static const struct hf_command commands[] = {
     {"client|no-evict", 3, HF_ACCESS_CONNECTION, hf_run_client_no_evict, NO_KEYS,
         ABOUT(CONNECTION, "ON|OFF", "Only noted: --max-client-memory spares no client.")},
     {"client|no-touch", 3, HF_ACCESS_CONNECTION, hf_run_client_no_touch, NO_KEYS,
-        ABOUT(CONNECTION, "ON|OFF", "Only noted: no key's use is recorded.")},
+        ABOUT(CONNECTION, "ON|OFF", "Only noted: its uses count towards eviction all the same.")},
     {"client|reply", 3, HF_ACCESS_CONNECTION, hf_run_client_reply, NO_KEYS, .not_in_transactions = true,
         ABOUT(CONNECTION, "ON|OFF|SKIP", "Turns this connection's replies on or off.")},
     {"client|setinfo", 4, HF_ACCESS_CONNECTION, hf_run_client_setinfo, NO_KEYS, .for_discovery = true,
@@ -111,9 +112,9 @@ static const struct hf_command commands[] = {
               "Runs the queue as one request, unless a watched key has changed.")},
     {"exists", -2, HF_ACCESS_READ, hf_run_exists, ALL_KEYS,
         ABOUT(KEYS, "key [key ...]", "How many of the keys exist.")},
-    {"expire", -3, HF_ACCESS_WRITE, hf_run_expire, ONE_KEY,
+    {"expire", -3, HF_ACCESS_WRITE, hf_run_expire, ONE_KEY, .may_renew = true,
         ABOUT(KEYS, "key seconds [NX|XX|GT|LT]", "Sets a deadline, in seconds from now.")},
-    {"expireat", -3, HF_ACCESS_WRITE, hf_run_expireat, ONE_KEY,
+    {"expireat", -3, HF_ACCESS_WRITE, hf_run_expireat, ONE_KEY, .may_renew = true,
         ABOUT(KEYS, "key unix-seconds [NX|XX|GT|LT]", "Sets a deadline, in seconds since 1970.")},
     {"expiretime", 2, HF_ACCESS_READ, hf_run_expiretime, ONE_KEY,
         ABOUT(KEYS, "key", "A key's deadline, in seconds since 1970.")},
@@ -241,16 +242,16 @@ static const struct hf_command commands[] = {
         ABOUT(KEYS, "", "Lists the subcommands.")},
     {"persist", 2, HF_ACCESS_WRITE, hf_run_persist, ONE_KEY,
         ABOUT(KEYS, "key", "Removes a deadline.")},
-    {"pexpire", -3, HF_ACCESS_WRITE, hf_run_pexpire, ONE_KEY,
+    {"pexpire", -3, HF_ACCESS_WRITE, hf_run_pexpire, ONE_KEY, .may_renew = true,
         ABOUT(KEYS, "key ms [NX|XX|GT|LT]", "Sets a deadline, in milliseconds from now.")},
-    {"pexpireat", -3, HF_ACCESS_WRITE, hf_run_pexpireat, ONE_KEY,
+    {"pexpireat", -3, HF_ACCESS_WRITE, hf_run_pexpireat, ONE_KEY, .may_renew = true,
         ABOUT(KEYS, "key unix-ms [NX|XX|GT|LT]", "Sets a deadline, in milliseconds since 1970.")},
     {"pexpiretime", 2, HF_ACCESS_READ, hf_run_pexpiretime, ONE_KEY,
         ABOUT(KEYS, "key", "A key's deadline, in milliseconds since 1970.")},
     {"ping", -1, HF_ACCESS_CONNECTION, hf_run_ping, NO_KEYS, .in_steps = true, .while_subscribed = true,
         .for_discovery = true, .cue = HF_CUE_MESSAGES_IF_ANY,
         ABOUT(CONNECTION, "[message]", "Answers PONG, or the message.")},
-    {"psetex", 4, HF_ACCESS_WRITE, hf_run_psetex, ONE_KEY,
+    {"psetex", 4, HF_ACCESS_WRITE, hf_run_psetex, ONE_KEY, .may_renew = true,
         ABOUT(STRINGS, "key ms value", "Stores a string for some milliseconds.")},
     {"psubscribe", -2, HF_ACCESS_CONNECTION, hf_run_psubscribe, NO_KEYS, SUBSCRIBING, .cue = HF_CUE_MESSAGES,
         ABOUT(MESSAGES, "pattern [pattern ...]", "Subscribes to the channels that match.")},
@@ -383,10 +384,10 @@ static const struct hf_command commands[] = {
     {"session.update", -2, HF_ACCESS_WRITE, hf_run_session_update, NO_KEYS, .id_word = 1,
         ABOUT(SESSIONS, "id [IFVERSION version] [FENCE token] [CLEAR] [SET field value|DEL field|INCR field amount ...]",
               "Makes several edits at once.")},
-    {"set", -3, HF_ACCESS_WRITE, hf_run_set, ONE_KEY,
+    {"set", -3, HF_ACCESS_WRITE, hf_run_set, ONE_KEY, .may_renew = true,
         ABOUT(STRINGS, "key value [NX|XX] [GET] [EX seconds|PX ms|EXAT unix-seconds|PXAT unix-ms|KEEPTTL]",
               "Stores a string.")},
-    {"setex", 4, HF_ACCESS_WRITE, hf_run_setex, ONE_KEY,
+    {"setex", 4, HF_ACCESS_WRITE, hf_run_setex, ONE_KEY, .may_renew = true,
         ABOUT(STRINGS, "key seconds value", "Stores a string for some seconds.")},
     {"setnx", 3, HF_ACCESS_WRITE, hf_run_msetnx, ONE_KEY,
         ABOUT(STRINGS, "key value", "Stores a string if the key is missing.")},
@@ -426,8 +427,8 @@ static const struct hf_command commands[] = {
         ABOUT(SETS, "destination key [key ...]", "Stores what SUNION gives.")},
     {"time", 1, HF_ACCESS_CONNECTION, hf_run_time, NO_KEYS, .in_steps = true,
         ABOUT(SERVER, "", "The time, in seconds and microseconds.")},
-    {"touch", -2, HF_ACCESS_READ, hf_run_exists, ALL_KEYS,
-        ABOUT(KEYS, "key [key ...]", "The same as EXISTS.")},
+    {"touch", -2, HF_ACCESS_READ, hf_run_touch, ALL_KEYS,
+        ABOUT(KEYS, "key [key ...]", "As EXISTS, and counts as a use in a cache.")},
     {"ttl", 2, HF_ACCESS_READ, hf_run_ttl, ONE_KEY, .is_lookup = true,
         ABOUT(KEYS, "key", "The seconds that a key has left.")},
     {"type", 2, HF_ACCESS_READ, hf_run_type, ONE_KEY, .is_lookup = true,
@@ -448,9 +449,13 @@ static const struct hf_command commands[] = {
               "Makes the next EXEC depend on the keys staying as they are.")},
 };
 
+static const struct hf_command renewed =
+    {HF_INTERNAL_RENEW, -4, HF_ACCESS_READ, hf_run_internal_renewed, NO_KEYS};
+
 static const struct hf_command internal_commands[] = {
     {HF_INTERNAL_EXEC, 4, HF_ACCESS_WRITE, hf_run_internal_exec, NO_KEYS},
     {HF_INTERNAL_EXEC_READING, 4, HF_ACCESS_READ, hf_run_internal_exec_reading, NO_KEYS},
+    {HF_INTERNAL_RENEW, -4, HF_ACCESS_WRITE, hf_run_internal_renew, .keys = {2, 2, 1}, .declined = &renewed},
     {HF_INTERNAL_WAIT, -6, HF_ACCESS_READ, hf_run_internal_wait, NO_KEYS, .may_wait = true, .never_shed = true},
     {HF_INTERNAL_WATCH, -4, HF_ACCESS_READ, hf_run_internal_watch, .keys = {3, -1, 1}},
 };

@@ -49,6 +49,7 @@ struct hf_command {
     bool has_subcommands; /* Though it runs without one too. */
     bool waits_turn;
     bool is_lookup;
+    bool may_renew; /* It may only move its key's deadline: see spaces/renewal.h. */
     enum hf_cue cue;
     /* Unless it is NULL: gives the row for these words, which may be one with another access. */
     const struct hf_command *(*refine)(const struct hf_command *command, struct hf_words words);

@@ -2,6 +2,8 @@
 
 #include "base/parse.h"
 #include "server/commands/script_shelf.h"
+#include "server/commands/spaces/renewal.h"
+#include "server/commands/spaces/spaces.h"
 #include "server/commands/table.h"
 
 enum {
@@ -11,8 +13,12 @@ enum {
 bool hf_command_is_cache(const struct hf_command *command, struct hf_words words,
                          const struct hf_host *host)
 {
-    (void)command, (void)words, (void)host;
-    return false;
+    struct hf_key_words keys = hf_command_keys(command, words);
+    for (size_t at = keys.first; at < keys.end; at += keys.step) {
+        if (!hf_spaces_is_cache(host->spaces, words.at[at]))
+            return false;
+    }
+    return keys.first < keys.end;
 }
 
 static bool mentions(struct hf_slice source, const char *name)
@@ -94,6 +100,8 @@ bool hf_command_is_urgent(const struct hf_command *command, struct hf_words word
 {
     if (command->run == hf_run_internal_exec)
         return transaction_is_urgent(words.at[3], host, arena);
+    if (command->run == hf_run_internal_renew)
+        return is_urgent_step((struct hf_words){words.at + 1, words.count - 1}, host);
     if (command->run == hf_run_hf_batch)
         return batch_is_urgent(words, host);
     return is_urgent_alone(command, words, host);

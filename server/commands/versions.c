@@ -110,6 +110,8 @@ void hf_run_hf_set(struct hf_call *call)
     if (needs_old && !check_condition(call, options.condition, &old))
         return;
 
+    if (options.condition.kind == IF_MISSING)
+        hf_claim(call, hf_word(call, 1));
     uint64_t deadline_ms = options.keep_ttl ? old.deadline_ms : HF_NO_DEADLINE;
     if (options.ttl_ms > 0)
         deadline_ms = hf_deadline_after(call, options.ttl_ms);

@@ -7,11 +7,14 @@
 #include "server/commands/changes.h"
 #include "server/commands/events.h"
 #include "server/commands/scripts.h"
+#include "server/commands/spaces/spaces.h"
 #include "server/front/answers.h"
 #include "server/front/quota.h"
 
 #define SWEEP_ROUND_US UINT64_C(3000000)
 #define SWEEP_PAUSE_US UINT64_C(100000)
+#define TENDING_PAUSE_US UINT64_C(100000)
+#define HURRIED_TENDING_PAUSE_US UINT64_C(2000)
 #define HURRIED_SWEEP_PAUSE_US UINT64_C(2000)
 
 enum {
@@ -28,6 +31,7 @@ void hf_executor_init(struct hf_executor *executor, struct hf_member *member, st
     host.cursors = hf_cursors_create();
     host.changes = hf_changes_create();
     host.watches = &executor->watches;
+    host.spaces = hf_spaces_create(host.data_limit, HF_USE_MEMORY_LIMIT, host.stats);
     *executor = (struct hf_executor){.member = member, .host = host, .resumption = resumption};
     hf_waiters_init(&executor->waiters);
 }
@@ -37,6 +41,7 @@ void hf_executor_free(struct hf_executor *executor)
     hf_waiters_clear(&executor->waiters);
     hf_scripts_free(executor->host.scripts);
     hf_watches_clear(&executor->watches);
+    hf_spaces_free(executor->host.spaces);
     hf_cursors_free(executor->host.cursors);
     hf_changes_free(executor->host.changes);
     hf_buffer_free(&executor->reply);
@@ -62,6 +67,8 @@ static void follow_epoch(struct hf_executor *executor)
         return;
     executor->epoch = epoch;
     executor->knows_notices = false;
+    hf_spaces_reset(executor->host.spaces);
+    executor->tend_at_us = 0;
     hf_cursors_clear(executor->host.cursors);
     hf_changes_reset(executor->host.changes);
     hf_waiters_clear(&executor->waiters);
@@ -109,6 +116,7 @@ static struct hf_txn *begin_in_office(struct hf_executor *executor)
         executor->notices = hf_events_load(txn);
     executor->knows_notices = true;
     hf_txn_set_notices(txn, executor->notices);
+    hf_spaces_begin(executor->host.spaces, txn);
     return txn;
 }
 
@@ -221,6 +229,8 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
 
     hf_command_run(request->command, &call);
     hf_quota_enforce(executor->member, &call);
+    if (reply.status == HF_REFUSED)
+        executor->tend_at_us = 0;
     bool waits = call.hope.topic != 0 && request->wait_ms > 0;
     if (waits && park(executor, request, tag, waiter, &call)) {
         log_any_effects(executor->member, txn);
@@ -228,7 +238,7 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
     }
     if (call.has_declined)
         return conclude(executor, txn, false, tag);
-    if (once && !waits)
+    if (once && !waits && reply.status != HF_REFUSED)
         hf_answers_keep(txn, &request->client_tag, hf_buffer_view(reply.out), keep_until_ms,
                         &executor->answer);
     return conclude(executor, txn, writes, tag);
@@ -328,7 +338,27 @@ uint64_t hf_executor_sweep(struct hf_executor *executor)
 
     struct hf_txn *txn = begin_in_office(executor);
     struct hf_sweep sweep = hf_txn_sweep(txn, hf_session_on_due);
+    hf_spaces_end(executor->host.spaces);
     log_any_effects(member, txn);
     executor->sweep_at_us = now_us + pause_after(sweep);
     return executor->sweep_at_us;
+}
+
+uint64_t hf_executor_tend(struct hf_executor *executor)
+{
+    struct hf_member *member = executor->member;
+    uint64_t now_us = hf_member_now_us(member);
+    if (now_us < executor->tend_at_us)
+        return executor->tend_at_us;
+
+    bool has_more = false;
+    if (hf_member_can_write(member)) {
+        struct hf_txn *txn = begin_in_office(executor);
+        has_more = hf_spaces_tend(executor->host.spaces);
+        log_any_effects(member, txn);
+    } else if (hf_member_is_sound(member)) {
+        has_more = hf_spaces_follow(executor->host.spaces, hf_begin_txn(member));
+    }
+    executor->tend_at_us = now_us + (has_more ? HURRIED_TENDING_PAUSE_US : TENDING_PAUSE_US);
+    return executor->tend_at_us;
 }

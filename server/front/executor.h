@@ -30,13 +30,14 @@ struct hf_executor {
     struct hf_arena arena;
     uint64_t epoch; /* Which the cursors, changes, waiters and watches belong to. */
     uint64_t sweep_at_us;
+    uint64_t tend_at_us;
     bool knows_notices;
     unsigned notices; /* The group's setting of keyspace events, which every transaction needs. */
     struct hf_waiters waiters;
     struct hf_watches watches;
 };
 
-/* The executor adds cursors, changes and watches of its own to `host`. */
+/* The executor adds cursors, changes, watches and spaces of its own to `host`. */
 void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host,
                       struct hf_resumption resumption);
 void hf_executor_free(struct hf_executor *executor);
@@ -66,10 +67,13 @@ struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct h
 struct hf_slice hf_executor_look_up(struct hf_executor *executor, const struct hf_request *request,
                                     uint64_t time_ms);
 
-/* Call both in every pass. Each returns when it next has work. */
+/* Call all three in every pass. Each returns when it next has work. */
 
 /* Logs the deletion of expired keys that nobody asks for, a slice at a time. */
 uint64_t hf_executor_sweep(struct hf_executor *executor);
+
+/* Measures new spaces, and evicts what no request has had to, a slice at a time. */
+uint64_t hf_executor_tend(struct hf_executor *executor);
 
 /* Runs again some of the parked requests that have been woken. */
 uint64_t hf_executor_resume(struct hf_executor *executor);

@@ -84,7 +84,8 @@ static size_t fetch_ahead(struct hf_front *front)
     HF_LIST_FOR_EACH (link, &front->port.busy) {
         if (++place_count > SENDS_PER_PASS)
             break;
-        struct hf_connection *connection = &HF_CONTAINER_OF(link, struct hf_place, busy)->connection;
+        struct hf_connection *connection =
+            &HF_CONTAINER_OF(link, struct hf_place, busy)->connection;
         asking_count += hf_buffer_size(&connection->socket->input) > 0;
         hf_connection_foresee(connection, &foresight, 1);
         if (hf_foresight_is_full(&foresight))
@@ -203,6 +204,7 @@ uint64_t hf_front_serve(struct hf_front *front)
     report_shedding(front);
 
     due_us = hf_min(due_us, hf_executor_sweep(&front->dispatch.executor));
+    due_us = hf_min(due_us, hf_executor_tend(&front->dispatch.executor));
     due_us = hf_min(due_us, hf_executor_resume(&front->dispatch.executor));
     again |= front->resumed;
     front->resumed = false;
@@ -383,7 +385,8 @@ enum hf_status hf_front_open(uv_loop_t *loop, const struct hf_config *config,
     uint32_t retry_after_ms = (uint32_t)(RETRY_AFTER_TARGETS * config->shed_target_ms);
     hf_shedder_init(&front->dispatch.shedder, config->sheds, config->shed_target_ms * HF_US_PER_MS);
     hf_refusal_init(&front->dispatch.overloaded, retry_after_ms, "overloaded");
-    hf_refusal_init(&front->dispatch.overdue, retry_after_ms, "its deadline passed before its turn");
+    hf_refusal_init(&front->dispatch.overdue, retry_after_ms,
+                    "its deadline passed before its turn");
     front->dispatch.unheard_us = UINT64_MAX;
     return hf_port_open(&front->port, loop, config, &front->dispatch, err);
 }

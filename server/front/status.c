@@ -87,6 +87,9 @@ static void add_load(struct hf_status_report *report, const struct hf_dispatch *
     load->overdue_count = dispatch->stats.overdue_count;
     load->client_memory = dispatch->client_memory;
     load->evicted_client_count = dispatch->stats.evicted_client_count;
+    load->evicted_key_count = dispatch->stats.evicted_key_count;
+    load->evicted_session_count = dispatch->stats.evicted_session_count;
+    load->dropped_save_count = dispatch->stats.dropped_save_count;
 }
 
 Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_config *config,

@@ -9,6 +9,7 @@
 static const char *const cause_words[HF_CAUSE_END] = {
     [HF_CAUSE_CREATED] = "create", [HF_CAUSE_LOGOUT] = "logout", [HF_CAUSE_REVOKED] = "revoke",
     [HF_CAUSE_CAP] = "evict",      [HF_CAUSE_IDLE] = "expire",   [HF_CAUSE_ABSOLUTE] = "expire",
+    [HF_CAUSE_EVICTED] = "evict",
 };
 
 /* The key comes first in `room`, and all that follows it is the value. */

@@ -17,6 +17,7 @@ enum hf_cause {
     HF_CAUSE_CAP = 4,
     HF_CAUSE_IDLE = 5,
     HF_CAUSE_ABSOLUTE = 6,
+    HF_CAUSE_EVICTED = 7,
     HF_CAUSE_END
 };
 

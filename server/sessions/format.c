@@ -1,9 +1,5 @@
 #include "server/sessions/format.h"
 
-enum {
-    FORMAT = 1
-};
-
 enum hf_status hf_format_open(struct hf_txn *txn, enum hf_shelf shelf, struct hf_slice key,
                               const char *what, struct hf_opened *opened, struct hf_error *err)
 {
@@ -12,11 +8,11 @@ enum hf_status hf_format_open(struct hf_txn *txn, enum hf_shelf shelf, struct hf
         return HF_NOT_FOUND;
     *opened = (struct hf_opened){what, {.rest = item.value}, item.deadline_ms};
     unsigned format = hf_take_u8(&opened->reader);
-    if (format > FORMAT)
+    if (format > HF_SESSION_FORMAT)
         return hf_fail(err, HF_INCOMPATIBLE,
                        "the record of %s has format %u, and this member reads up to %d: upgrade it",
-                       what, format, FORMAT);
-    return format == FORMAT ? HF_OK : hf_format_close(opened, false, err);
+                       what, format, HF_SESSION_FORMAT);
+    return format == HF_SESSION_FORMAT ? HF_OK : hf_format_close(opened, false, err);
 }
 
 enum hf_status hf_format_close(const struct hf_opened *opened, bool makes_sense,
@@ -39,7 +35,7 @@ void hf_take_into(struct hf_reader *reader, void *bytes, size_t size)
 struct hf_buffer hf_format_begin(void)
 {
     struct hf_buffer record = {0};
-    hf_put_u8(&record, FORMAT);
+    hf_put_u8(&record, HF_SESSION_FORMAT);
     return record;
 }
 

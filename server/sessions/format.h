@@ -5,6 +5,10 @@
 #include "base/bytes.h"
 #include "server/storage/txn.h"
 
+enum {
+    HF_SESSION_FORMAT = 1
+};
+
 /* A record that is being read. Whoever opens one takes its parts from `reader`, and closes it. */
 struct hf_opened {
     const char *what; /* For messages: "a session". */

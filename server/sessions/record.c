@@ -25,6 +25,15 @@ void hf_session_record_take(struct hf_reader *reader, struct hf_session_record *
     session->packed = hf_take(reader, reader->rest.size == 0 ? 0 : session->packed_size);
 }
 
+bool hf_session_is_anonymous(struct hf_slice record)
+{
+    struct hf_reader reader = {.rest = record};
+    struct hf_session_record session;
+    bool is_known = hf_take_u8(&reader) == HF_SESSION_FORMAT;
+    hf_session_record_take(&reader, &session);
+    return is_known && !reader.overrun && session.user.size == 0;
+}
+
 enum hf_status hf_session_record_load(struct hf_txn *txn, const struct hf_digest *digest,
                                       struct hf_session_record *session, struct hf_error *err)
 {

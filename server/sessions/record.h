@@ -1,7 +1,7 @@
 /* How one session is stored. Its record is always small, for large fields are kept apart from it:
  * only a command that asks for those pays for them.
  *
- * Outside this folder a record is only read, and the one function to call is hf_session_fields().
+ * Outside this folder a record is only read, and only the first two functions are called.
  * Threads: the store's. Slices are borrowed until the transaction ends. */
 #pragma once
 
@@ -29,6 +29,9 @@ struct hf_session_record {
 
 enum hf_status hf_session_fields(struct hf_txn *txn, const struct hf_session_record *session,
                                  struct hf_fields *fields, struct hf_error *err);
+
+/* For a value from HF_SHELF_SESSIONS. False if it cannot be read. */
+bool hf_session_is_anonymous(struct hf_slice record);
 
 /* Reads what the record holds after its format. */
 void hf_session_record_take(struct hf_reader *reader, struct hf_session_record *session);

@@ -178,3 +178,19 @@ enum hf_status hf_sessions_end(struct hf_txn *txn, const struct hf_session_recor
 {
     return hf_ending_end(txn, session, HF_CAUSE_LOGOUT, err);
 }
+
+bool hf_sessions_evict(struct hf_txn *txn, struct hf_slice digest)
+{
+    struct hf_digest sought;
+    struct hf_item item;
+    struct hf_session_record session;
+    HF_ASSERT(digest.size == sizeof(sought.bytes));
+    memcpy(sought.bytes, digest.data, digest.size);
+    if (!hf_txn_peek(txn, HF_SHELF_SESSIONS, digest, &item) ||
+        hf_position_equal(item.version, hf_txn_position(txn)) ||
+        hf_session_record_load(txn, &sought, &session, NULL) != HF_OK || session.user.size > 0)
+        return false;
+    if (hf_ending_is_due(txn, session.deadline_ms))
+        return hf_ending_expire(txn, &session, NULL) == HF_OK;
+    return hf_ending_end(txn, &session, HF_CAUSE_EVICTED, NULL) == HF_OK;
+}

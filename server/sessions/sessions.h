@@ -61,6 +61,10 @@ enum hf_status hf_sessions_rotate(struct hf_txn *txn, const struct hf_session_re
 enum hf_status hf_sessions_end(struct hf_txn *txn, const struct hf_session_record *session,
                                struct hf_error *err);
 
+/* Ends a session that is anonymous, and that this transaction has not written. Returns false,
+ * having changed nothing, for any other, and for records that cannot be read. */
+bool hf_sessions_evict(struct hf_txn *txn, struct hf_slice digest);
+
 /* Ends the session if it is past its deadline; for hf_txn_sweep(). A record that cannot be read is
  * left for a member that can. */
 void hf_session_on_due(struct hf_txn *txn, struct hf_slice digest);

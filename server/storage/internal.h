@@ -14,6 +14,7 @@
 
 #include "server/storage/checkpointer.h"
 #include "server/storage/digest.h"
+#include "server/storage/journal.h"
 #include "server/storage/merge.h"
 #include "server/storage/txn.h"
 #include "server/storage/view.h"
@@ -24,6 +25,8 @@ struct hf_txn {
     uint64_t now_ms;
     uint64_t observed_index;
     struct hf_txn_listener listener;
+    struct hf_journal journal;
+    struct hf_buffer deeds;
     unsigned notices;
     struct hf_fault refusal; /* A limit was passed. Damage is the store's fault. */
 
@@ -153,6 +156,15 @@ void hf_store_end_copies(struct hf_store *store);
 void hf_txn_forget_changes(struct hf_txn *txn);
 void hf_txn_keep_row(struct hf_txn *txn, struct hf_row *row); /* Once marked, before it changes. */
 
+/* journal.c */
+
+static inline bool hf_txn_journals(const struct hf_txn *txn, unsigned database)
+{
+    return (txn->journal.databases >> database & 1) != 0;
+}
+
+void hf_txn_add_deed(struct hf_txn *txn, struct hf_deed deed); /* Copies its key. */
+
 /* shortcut.c */
 
 void hf_store_empty_cache(struct hf_store *store);
@@ -192,6 +204,9 @@ bool hf_txn_change(struct hf_txn *txn, unsigned database, const struct hf_name *
  * ends. The elements of the key's old root are dropped, unless the new one has them. */
 void hf_txn_put_item(struct hf_txn *txn, unsigned database, struct hf_slice key,
                      const struct hf_item *item);
+
+/* The bytes that the quota counts for it, its elements' included. */
+uint64_t hf_txn_weigh(struct hf_txn *txn, const struct hf_name *name, struct hf_found *found);
 
 /* Deletes a key that exists, and is past its deadline. */
 void hf_txn_expire(struct hf_txn *txn, unsigned database, const struct hf_name *name);

@@ -12,6 +12,13 @@ enum {
 _Static_assert(1 + HF_STORED_KEY_LIMIT - HF_GENERATION_SIZE <= HF_SCAN_PLACE_LIMIT,
                "every place fits");
 
+static bool weigh(const struct hf_range *range, const struct hf_scan *scan, struct hf_slice key,
+                  struct hf_found *found)
+{
+    struct hf_name name = hf_name_of(&range->txn->store->secret, range->stored, key);
+    return scan->weigh(scan->context, key, hf_txn_weigh(range->txn, &name, found));
+}
+
 /* Returns false if the visitor has had enough. */
 static bool look_at(struct hf_range *range, const struct hf_scan *scan)
 {
@@ -22,6 +29,8 @@ static bool look_at(struct hf_range *range, const struct hf_scan *scan)
     if (!hf_range_resolve(range, &txn->scratch, &key, &found) ||
         !hf_slice_starts_with(key, scan->prefix))
         return true;
+    if (scan->weigh != NULL)
+        return weigh(range, scan, key, &found);
     if (!hf_txn_has_passed(txn, found.item.deadline_ms))
         return (scan->hidden_types >> found.item.type & 1) != 0 || scan->visit(scan->context, key);
     if (hf_buffer_size(&txn->effects) < EXPIRY_EFFECTS_LIMIT) {
@@ -54,6 +63,15 @@ static void open_after(struct hf_range *range, struct hf_txn *txn, struct hf_sli
         hf_range_open(range, txn, prefix, last);
         hf_range_pass(range, last);
     }
+}
+
+bool hf_scan_has_passed(struct hf_slice place, struct hf_slice key)
+{
+    if (place.size == 0 || place.data[0] != PLACE_VERSION)
+        return false;
+    struct hf_stored_key room;
+    struct hf_slice rest = hf_slice_skip(hf_stored_key_make(&room, 0, key), HF_GENERATION_SIZE);
+    return hf_slice_compare(rest, hf_slice_skip(place, 1)) <= 0;
 }
 
 bool hf_txn_scan(struct hf_txn *txn, struct hf_scan *scan)

@@ -43,7 +43,8 @@ static inline bool hf_is_charged(unsigned database)
 {
     return database != HF_SHELF_ANSWERS && database != HF_SHELF_COUNTERS &&
            database != HF_SHELF_EVENTS && database != HF_SHELF_SCRIPTS &&
-           database != HF_SHELF_SETTINGS && database != HF_SHELF_DELIVERIES;
+           database != HF_SHELF_SETTINGS && database != HF_SHELF_DELIVERIES &&
+           database != HF_SHELF_SPACES;
 }
 
 static inline bool hf_may_be_flushed(unsigned database)

@@ -24,6 +24,7 @@ void hf_txn_init(struct hf_txn *txn, struct hf_store *store)
 void hf_txn_free(struct hf_txn *txn)
 {
     hf_buffer_free(&txn->effects);
+    hf_buffer_free(&txn->deeds);
     hf_buffer_free(&txn->expired);
     hf_buffer_free(&txn->old_rows);
     hf_buffer_free(&txn->element_key);
@@ -39,6 +40,8 @@ struct hf_txn *hf_txn_begin(struct hf_store *store, struct hf_position position,
     struct hf_txn *txn = &store->txn;
     hf_txn_forget_changes(txn);
     hf_buffer_shrink(&txn->old_rows, KEPT_EFFECTS_CAPACITY);
+    if (txn->journal.databases != 0)
+        hf_buffer_shrink(&txn->deeds, KEPT_EFFECTS_CAPACITY);
     hf_buffer_clear(&txn->expired);
     hf_buffer_shrink(&txn->effects, KEPT_EFFECTS_CAPACITY);
     hf_table_reset(&txn->changes);
@@ -48,6 +51,7 @@ struct hf_txn *hf_txn_begin(struct hf_store *store, struct hf_position position,
     txn->now_ms = now_ms;
     txn->observed_index = 0;
     txn->listener = (struct hf_txn_listener){0};
+    txn->journal.databases = 0;
     txn->notices = 0;
     txn->last_sought.size = 0;
     return txn;
@@ -155,31 +159,43 @@ static struct hf_root root_of(struct hf_txn *txn, const struct hf_name *name,
     return hf_root_decode(found->item.value);
 }
 
-/* Takes a key's old value out of the totals. Its elements go too, unless they are `kept`. */
-static void release(struct hf_txn *txn, unsigned database, const struct hf_name *name,
-                    struct hf_found *old, const struct hf_root *kept)
+uint64_t hf_txn_weigh(struct hf_txn *txn, const struct hf_name *name, struct hf_found *found)
+{
+    return name->key.size + found->item.value_size + root_of(txn, name, found).size;
+}
+
+/* Takes a key's old value out of the totals, and returns its size. Its elements go too, unless they
+ * are `kept`. */
+static uint64_t release(struct hf_txn *txn, unsigned database, const struct hf_name *name,
+                        struct hf_found *old, const struct hf_root *kept)
 {
     struct hf_root root = root_of(txn, name, old);
+    uint64_t size = name->key.size + old->item.value_size + root.size;
     struct hf_database *totals = change_database(txn, database);
     totals->count--;
-    totals->size -= name->key.size + old->item.value_size + root.size;
+    totals->size -= size;
     totals->element_count -= root.count;
     if (root.generation != 0 && root.generation != kept->generation)
         add_effect(txn, database,
                    &(struct hf_effect){.kind = HF_EFFECT_DROP, .generation = root.generation});
+    return size;
 }
 
 static void remove_found(struct hf_txn *txn, unsigned database, const struct hf_name *name,
-                         struct hf_found *found)
+                         struct hf_found *found, struct hf_root kept)
 {
-    if (hf_txn_change(txn, database, name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
-        release(txn, database, name, found, &(struct hf_root){0});
+    if (!hf_txn_change(txn, database, name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
+        return;
+    uint64_t old_size = release(txn, database, name, found, &kept);
+    if (hf_txn_journals(txn, database))
+        hf_txn_add_deed(
+            txn, (struct hf_deed){HF_DEED_DELETE, database, name->key, .old_size = old_size});
 }
 
 static void expire_found(struct hf_txn *txn, unsigned database, const struct hf_name *name,
                          struct hf_found *found)
 {
-    remove_found(txn, database, name, found);
+    remove_found(txn, database, name, found, (struct hf_root){0});
     hf_txn_notify(txn, HF_NOTIFY_EXPIRED, "expired", database, name->key);
 }
 
@@ -213,6 +229,8 @@ bool hf_txn_get(struct hf_txn *txn, unsigned database, struct hf_slice key, stru
     if (!find_live(txn, database, &name, &found) || !hf_txn_load(txn, &name, &found))
         return false;
     *item = found.item;
+    if (hf_txn_journals(txn, database))
+        txn->journal.on_read(txn->journal.context, database, key, item->value);
     return true;
 }
 
@@ -261,13 +279,17 @@ void hf_txn_put_item(struct hf_txn *txn, unsigned database, struct hf_slice key,
     if (!hf_txn_change(txn, database, &name, effect))
         return;
     struct hf_root root = root_in(item);
-    if (replaces)
-        release(txn, database, &name, &old, &root);
+    uint64_t old_size = replaces ? release(txn, database, &name, &old, &root) : 0;
+    uint64_t size = key.size + item->value.size + root.size;
     struct hf_database *totals = change_database(txn, database);
     totals->count++;
-    totals->size += key.size + item->value.size + root.size;
+    totals->size += size;
     totals->element_count += root.count;
     txn->has_put |= hf_is_charged(database);
+    if (hf_txn_journals(txn, database))
+        hf_txn_add_deed(txn, (struct hf_deed){HF_DEED_PUT, database, key, old_size, size,
+                                              .is_new = !replaces,
+                                              .has_deadline = item->deadline_ms != HF_NO_DEADLINE});
     if (txn->notices != 0)
         notify_if_new(txn, database, key, replaces ? &old.item : NULL);
 }
@@ -292,8 +314,7 @@ bool hf_txn_move(struct hf_txn *txn, unsigned database, struct hf_slice key, uns
         return true;
     struct hf_root root = root_in(&found.item);
     hf_txn_put_item(txn, to_database, to_key, &found.item);
-    if (hf_txn_change(txn, database, &name, (struct hf_effect){.kind = HF_EFFECT_DELETE}))
-        release(txn, database, &name, &found, &root);
+    remove_found(txn, database, &name, &found, root);
     return true;
 }
 
@@ -310,6 +331,7 @@ bool hf_txn_set_deadline(struct hf_txn *txn, unsigned database, struct hf_slice 
         hf_txn_change(txn, database, &name, effect);
     else if (database < HF_DATABASE_COUNT)
         announce(txn, database, &key); /* To WATCH it is a change, however the clock fell. */
+    hf_txn_note(txn, HF_DEED_DEADLINE, database, key);
     return true;
 }
 
@@ -320,7 +342,7 @@ bool hf_txn_delete(struct hf_txn *txn, unsigned database, struct hf_slice key)
     struct hf_found found;
     if (!find_live(txn, database, &name, &found))
         return false;
-    remove_found(txn, database, &name, &found);
+    remove_found(txn, database, &name, &found, (struct hf_root){0});
     return true;
 }
 
@@ -349,6 +371,7 @@ void hf_txn_flush(struct hf_txn *txn, unsigned database)
         return;
     *change_database(txn, database) = (struct hf_database){.generation = effect.generation};
     announce(txn, database, NULL);
+    hf_txn_note(txn, HF_DEED_FLUSH, database, HF_LITERAL(""));
 }
 
 enum hf_status hf_txn_status(const struct hf_txn *txn, struct hf_error *err)
@@ -366,6 +389,11 @@ struct hf_growth hf_txn_growth(const struct hf_txn *txn)
             growth.bytes += (int64_t)(txn->databases[i].size - before[i].size);
     }
     return growth;
+}
+
+uint64_t hf_txn_data_size(const struct hf_txn *txn)
+{
+    return hf_store_data_size(txn->store) + (uint64_t)hf_txn_growth(txn).bytes;
 }
 
 /* Even totals that stay the same are stated, for an entry with none is taken for one of format 1.

@@ -86,6 +86,9 @@ struct hf_scan {
     bool (*visit)(void *context, struct hf_slice key);
     void *context;
     unsigned hidden_types; /* A bit for each type whose keys are not to be visited. */
+    /* If set, it is called in place of `visit`, with the bytes that the quota counts. It also gets
+     * the keys that are past their deadline, and the walk deletes none. */
+    bool (*weigh)(void *context, struct hf_slice key, uint64_t size);
 };
 
 enum {
@@ -94,6 +97,9 @@ enum {
 
 /* Returns true if there may be more, from the new scan->place. */
 bool hf_txn_scan(struct hf_txn *txn, struct hf_scan *scan);
+
+/* Whether a walk that has come to `place` has left this key behind, be there such a key or not. */
+bool hf_scan_has_passed(struct hf_slice place, struct hf_slice key);
 
 /* Looks at the next slice of all keys, for about a millisecond at most, and deletes those past
  * their deadline. The store remembers the place. A session's key is passed to `on_due` instead,
@@ -113,6 +119,7 @@ struct hf_growth {
     bool has_put; /* They store a value that counts, if only in place of another. */
 };
 struct hf_growth hf_txn_growth(const struct hf_txn *txn);
+uint64_t hf_txn_data_size(const struct hf_txn *txn); /* With those changes. */
 
 /* Takes back every change, and a latched HF_TOO_LARGE. What was observed stays observed, and the
  * first 32 KiB of keys that were asked for and found expired stay deleted, since the reply may say
@@ -123,6 +130,7 @@ void hf_txn_undo(struct hf_txn *txn);
  * undo spoils those that were made after the point that it goes back to. The fields are private. */
 struct hf_txn_mark {
     size_t effects_size;
+    size_t deeds_size;
     size_t expired_size;
     size_t old_rows_size;
     uint32_t changed_databases;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "server/commands/scripts.h"
+#include "server/commands/spaces/spaces.h"
 #include "server/resp/resp.h"
 #include "tests/support/scratch.h"
 
@@ -96,6 +97,7 @@ int fixture_setup(void **state)
                  .scripts = hf_scripts_create(16 * HF_MIB),
                  .cursors = hf_cursors_create(),
                  .watches = &fixture->watches,
+                 .spaces = hf_spaces_create(0, HF_USE_MEMORY_LIMIT, &fixture->stats),
                  .stats = &fixture->stats,
                  .clients = {next_client, describe_client, .context = fixture},
                  .audience = &fixture->audience,
@@ -123,6 +125,7 @@ int fixture_teardown(void **state)
     hf_store_close(fixture->store);
     scratch_remove(fixture->directory);
     hf_scripts_free(fixture->host.scripts);
+    hf_spaces_free(fixture->host.spaces);
     hf_cursors_free(fixture->host.cursors);
     hf_login_free(&fixture->login);
     hf_watches_clear(&fixture->watches);
@@ -149,6 +152,7 @@ struct hf_txn *fixture_begin(struct fixture *fixture)
 {
     struct hf_txn *txn = hf_txn_begin(fixture->store, next_position(fixture), fixture->now_ms);
     hf_txn_listen(txn, (struct hf_txn_listener){on_change, &fixture->watches});
+    hf_spaces_begin(fixture->host.spaces, txn);
     return txn;
 }
 
@@ -172,6 +176,8 @@ static void run_on_store(struct fixture *fixture, const struct hf_command *comma
     call->now_ms = fixture->now_ms;
     call->stop_at_us = fixture->stop_at_us;
     hf_command_run(command, call);
+    if (!hf_spaces_settle(fixture->host.spaces, call))
+        hf_reply_error(call->reply, HF_REFUSED, "TRYAGAIN");
     fixture_commit(fixture, call->txn);
 }
 

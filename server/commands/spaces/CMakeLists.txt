@@ -1,1 +1,3 @@
-target_sources(holdfast_commands PRIVATE rows.c)
+target_sources(holdfast_commands PRIVATE
+  balance.c evictor.c handlers.c ledger.c policies.c ranking.c renewal.c room.c rows.c spaces.c
+  tombstones.c)
