@@ -1,11 +1,11 @@
 # The tool sees only the library's public header. But the import makes ops of its own, which
 # libholdfast.a does not allow, so the tool links the library's layers.
 holdfast_layer(holdfast_cli
-  SOURCES arguments.c encoding.c help.c readers.c stop.c
+  SOURCES arguments.c columns.c encoding.c help.c lines.c readers.c stop.c units.c
           commands/bench.c commands/check.c commands/commands.c commands/data.c commands/events.c
           commands/force.c commands/group.c commands/group_output.c commands/import.c
-          commands/locks.c commands/lost.c commands/session_output.c commands/sessions.c
-          commands/users.c
+          commands/limits.c commands/locks.c commands/lost.c commands/messages.c commands/queues.c
+          commands/session_output.c commands/sessions.c commands/spaces.c commands/users.c
   USES $<LINK_ONLY:holdfast_calls> $<LINK_ONLY:holdfast_client_sessions>
        $<LINK_ONLY:holdfast_client_queues> holdfast_import
        holdfast_load holdfast_base holdfast_proto PkgConfig::jansson)

@@ -71,6 +71,17 @@ json_t *json_of_version(struct hf_version version)
     return json_string(text);
 }
 
+void set_count(json_t *object, const char *name, uint64_t count)
+{
+    json_object_set_new(object, name, json_integer((json_int_t)count));
+}
+
+void set_setting(json_t *object, const char *name, uint64_t setting)
+{
+    json_object_set_new(object, name,
+                        setting == 0 ? json_null() : json_integer((json_int_t)setting));
+}
+
 void print_json(json_t *value, const char *end)
 {
     HF_ASSERT(value != NULL);
@@ -115,36 +126,56 @@ static bool is_plain(struct hf_slice text, measure_fn *measure)
     return text.size == 0;
 }
 
-static void print_quoted(struct hf_slice text, measure_fn *measure)
+static void append_quoted(struct hf_buffer *out, struct hf_slice text, measure_fn *measure)
 {
-    putchar('"');
+    hf_buffer_append(out, HF_LITERAL("\""));
     while (text.size > 0) {
         size_t size = text.data[0] == '"' || text.data[0] == '\\' ? 0 : measure(text);
         if (size == 0)
-            printf("\\x%02x", (unsigned char)text.data[0]);
+            hf_buffer_printf(out, "\\x%02x", (unsigned char)text.data[0]);
         else
-            fwrite(text.data, 1, size, stdout);
+            hf_buffer_append(out, hf_slice_of(text.data, size));
         text = hf_slice_skip(text, hf_max(size, 1));
     }
-    putchar('"');
+    hf_buffer_append(out, HF_LITERAL("\""));
+}
+
+static void print_line(struct hf_slice text, measure_fn *measure)
+{
+    struct hf_buffer quoted = {0};
+    if (!is_plain(text, measure) || hf_slice_trim(text).size != text.size) {
+        append_quoted(&quoted, text, measure);
+        text = hf_buffer_view(&quoted);
+    }
+    print_value(text, false);
+    hf_buffer_free(&quoted);
 }
 
 void print_key_line(struct hf_slice key)
 {
-    if (is_plain(key, measure_ascii) && hf_slice_trim(key).size == key.size)
-        print_value(key, true);
+    print_line(key, measure_ascii);
+}
+
+void print_rest_of_line(struct hf_slice text)
+{
+    print_line(text, measure_utf8);
+}
+
+void append_word(struct hf_buffer *out, struct hf_slice text)
+{
+    if (is_plain(text, measure_utf8) && memchr(text.data, ' ', text.size) == NULL &&
+        memchr(text.data, '=', text.size) == NULL && !hf_slice_equal(text, HF_LITERAL("-")))
+        hf_buffer_append(out, text);
     else
-        print_quoted(key, measure_ascii);
-    putchar('\n');
+        append_quoted(out, text, measure_utf8);
 }
 
 void print_word(struct hf_slice text)
 {
-    if (is_plain(text, measure_utf8) && memchr(text.data, ' ', text.size) == NULL &&
-        memchr(text.data, '=', text.size) == NULL && !hf_slice_equal(text, HF_LITERAL("-")))
-        print_value(text, true);
-    else
-        print_quoted(text, measure_utf8);
+    struct hf_buffer word = {0};
+    append_word(&word, text);
+    print_value(hf_buffer_view(&word), true);
+    hf_buffer_free(&word);
 }
 
 void print_value(struct hf_slice value, bool raw)
@@ -164,20 +195,12 @@ void print_time(uint64_t time_ms)
     printf("%s.%03uZ", text, (unsigned)(time_ms % 1000));
 }
 
-void print_duration(uint64_t duration_ms)
+void print_count(const struct job *job, const char *what, uint64_t count)
 {
-    static const struct {
-        uint64_t seconds;
-        char name;
-    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
-    uint64_t left = duration_ms / 1000 + (duration_ms % 1000 != 0);
-    if (left == 0)
-        fputs("0s", stdout);
-    for (size_t i = 0; i < HF_COUNT_OF(units); i++) {
-        if (left >= units[i].seconds)
-            printf("%" PRIu64 "%c", left / units[i].seconds, units[i].name);
-        left %= units[i].seconds;
-    }
+    if (job->json)
+        print_json(json_pack("{s:I}", what, (json_int_t)count), "\n");
+    else
+        printf("%" PRIu64 "\n", count);
 }
 
 enum hf_status confirm(const struct job *job, const char *what, enum hf_status status)

@@ -14,6 +14,10 @@ void set_bytes(json_t *object, const char *name, struct hf_slice bytes);
 
 json_t *json_of_version(struct hf_version version);
 
+void set_count(json_t *object, const char *name, uint64_t count);
+void set_setting(json_t *object, const char *name,
+                 uint64_t setting); /* null for 0, which is off. */
+
 /* Prints the value on one line, with `end` after it, and releases it. */
 void print_json(json_t *value, const char *end);
 
@@ -23,6 +27,10 @@ void print_key_line(struct hf_slice key);
 /* Prints users' text as one word of a line. UTF-8 that can be seen is printed as it is. Text that
  * has anything else, a space or '=', or is empty or "-", is quoted as a key is. */
 void print_word(struct hf_slice text);
+void append_word(struct hf_buffer *out, struct hf_slice text);
+
+/* Ends a line with users' text, as print_word() would, but quoting spaces only at its ends. */
+void print_rest_of_line(struct hf_slice text);
 
 /* Prints the bytes unchanged, and then a newline unless `raw`. */
 void print_value(struct hf_slice value, bool raw);
@@ -30,11 +38,11 @@ void print_value(struct hf_slice value, bool raw);
 /* Prints milliseconds since 1970 as in RFC 3339. */
 void print_time(uint64_t time_ms);
 
-/* Prints whole seconds, rounded up, as in "1h30m5s". */
-void print_duration(uint64_t duration_ms);
-
 /* Returns false unless `text` is standard, padded base64. */
 bool decode_base64(struct hf_slice text, struct hf_arena *arena, struct hf_slice *bytes);
+
+/* Prints the number, or with --json {"WHAT":number}. */
+void print_count(const struct job *job, const char *what, uint64_t count);
 
 /* With --json, prints {"WHAT":true} if `status` is HF_OK. Returns `status`. */
 enum hf_status confirm(const struct job *job, const char *what, enum hf_status status);

@@ -3,8 +3,29 @@
 #include <inttypes.h>
 
 #include "base/parse.h"
+#include "client/cli/encoding.h"
 
 #define HOUR_MS UINT64_C(3600000)
+
+const struct tool_option option_key_base64 = {"--key-base64", NULL,
+                                              "the key or prefix is given in base64"};
+
+enum hf_status read_key(struct job *job, size_t operand, struct hf_slice *key, struct hf_error *err)
+{
+    *key = hf_text(operand < job->operand_count ? job->operands[operand] : "");
+    if (has(job, &option_key_base64) && !decode_base64(*key, &job->arena, key))
+        return hf_fail(err, HF_INVALID, "the key is not base64: give it as --json prints it");
+    return HF_OK;
+}
+
+struct hf_slice *slices_of_operands(struct job *job, size_t first)
+{
+    struct hf_slice *slices =
+        hf_arena_alloc(&job->arena, (job->operand_count + 1) * sizeof(*slices));
+    for (size_t i = first; i < job->operand_count; i++)
+        slices[i - first] = hf_text(job->operands[i]);
+    return slices;
+}
 
 enum hf_status check_raw(const struct job *job, const struct tool_option *raw, struct hf_error *err)
 {
@@ -67,6 +88,37 @@ enum hf_status read_word(const struct job *job, const struct tool_option *option
         return HF_OK;
     *word = hf_slice_trim(hf_text(value_of(job, option)));
     return refuse_empty(option, *word, err);
+}
+
+static enum hf_status parse_setting(struct hf_slice text, enum setting_kind kind, uint64_t *setting,
+                                    struct hf_error *err)
+{
+    *setting = 0;
+    if (hf_slice_is_word(text, "off") || hf_slice_is_word(text, "none"))
+        return HF_OK;
+    switch (kind) {
+    case SETTING_SIZE: return hf_parse_size_slice(text, setting, err);
+    case SETTING_DURATION: return hf_parse_duration_slice(text, setting, err);
+    case SETTING_COUNT: break;
+    }
+    if (hf_parse_u64(text, setting) && *setting <= INT64_MAX)
+        return HF_OK;
+    return hf_fail(err, HF_INVALID, "'%.*s' is not a count: write it like 5 or 100000",
+                   (int)hf_min(text.size, 64), text.data);
+}
+
+enum hf_status read_setting(const struct job *job, const struct tool_option *option,
+                            enum setting_kind kind, uint64_t *setting, struct hf_error *err)
+{
+    if (!has(job, option))
+        return HF_OK;
+    if (parse_setting(hf_slice_trim(hf_text(value_of(job, option))), kind, setting, err) != HF_OK) {
+        hf_error_wrap(err, "%s", option->name);
+        return HF_INVALID;
+    }
+    if (*setting == 0)
+        *setting = HF_OFF;
+    return HF_OK;
 }
 
 enum hf_status read_version(const char *text, struct hf_version *version, struct hf_error *err)

@@ -6,6 +6,15 @@
 
 #define DAY_MS UINT64_C(86400000)
 
+extern const struct tool_option option_key_base64;
+
+/* An operand that names a key or a prefix, as --key-base64 says. One that is left out is empty. */
+enum hf_status read_key(struct job *job, size_t operand, struct hf_slice *key,
+                        struct hf_error *err);
+
+/* The operands from `first` on, in the job's arena. */
+struct hf_slice *slices_of_operands(struct job *job, size_t first);
+
 /* Refuses --raw with --json. */
 enum hf_status check_raw(const struct job *job, const struct tool_option *raw,
                          struct hf_error *err);
@@ -22,6 +31,16 @@ enum hf_status read_text(const struct job *job, const struct tool_option *option
 /* The same, without the white space around it. */
 enum hf_status read_word(const struct job *job, const struct tool_option *option,
                          struct hf_slice *word, struct hf_error *err);
+
+enum setting_kind {
+    SETTING_COUNT,
+    SETTING_SIZE,
+    SETTING_DURATION
+};
+
+/* One that the group stores: HF_OFF for 0, "off" or "none", and left alone if it is absent. */
+enum hf_status read_setting(const struct job *job, const struct tool_option *option,
+                            enum setting_kind kind, uint64_t *setting, struct hf_error *err);
 
 enum hf_status read_version(const char *text, struct hf_version *version, struct hf_error *err);
 enum hf_status read_delta(const char *text, int64_t *delta, struct hf_error *err);

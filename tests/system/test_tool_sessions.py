@@ -10,40 +10,10 @@ import subprocess
 import pytest
 
 from harness import PATIENCE_S, program, run_program, wait_until
+from harness.tool import AN_ID, Tool
 
 TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
-AN_ID = r"[0-9a-f]{48}"
 HOUR_MS = 3_600_000
-
-
-class Tool:
-    """Runs one family of commands, and checks what must hold of every run."""
-
-    def __init__(self, group, family):
-        self.group, self.family = group, family
-
-    def run(self, *words):
-        result = self.group.tool(self.family, *words)
-        assert len(result.stderr.splitlines()) == (result.returncode != 0), result.stderr
-        assert not re.search(AN_ID, result.stderr)
-        return result
-
-    def __call__(self, *words):
-        result = self.run(*words)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    def word(self, *words):
-        (word,) = self(*words).splitlines()
-        return word
-
-    def json(self, *words):
-        return json.loads(self.word(*words, "--json"))
-
-    def fails(self, *words):
-        result = self.run(*words)
-        assert result.stdout == ""
-        return result.returncode
 
 
 @pytest.fixture

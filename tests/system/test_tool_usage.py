@@ -7,12 +7,18 @@ import pytest
 
 from harness import ROOT, Port, program, run_program
 
-COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "status", "failover",
-            "failover-mode", "replication", "member", "check", "lost", "import", "bench"]
+COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "space", "limit",
+            "queue", "status", "failover", "failover-mode", "replication", "member", "check",
+            "lost", "import", "bench"]
 FAMILIES = {
     "session": ["create", "get", "set", "del", "incr", "save", "touch", "rotate", "end", "list",
                 "revoke", "end-all", "events", "lock", "extend-lock", "unlock"],
     "lock": ["acquire", "extend", "release", "check"],
+    "space": ["set", "list", "remove"],
+    "limit": ["take", "peek", "reset"],
+    "queue": ["put", "take", "ack", "nack", "extend", "peek", "stats", "config", "list", "redrive",
+              "purge", "delete"],
+    "member": ["list", "remove"],
 }
 ID = "0123456789abcdef" * 3
 
@@ -53,6 +59,15 @@ def test_every_command_has_help_and_the_manual_has_every_option(tool):
         assert result.stdout.startswith(f"Usage: holdfast {command} ") and f"`{command}" in manual
         for option in re.findall(r"^  (--[\w-]+)", result.stdout, re.MULTILINE):
             assert option in manual
+
+
+def test_an_option_takes_a_value_in_every_command_or_in_none(tool):
+    """Or it could not be told from an operand before the command is known."""
+    commands = [[name] for name in COMMANDS if name not in FAMILIES]
+    commands += [[family, member] for family, members in FAMILIES.items() for member in members]
+    options = {(name, bool(value)) for command in commands for name, value in re.findall(
+        r"^  (--[\w-]+)( \S)?", tool("help", *command).stdout, re.MULTILINE)}
+    assert len(options) == len(dict(options)) > 40
 
 
 def test_the_version_is_the_servers(tool):
@@ -120,6 +135,33 @@ def test_the_version_is_the_servers(tool):
     (["lock", "acquire", "n", "--lease", "25h"], "1ms to 24h"),
     (["lock", "acquire", "n", "--wait", "2h"], "--wait"),
     (["lock", "release", "n", str(2 ** 63)], "not a token"),
+    (["--lease", "0", "lock", "acquire", "n"], "--lease is out of range"),
+    (["space", "set", "cache:*"], "no pattern"),
+    (["space", "set", "c", "--max-data", "lots"], "--max-data: 'lots' is not a size: write it like"),
+    (["space", "set", "c", "--max-data", "-1"], "not a size"),
+    (["space", "set", "c", "--evict", "oldest"], "lru, lfu, random or none"),
+    (["space", "set", "c", "--slack", "60"], "--slack: '60' is not a duration"),
+    (["limit", "take", "k"], "like --rate 10/s"),
+    (["limit", "take", "k", "--rate"], "write --rate RATE"),
+    (["limit", "take", "k", "--rate", "10"], "--rate: '10' is not a rate: write it like 10/s"),
+    (["limit", "take", "k", "--rate", "0/s"], "10/s"),
+    (["limit", "take", "k", "--rate", "1/s", "--cost", "-1"], "25MB"),
+    (["limit", "take", "k", "--rate", "1/s", "--burst", "5"], "--burst needs --smooth"),
+    (["limit", "take", "k", "--rate", "1/s", "--smooth", "--burst", "0"], "at least 1"),
+    (["limit", "take", "k", "--rate", "1/s", "--rate", "9/m"], "--rate is given twice"),
+    (["limit", "take", "a", "b", "--rate", "1/s"], "limit 1: --rate is missing"),
+    (["limit", "take", "a", "--rate", "1/s", "b", "--rate", "1/x"], "limit 2: --rate: '1/x'"),
+    (["queue", "put", "q"], "--stdin or --lines"),
+    (["queue", "put", "q", "body", "--lines"], "from one place"),
+    (["queue", "put", "q", "body", "--delay", "10"], "30s"),
+    (["queue", "put", "q", "body", "--delay", "367d"], "0ms to 366d"),
+    (["queue", "take", "q", "--lease", "0"], "1ms to 24h"),
+    (["queue", "take", "q", "--count", "1001"], "1 to 1000"),
+    (["queue", "take", "q", "--count", "2", "--raw"], "one body"),
+    (["queue", "ack", "q"], "queue ack NAME RECEIPT"),
+    (["queue", "extend", "q", "r", "--lease", "soon"], "not a duration"),
+    (["queue", "config", "q", "--max-attempts", "many"], "like 5"),
+    (["bench", "--rate"], "write --rate N"),
     # An id in the wrong place is not repeated.
     ([ID], "unknown command '***'"),
     (["session", ID, "get"], "unknown command 'session ***'"),
@@ -137,7 +179,9 @@ def test_wrong_usage_is_one_line_and_status_2(tool, words, cause):
     ["get", "k"], ["del", "k"], ["scan", "--json"], ["status"], ["session", "create"],
     ["session", "get", ID], ["session", "get", "malformed"], ["session", "rotate", ID],
     ["session", "end", ID], ["session", "list", "--user", "u", "--json"],
-    ["session", "events", "--json"], ["lock", "acquire", "n"]])
+    ["session", "events", "--json"], ["lock", "acquire", "n"], ["space", "remove", "p"],
+    ["limit", "take", "k", "--rate", "1/s", "--json"], ["queue", "take", "q"],
+    ["queue", "ack", "q", "r", "--json"], ["queue", "list"]])
 def test_an_outage_is_a_failure_and_never_not_found(tool, words):
     assert_fails(tool(*words), 3, "Connection refused")
 
@@ -153,9 +197,11 @@ def test_what_is_past_a_limit_is_refused_without_a_member(tool, words, limit):
     assert_fails(tool(*words), 3, f"at most {limit}")
 
 
-def test_endless_input_is_refused(tool):
+@pytest.mark.parametrize("words", [
+    ["set", "k", "--stdin"], ["queue", "put", "q", "--stdin"], ["queue", "put", "q", "--lines"]])
+def test_endless_input_is_refused(tool, words):
     with open("/dev/zero", "rb") as endless:
-        assert_fails(tool("set", "k", "--stdin", stdin=endless), 3, "too large")
+        assert_fails(tool(*words, stdin=endless), 3, "too large")
 
 
 def test_output_that_cannot_be_written_is_a_failure():

@@ -7,6 +7,9 @@ extern const struct command get_command, set_command, del_command, incr_command,
     scan_command;
 extern const struct command session_command;
 extern const struct command lock_command;
+extern const struct command space_command;
+extern const struct command limit_command;
+extern const struct command queue_command;
 extern const struct command status_command, failover_command, failover_mode_command,
     replication_command, member_command;
 extern const struct command check_command;

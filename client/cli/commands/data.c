@@ -21,8 +21,6 @@ static const struct tool_option option_if_version = {"--if-version", "VERSION",
 static const struct tool_option option_stdin = {
     "--stdin", NULL, "take the value from standard input, byte for byte"};
 static const struct tool_option option_raw = {"--raw", NULL, "add no newline to the value"};
-static const struct tool_option option_key_base64 = {"--key-base64", NULL,
-                                                     "the key or prefix is given in base64"};
 
 static enum hf_status read_ttl(const struct job *job, struct hf_write_options *write,
                                struct hf_error *err)
@@ -65,15 +63,6 @@ static enum hf_status read_write_options(const struct job *job, struct hf_write_
     return status == HF_OK ? read_condition(job, write, err) : status;
 }
 
-/* Or the prefix, which may be left out. */
-static enum hf_status read_key(struct job *job, struct hf_slice *key, struct hf_error *err)
-{
-    *key = hf_text(job->operand_count > 0 ? job->operands[0] : "");
-    if (has(job, &option_key_base64) && !decode_base64(*key, &job->arena, key))
-        return hf_fail(err, HF_INVALID, "the key is not base64: give it as --json prints it");
-    return HF_OK;
-}
-
 static json_t *object_for_key(struct hf_slice key)
 {
     json_t *object = json_object();
@@ -96,7 +85,7 @@ static json_t *json_of_ttl(int64_t ttl_ms)
 static enum hf_status run_get(struct job *job, struct hf_error *err)
 {
     struct hf_slice key;
-    if (check_raw(job, &option_raw, err) != HF_OK || read_key(job, &key, err) != HF_OK)
+    if (check_raw(job, &option_raw, err) != HF_OK || read_key(job, 0, &key, err) != HF_OK)
         return HF_INVALID;
 
     struct hf_record *record;
@@ -136,7 +125,7 @@ static enum hf_status run_set(struct job *job, struct hf_error *err)
                        "`holdfast set KEY --stdin`");
     struct hf_slice key;
     struct hf_write_options write;
-    if (read_key(job, &key, err) != HF_OK || read_write_options(job, &write, err) != HF_OK)
+    if (read_key(job, 0, &key, err) != HF_OK || read_write_options(job, &write, err) != HF_OK)
         return HF_INVALID;
     struct hf_slice value = hf_text(has_value ? job->operands[1] : "");
     enum hf_status status =
@@ -168,7 +157,7 @@ static enum hf_status run_del(struct job *job, struct hf_error *err)
 {
     struct hf_slice key;
     struct hf_write_options write;
-    if (read_key(job, &key, err) != HF_OK || read_write_options(job, &write, err) != HF_OK)
+    if (read_key(job, 0, &key, err) != HF_OK || read_write_options(job, &write, err) != HF_OK)
         return HF_INVALID;
 
     enum hf_status status = hf_delete(use_client(job), key, &write, err);
@@ -194,7 +183,7 @@ static enum hf_status run_incr(struct job *job, struct hf_error *err)
     struct hf_slice key;
     struct hf_write_options write;
     if (read_delta(job->operand_count == 2 ? job->operands[1] : "1", &delta, err) != HF_OK ||
-        read_key(job, &key, err) != HF_OK || read_write_options(job, &write, err) != HF_OK)
+        read_key(job, 0, &key, err) != HF_OK || read_write_options(job, &write, err) != HF_OK)
         return HF_INVALID;
 
     int64_t sum;
@@ -223,7 +212,7 @@ const struct command incr_command = {
 static enum hf_status run_ttl(struct job *job, struct hf_error *err)
 {
     struct hf_slice key;
-    if (read_key(job, &key, err) != HF_OK)
+    if (read_key(job, 0, &key, err) != HF_OK)
         return HF_INVALID;
 
     int64_t ttl_ms;
@@ -267,7 +256,7 @@ static void print_page(const struct hf_key_page *page, bool json, uint64_t *prin
 static enum hf_status run_scan(struct job *job, struct hf_error *err)
 {
     struct hf_slice prefix;
-    if (read_key(job, &prefix, err) != HF_OK)
+    if (read_key(job, 0, &prefix, err) != HF_OK)
         return HF_INVALID;
 
     struct hf_key_page *page = NULL;

@@ -67,6 +67,18 @@ json_t *json_of_members(const struct hf_group_report *report)
     return members;
 }
 
+static json_t *json_of_load(const struct hf_group_report *report)
+{
+    json_t *load = json_pack("{s:b}", "shedding", report->shedding);
+    set_count(load, "wait_us", report->wait_us);
+    set_count(load, "shed", report->shed_count);
+    set_count(load, "shed_cache", report->shed_cache_count);
+    set_count(load, "overdue", report->overdue_count);
+    set_count(load, "client_memory", report->client_memory);
+    set_count(load, "evicted_clients", report->evicted_client_count);
+    return load;
+}
+
 void print_report_json(const struct hf_group_report *report)
 {
     json_t *object = json_object();
@@ -89,6 +101,7 @@ void print_report_json(const struct hf_group_report *report)
     json_object_set_new(object, "data_limit",
                         report->data_limit == 0 ? json_null()
                                                 : json_integer((json_int_t)report->data_limit));
+    json_object_set_new(object, "load", json_of_load(report));
     print_json(object, "\n");
 }
 
@@ -135,6 +148,19 @@ static void print_conditions(const struct hf_group_report *report)
     }
 }
 
+static void print_load(const struct hf_group_report *report)
+{
+    printf("load         requests wait %.1f ms on %s%s\n", (double)report->wait_us / 1000,
+           report->answered_by, report->shedding ? ", which is shedding" : "");
+    if (report->shed_count > 0 || report->overdue_count > 0)
+        printf("shed         %" PRIu64 " requests (%" PRIu64 " for a cache), and %" PRIu64
+               " past their deadline\n",
+               report->shed_count, report->shed_cache_count, report->overdue_count);
+    if (report->evicted_client_count > 0)
+        printf("closed       %" PRIu64 " connections, for --max-client-memory\n",
+               report->evicted_client_count);
+}
+
 void print_report_text(const struct hf_group_report *report)
 {
     printf("group        %s\n", report->group);
@@ -151,6 +177,7 @@ void print_report_text(const struct hf_group_report *report)
         printf(" of %" PRIu64 " (%.0f%%)", report->data_limit,
                100 * (double)report->data_size / (double)report->data_limit);
     putchar('\n');
+    print_load(report);
     if (!report->from_primary)
         printf("as seen by   %s (%s)\n", report->answered_by,
                report->primary == NULL ? "there is no primary" : "the primary did not answer");

@@ -8,6 +8,7 @@
 #include "client/cli/encoding.h"
 #include "client/cli/readers.h"
 #include "client/cli/stop.h"
+#include "client/cli/units.h"
 #include "client/import/import.h"
 
 static const struct tool_option option_follow = {"--follow", NULL,
@@ -157,9 +158,7 @@ static void print_report(const struct display *display, const char *event, const
     if (tally->keys_before > 0)
         printf("keys that holdfast had before: %" PRIu64 "; those that the source lacks stay\n",
                tally->keys_before);
-    printf("%s after ", title);
-    print_duration(elapsed_ms);
-    fputs(": ", stdout);
+    printf("%s after %s: ", title, format_seconds(elapsed_ms).text);
     print_counts(stdout, tally);
     putchar('\n');
 }

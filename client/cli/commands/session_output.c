@@ -1,6 +1,7 @@
 #include "client/cli/commands/session_output.h"
 
 #include "client/cli/encoding.h"
+#include "client/cli/units.h"
 
 void set_user(json_t *object, struct hf_slice user)
 {
@@ -74,11 +75,8 @@ void print_session(const struct hf_session *session)
     print_user(session->user);
     printf("\nversion  %s\ncreated  ", version);
     print_time(session->created_ms);
-    fputs("\nexpires  in ", stdout);
-    print_duration(session->ttl_ms);
-    fputs(" if unused, and in ", stdout);
-    print_duration(session->absolute_ttl_ms);
-    puts(" at the latest");
+    printf("\nexpires  in %s if unused, and in %s at the latest\n",
+           format_seconds(session->ttl_ms).text, format_seconds(session->absolute_ttl_ms).text);
     if (session->rotated)
         puts("rotated  this id works only until its grace period ends");
 
@@ -94,8 +92,7 @@ void print_session_line(const struct hf_session *session)
 {
     printf("%s  ", session->handle);
     print_time(session->created_ms);
-    fputs("  ", stdout);
-    print_duration(session->ttl_ms);
+    printf("  %s", format_seconds(session->ttl_ms).text);
     for (size_t i = 0; i < session->field_count; i++) {
         fputs("  ", stdout);
         print_pair(&session->fields[i]);

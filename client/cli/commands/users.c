@@ -1,6 +1,4 @@
 /* The commands on a user's sessions. */
-#include <inttypes.h>
-
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/session_output.h"
 #include "client/cli/commands/sessions.h"
@@ -29,14 +27,9 @@ static enum hf_status run_session_list(struct job *job, struct hf_error *err)
     if (read_text(job, &option_user, &user, err) != HF_OK)
         return HF_INVALID;
 
-    size_t name_count = job->operand_count;
-    struct hf_slice *names = hf_arena_alloc(&job->arena, (name_count + 1) * sizeof(*names));
-    for (size_t i = 0; i < name_count; i++)
-        names[i] = hf_text(job->operands[i]);
-
     struct hf_session_list *list;
-    enum hf_status status =
-        hf_session_list(use_client(job), user, names, name_count, NULL, &list, err);
+    enum hf_status status = hf_session_list(use_client(job), user, slices_of_operands(job, 0),
+                                            job->operand_count, NULL, &list, err);
     if (status == HF_OK)
         print_list(list, job->json);
     hf_session_list_free(list);
@@ -87,13 +80,9 @@ static enum hf_status run_session_end_all(struct job *job, struct hf_error *err)
 
     uint64_t ended;
     enum hf_status status = hf_session_end_all(use_client(job), user, spared, NULL, &ended, err);
-    if (status != HF_OK)
-        return status;
-    if (job->json)
-        print_json(json_pack("{s:I}", "ended", (json_int_t)ended), "\n");
-    else
-        printf("%" PRIu64 "\n", ended);
-    return HF_OK;
+    if (status == HF_OK)
+        print_count(job, "ended", ended);
+    return status;
 }
 
 const struct command session_end_all_command = {
