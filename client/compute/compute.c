@@ -24,6 +24,8 @@
 
 #define DEFAULT_LEASE_MS 10000
 #define DEFAULT_LEASES_WAITED 3
+/* A longer wait is several, so that an outage is noticed, and other calls get the connection. */
+#define LONGEST_CLAIM_MS 1000
 #define LOCK_PREFIX "compute:"
 
 _Static_assert(sizeof(struct hf_compute_options) == 48, "no padding");
@@ -216,6 +218,7 @@ static enum hf_turn do_without_lease(struct hf_computation *self)
 /* ---- Reading and claiming ---- */
 
 static stage after_claim;
+static stage after_wait;
 static stage after_second_read;
 
 static enum hf_status decode_claim(struct hf_op *op, struct hf_reply *reply, struct hf_error *err)
@@ -243,14 +246,14 @@ static enum hf_turn claim(struct hf_computation *self, uint64_t wait_ms)
     hf_op_add_u64(part, self->stale != NULL ? self->options.stale_ms : 0);
     hf_op_add_text(part, self->lock);
     hf_op_add_u64(part, self->options.lease_ms);
-    return run(self, part, after_claim);
+    return run(self, part, wait_ms > 0 ? after_wait : after_claim);
 }
 
 static enum hf_turn wait_in_line(struct hf_computation *self)
 {
     uint64_t now_us = hf_clock_us();
     if (now_us + HF_US_PER_MS <= self->wait_ends_us)
-        return claim(self, (self->wait_ends_us - now_us) / HF_US_PER_MS);
+        return claim(self, hf_min((self->wait_ends_us - now_us) / HF_US_PER_MS, LONGEST_CLAIM_MS));
     return end(self, hf_fail(&self->series->err, HF_CONFLICT,
                              "other callers were still computing the value after %" PRIu64
                              " ms: raise wait_ms, or allow a stale value",
@@ -270,6 +273,14 @@ static enum hf_turn after_claim(struct hf_computation *self)
         return compute(self);
     const struct hf_call_options past_cache = {.size = sizeof(past_cache), .skip_cache = 1};
     return run(self, hf_get_op(self->key, &past_cache, &self->read), after_second_read);
+}
+
+/* That no connection was free to wait on is no reason to compute without a lease. */
+static enum hf_turn after_wait(struct hf_computation *self)
+{
+    return self->series->status == HF_UNAVAILABLE && !self->series->is_cancelled
+               ? claim(self, 0)
+               : after_claim(self);
 }
 
 static bool is_stale(const struct hf_computation *self, const struct hf_record *record)

@@ -11,6 +11,7 @@ from harness import BUILD, PATIENCE_S, ROOT, wait_until
 SOURCES = ROOT / "tests/client/services"
 LIVE_TESTS = re.findall(r"cmocka_unit_test_prestate\((\w+)", (SOURCES / "live.c").read_text())
 KILLING_TEST = "a_killed_primary_repeats_no_put_take_or_grant"
+SPECIAL_TESTS = (KILLING_TEST, "flood", "stampede")
 WAYS = ["blocking", "async"]
 WAITING_CONNECTIONS = 64
 
@@ -50,11 +51,16 @@ def test_no_call_is_left_out():
 @pytest.mark.parametrize("way", WAYS)
 def test_every_call_and_then_a_killed_primary(group, way):
     primary = group.primary()
-    for test in [*(name for name in LIVE_TESTS if name not in (KILLING_TEST, "stampede")),
-                 KILLING_TEST]:
+    for test in [*(name for name in LIVE_TESTS if name not in SPECIAL_TESTS), KILLING_TEST]:
         with started(test, way, group) as process:
             finish(process, test)
     assert primary.wait_exit() == -9
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_calls_that_are_shed_come_back_and_apply_once(make_group, way):
+    with started("flood", way, make_group(1, shed_target="2ms")) as process:
+        finish(process, "flood")
 
 
 @pytest.mark.parametrize("primary_dies", [False, True], ids=["calm", "failover"])

@@ -126,9 +126,11 @@ int main(int argc, char **argv)
         cmocka_unit_test_prestate(a_computer_that_dies_is_replaced, &caller),
         cmocka_unit_test_prestate(a_slow_computer_overwrites_nothing, &caller),
         cmocka_unit_test_prestate(a_plain_write_beats_a_computation, &caller),
+        cmocka_unit_test_prestate(a_waiter_without_a_connection_does_not_compute, &caller),
         cmocka_unit_test_prestate(a_value_that_does_not_fit_is_still_given, &caller),
         cmocka_unit_test_prestate(a_killed_primary_repeats_no_put_take_or_grant, &caller),
         cmocka_unit_test_prestate(stampede, &caller),
+        cmocka_unit_test_prestate(flood, &caller),
     };
     cmocka_set_test_filter(argv[1]);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,8 +12,12 @@ void a_failed_computation_passes_the_turn_on(void **state);
 void a_computer_that_dies_is_replaced(void **state);
 void a_slow_computer_overwrites_nothing(void **state);
 void a_plain_write_beats_a_computation(void **state);
+void a_waiter_without_a_connection_does_not_compute(void **state);
 void a_value_that_does_not_fit_is_still_given(void **state);
 void stampede(void **state);
+
+/* live_flood.c */
+void flood(void **state);
 
 /* live_queues.c */
 void a_message_is_delivered_until_it_is_acknowledged(void **state);

@@ -219,6 +219,49 @@ void a_plain_write_beats_a_computation(void **state)
     assert_missing(caller, key);
 }
 
+static void ignore(void *context, enum hf_status status, const struct hf_error *err)
+{
+    (void)context, (void)status, (void)err;
+}
+
+static void note_and_cancel(void *context, enum hf_status status, const struct hf_error *err)
+{
+    (void)err;
+    assert_int_equal(status, HF_CONFLICT);
+    hf_op_cancel(context);
+}
+
+static void wait_behind_a_worker(struct caller *other, struct hf_slice key)
+{
+    struct hf_error err;
+    char address[HF_ADDRESS_TEXT_SIZE];
+    assert_true(hf_client_primary(other->client, address));
+    struct hf_client *client;
+    assert_ok(hf_client_open(address, OPTIONS(hf_client_options, .connections = 1), &client, &err));
+    struct caller caller;
+    caller_open(&caller, &(struct group){.asynchronous = true}, client);
+
+    struct hf_messages *messages;
+    struct hf_op *take =
+        hf_queue_take_op(key, OPTIONS(hf_take_options, .wait_ms = HOUR_MS), &messages);
+    assert_ok(hf_op_start(caller.async, take, ignore, NULL, &err));
+    struct recipe recipe = MAKES("unwanted");
+    struct hf_cached *cached;
+    struct hf_op *waiter = hf_get_or_compute_op(
+        key, cook, &recipe, COMPUTE(.timeout_ms = 700, .wait_ms = 200), &cached);
+    assert_ok(hf_op_start(caller.async, waiter, note_and_cancel, take, &err));
+    uv_run(&caller.loop, UV_RUN_DEFAULT);
+    assert_int_equal(recipe.runs, 0);
+    caller_close(&caller);
+    hf_client_close(client);
+}
+
+void a_waiter_without_a_connection_does_not_compute(void **state)
+{
+    assert_gives(*state, hf_text("crowded"), MAKES("new", wait_behind_a_worker), RENEWING,
+                 COMPUTED("new", HF_OK));
+}
+
 void a_value_that_does_not_fit_is_still_given(void **state)
 {
     struct caller *caller = *state;
