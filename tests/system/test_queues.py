@@ -57,6 +57,10 @@ def test_a_stock_client_puts_in_a_transaction_all_or_nothing(group):
     with pytest.raises(redis.ResponseError, match="^CONFLICT the receipt is stale"):
         client.execute_command("QUEUE.ACK", "orders", receipt)
 
+    last_index = group.primary().resp().call("HF.SET", "mark", "").split(b".")[1]
+    assert client.execute_command("QUEUE.TAKE", "orders") == []
+    assert int(client.execute_command("HF.SET", "mark", "").split(b".")[1]) == int(last_index) + 1
+
 
 def test_a_checkout_batch_writes_no_session_id_to_any_file(group):
     app = App(group.secondaries()[0])

@@ -59,6 +59,7 @@ hf_handler hf_run_queue_putmany;
 
 /* take.c */
 hf_handler hf_run_queue_take;
+hf_handler hf_run_queue_take_none;
 hf_handler hf_run_queue_peek;
 hf_handler hf_run_queue_ack;
 hf_handler hf_run_queue_ackmany;

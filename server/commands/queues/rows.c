@@ -3,6 +3,9 @@
 #include "server/commands/queues/queue_call.h"
 
 /* clang-format off */
+static const struct hf_command empty_take =
+    {"queue.take", -2, HF_ACCESS_READ, hf_run_queue_take_none, NO_KEYS};
+
 static const struct hf_command rows[] = {
     {"queue.ack", 3, HF_ACCESS_WRITE, hf_run_queue_ack, NO_KEYS, .fails_whole = true,
         ABOUT(QUEUES, "name receipt", "Removes a message whose work is done.")},
@@ -33,6 +36,7 @@ static const struct hf_command rows[] = {
     {"queue.stats", 2, HF_ACCESS_READ, hf_run_queue_stats, NO_KEYS,
         ABOUT(QUEUES, "name", "How many messages are ready, delayed, leased and dead.")},
     {"queue.take", -2, HF_ACCESS_WRITE, hf_run_queue_take, NO_KEYS, .may_wait = true,
+        .declined = &empty_take,
         ABOUT(QUEUES, "name [COUNT count] [LEASE ms] [WAIT ms]", "Leases the next messages.")},
 };
 /* clang-format on */

@@ -112,6 +112,13 @@ void hf_run_queue_take(struct hf_call *call)
                                       .is_shared = true};
     free(haul.at);
     hf_call_close_queue(call, &queue);
+    /* Polling writes nothing. The end of a wait is kept, to end its other copies too. */
+    call->has_declined = haul.count == 0 && take.wait_ms == 0 && !hf_call_failed(call);
+}
+
+void hf_run_queue_take_none(struct hf_call *call)
+{
+    hf_reply_array(call->reply, 0);
 }
 
 /* Pops the messages as a take would, and undoes that. */
