@@ -4,7 +4,8 @@ target_compile_options(world_server_main PRIVATE -include ${CMAKE_CURRENT_SOURCE
 target_link_libraries(world_server_main PUBLIC $<TARGET_PROPERTY:holdfast-server,LINK_LIBRARIES>)
 
 add_executable(holdfast-world
-  client.c connection.c faults.c history.c main.c members.c operator.c run.c totals.c watch.c
+  client.c connection.c faults.c history.c main.c members.c operator.c orders.c run.c totals.c
+  watch.c workers.c
   os/disk.c os/fiber.c os/files.c os/heap.c os/listings.c os/lmdb.c os/loop.c os/machine.c os/network.c os/os.c os/real_only.c
   os/pool.c os/tcp.c os/threads.c)
 set_target_properties(holdfast-world PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

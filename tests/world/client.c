@@ -12,7 +12,6 @@
 enum {
     DEPTH_LIMIT = 4,
     ATTEMPT_LIMIT = 6,
-    WORD_LIMIT = 24,
     BALLAST_LIMIT = 12000
 };
 
@@ -226,17 +225,6 @@ static void put_text(const struct slot *slot, struct hf_buffer *out)
     }
 }
 
-static size_t split(struct hf_slice text, ProtobufCBinaryData words[WORD_LIMIT])
-{
-    size_t word_count = 0;
-    for (const char *space; (space = memchr(text.data, ' ', text.size)) != NULL;) {
-        words[word_count++] = hf_field_of(hf_slice_of(text.data, space - text.data));
-        text = hf_slice_skip(text, space + 1 - text.data);
-    }
-    words[word_count++] = hf_field_of(text);
-    return word_count;
-}
-
 static void send_attempt(struct client *client, struct slot *slot)
 {
     const struct operation *operation = slot->operation;
@@ -262,7 +250,7 @@ static void send_attempt(struct client *client, struct slot *slot)
     tag.expires_ms = slot->expires_ms;
     Hf__Command command = HF__COMMAND__INIT;
     command.words = words;
-    command.n_words = split(hf_buffer_view(&text), words);
+    command.n_words = split_words(hf_buffer_view(&text), words);
     command.tag = operation->kind != OPERATION_READ ? &tag : NULL;
     command.max_age_ms = operation->max_age_ms;
     connection_put_command(client->connection, &command);

@@ -166,6 +166,17 @@ void connection_close(struct connection *connection)
     hf_arena_free(&connection->arena);
 }
 
+size_t split_words(struct hf_slice text, ProtobufCBinaryData words[WORD_LIMIT])
+{
+    size_t word_count = 0;
+    for (const char *space; (space = memchr(text.data, ' ', text.size)) != NULL;) {
+        words[word_count++] = hf_field_of(hf_slice_of(text.data, space - text.data));
+        text = hf_slice_skip(text, space + 1 - text.data);
+    }
+    words[word_count++] = hf_field_of(text);
+    return word_count;
+}
+
 void connection_put_request(struct connection *connection, Hf__Request *request)
 {
     request->id = ++connection->sent_count;

@@ -8,7 +8,7 @@
 struct reply {
     enum hf_status status;
     struct hf_slice message;
-    struct hf_slice strings[2]; /* The first bulk strings. */
+    struct hf_slice strings[3]; /* The first bulk strings. */
     size_t string_count;
     uint64_t integer; /* The last. */
     uint64_t time_ms; /* Group time, if a tag was out of date. */
@@ -24,6 +24,13 @@ struct connection *connection_open(const struct member *member, bool native,
 
 /* No event follows. May be called from one. */
 void connection_close(struct connection *connection);
+
+enum {
+    WORD_LIMIT = 24
+};
+
+/* Spaces divide the words, which borrow from `text`. Returns how many there are. */
+size_t split_words(struct hf_slice text, ProtobufCBinaryData words[WORD_LIMIT]);
 
 /* Both only queue. A RESP connection sends a command's words alone. */
 void connection_put_command(struct connection *connection, Hf__Command *command);

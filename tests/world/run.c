@@ -9,10 +9,15 @@
 #include "members.h"
 #include "operator.h"
 #include "watch.h"
+#include "workers.h"
 
 /* Faults that are under way run their course, for 3 s at most, within this. */
 #define RECOVERY_US (10 * SECONDS)
 #define LOOK_EVERY_US (5 * MS)
+
+enum {
+    WORKERS_ONE_IN = 4 /* Seeds. */
+};
 
 static struct plan choose_plan(void)
 {
@@ -93,6 +98,10 @@ static const struct contents *recover(struct world *world)
         shut_down_untold(world);
         be_patient(world, "a client still waits", "");
     }
+    while (!workers_are_done(world)) {
+        shut_down_untold(world);
+        be_patient(world, "an order is yet to be delivered", "");
+    }
     const struct contents *final;
     while ((final = watch_final_contents(world)) == NULL)
         be_patient(world, "some member lacks its seat or part of the log", "");
@@ -116,6 +125,8 @@ struct totals run_seed(uint64_t seed, FILE *trace)
     FOR_EACH_MEMBER (member, world)
         member_start(member);
     clients_start(world);
+    if (seed % WORKERS_ONE_IN == 0)
+        workers_start(world);
     faults_begin(world);
     operator_start(world);
     while (os.now_us < world->plan.faults_until_us)

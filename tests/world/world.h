@@ -92,6 +92,7 @@ struct world {
     struct member members[MACHINE_LIMIT];
     size_t member_count;
     struct client *clients[CLIENT_LIMIT];
+    struct workers *workers; /* NULL in most runs. */
     struct history *history;
     struct timer next_fault;
     bool calm;       /* The faults have ended. */
