@@ -19,7 +19,7 @@ struct hf_lost_write {
     uint64_t time_ms;
     uint64_t deadline_ms;      /* Or 0. */
     bool is_certain;           /* It is known to have been acknowledged, and to be lost. */
-    struct hf_slice database;  /* "0" to "15", "session" or "lock"; empty if it is not known. */
+    struct hf_slice database;  /* "0" to "15", "session", "queue"...; empty if it is not known. */
     struct hf_slice operation; /* "set", "logout"... */
     struct hf_slice key;       /* Or a session's handle, or a lock's name. */
     struct hf_slice user;      /* Of a session. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "server/commands/describe.h"
 #include "server/queues/describe.h"
 #include "server/sessions/describe.h"
 #include "server/storage/packed.h"
@@ -110,10 +111,16 @@ static void add_queue(struct hf_losses *losses, unsigned shelf, const struct hf_
 static void add_shelved(struct hf_losses *losses, unsigned shelf, const struct hf_effect *effect,
                         struct hf_lost_write write)
 {
-    if (shelf == HF_SHELF_QUEUES || shelf == HF_SHELF_DELIVERIES)
+    struct hf_buffer *room = &losses->room;
+    if (shelf == HF_SHELF_QUEUES || shelf == HF_SHELF_DELIVERIES) {
         add_queue(losses, shelf, effect, write);
-    else if (hf_sessions_describe(shelf, effect, &write, &losses->room))
+    } else if (shelf == HF_SHELF_SPACES || shelf == HF_SHELF_TOMBSTONES) {
+        for (size_t line = 0; hf_spaces_describe(shelf, effect, line, &write, room); line++)
+            add(losses, &write);
+    } else if (shelf == HF_SHELF_LIMITS ? hf_limits_describe(effect, &write)
+                                        : hf_sessions_describe(shelf, effect, &write, room)) {
         add(losses, &write);
+    }
 }
 
 static void add_effect(struct hf_losses *losses, const struct hf_effect *effect,

@@ -162,6 +162,7 @@ void fixture_commit(struct fixture *fixture, struct hf_txn *txn)
     struct hf_change change = {.position = next_position(fixture),
                                .time_ms = fixture->now_ms,
                                .effects = hf_txn_effects(txn)};
+    fixture->effects = change.effects;
     if (change.effects.size > 0) {
         assert_int_equal(hf_store_apply(fixture->store, &change, NULL), HF_OK);
         fixture->last = change.position;

@@ -30,6 +30,7 @@ struct fixture {
 
     enum hf_status status;  /* Of the last reply. */
     struct hf_hope hope;    /* What came with it. */
+    struct hf_slice effects; /* What it changed, until the next transaction. */
     struct hf_buffer reply; /* Its values as text, parted by spaces; see run(). */
 };
 

@@ -90,4 +90,8 @@ MUTATIONS = [
              "if (false && recall_from(item.value, tag, reply))"),
     Mutation("token-without-epoch", "A fencing token is never issued twice",
              "server/sessions/locks.c", "hf_txn_position(txn).epoch << TOKEN_EPOCH_SHIFT", "1"),
+    Mutation("any-receipt", "A stale receipt is refused",
+             "server/queues/leases.c", " && lease->receipt.token == receipt.token;", ";"),
+    Mutation("receipt-without-entry", "A receipt is never issued twice",
+             "server/queues/leases.c", "{position.epoch, position.index,", "{0 * position.epoch,"),
 ]

@@ -108,6 +108,10 @@ def test_a_backlog_and_its_leases_survive_a_refill_and_a_restart(make_group):
     held = client.call("QUEUE.TAKE", "q", "COUNT", 1000, "LEASE", 10 * MINUTE_MS)
     client.call("QUEUE.PUT", "gone", "x", "DELAY", MINUTE_MS)
     client.call("QUEUE.DELETE", "gone")
+    # The checks below meet the other shelves too.
+    for words in [("SPACE.SET", "s:", "FINAL-DELETE", "1h"), ("SET", "s:1", "v"), ("DEL", "s:1"),
+                  ("LIMIT.TAKE", "ann", "10/h")]:
+        client.call(*words)
     heir = group.secondaries()[0]
     heir.kill()
     heir.wipe()

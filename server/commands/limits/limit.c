@@ -3,6 +3,7 @@
 #include "server/commands/limits/limit.h"
 
 #include "base/parse.h"
+#include "server/commands/describe.h"
 
 enum {
     FORMAT = 1,
@@ -116,4 +117,14 @@ bool hf_limit_forget(struct hf_call *call, const struct hf_limit *limit)
 {
     struct name room;
     return hf_txn_delete(call->txn, HF_SHELF_LIMITS, name_of(limit, &room));
+}
+
+bool hf_limits_describe(const struct hf_effect *effect, struct hf_lost_write *write)
+{
+    if (effect->key.size < NAME_HEAD_SIZE)
+        return false;
+    write->database = HF_LITERAL("limit");
+    write->operation = hf_slice_of_text(effect->kind == HF_EFFECT_DELETE ? "reset" : "take");
+    write->key = hf_slice_skip(effect->key, NAME_HEAD_SIZE);
+    return true;
 }

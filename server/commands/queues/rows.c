@@ -8,8 +8,9 @@ static const struct hf_command empty_take =
 
 static const struct hf_command rows[] = {
     {"queue.ack", 3, HF_ACCESS_WRITE, hf_run_queue_ack, NO_KEYS, .fails_whole = true,
+        .never_shed = true,
         ABOUT(QUEUES, "name receipt", "Removes a message whose work is done.")},
-    {"queue.ackmany", -3, HF_ACCESS_WRITE, hf_run_queue_ackmany, NO_KEYS,
+    {"queue.ackmany", -3, HF_ACCESS_WRITE, hf_run_queue_ackmany, NO_KEYS, .never_shed = true,
         ABOUT(QUEUES, "name receipt [receipt ...]",
               "Removes several messages, and says which receipts were stale.")},
     {"queue.config", -2, HF_ACCESS_WRITE, hf_run_queue_config, NO_KEYS,
@@ -18,10 +19,12 @@ static const struct hf_command rows[] = {
     {"queue.delete", 2, HF_ACCESS_WRITE, hf_run_queue_delete, NO_KEYS,
         ABOUT(QUEUES, "name", "Removes a queue, with its dead letters and settings.")},
     {"queue.extend", 4, HF_ACCESS_WRITE, hf_run_queue_extend, NO_KEYS, .fails_whole = true,
+        .never_shed = true,
         ABOUT(QUEUES, "name receipt lease-ms", "Renews a message's lease.")},
     {"queue.list", -1, HF_ACCESS_READ, hf_run_queue_list, NO_KEYS,
         ABOUT(QUEUES, "[prefix]", "The names of the queues.")},
     {"queue.nack", -3, HF_ACCESS_WRITE, hf_run_queue_nack, NO_KEYS, .fails_whole = true,
+        .never_shed = true,
         ABOUT(QUEUES, "name receipt [DELAY ms]", "Gives a message back.")},
     {"queue.peek", -2, HF_ACCESS_READ, hf_run_queue_peek, NO_KEYS,
         ABOUT(QUEUES, "name [COUNT count]", "The next messages, without taking them.")},

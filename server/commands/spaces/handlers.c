@@ -24,7 +24,6 @@ enum option {
 
 static const char *const option_names[OPTION_COUNT] = {"MAX-DATA", "EVICT", "TTL", "FINAL-DELETE",
                                                        "SLACK"};
-static const char *const eviction_names[HF_EVICT_END] = {"none", "lru", "lfu", "random"};
 
 /* Returns `count` if the word is none of them. */
 static size_t find_name(struct hf_slice word, const char *const *names, size_t count)
@@ -38,7 +37,7 @@ static size_t find_name(struct hf_slice word, const char *const *names, size_t c
 static enum hf_status parse_eviction(struct hf_slice text, enum hf_eviction *eviction,
                                      struct hf_error *err)
 {
-    *eviction = (enum hf_eviction)find_name(text, eviction_names, HF_EVICT_END);
+    *eviction = (enum hf_eviction)find_name(text, hf_eviction_names, HF_EVICT_END);
     if (*eviction != HF_EVICT_END)
         return HF_OK;
     return hf_fail(err, HF_INVALID, "expected lru, lfu, random or none, not '%.*s'",
@@ -210,7 +209,7 @@ static void report(struct hf_call *call, const struct hf_key_policy *policy)
     hf_reply_bulk(reply, hf_policy_prefix(policy));
     hf_reply_number(reply, "max_data", policy->max_data);
     hf_reply_string(reply, "evict");
-    hf_reply_string(reply, eviction_names[policy->eviction]);
+    hf_reply_string(reply, hf_eviction_names[policy->eviction]);
     hf_reply_number(reply, "ttl_ms", policy->ttl_ms);
     hf_reply_number(reply, "final_delete_ms", policy->final_delete_ms);
     hf_reply_number(reply, "slack_ms", policy->slack_ms);

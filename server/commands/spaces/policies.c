@@ -2,7 +2,7 @@
 
 #include "server/storage/numbers.h"
 
-#define RECORD_KEY HF_LITERAL("policies")
+const char *const hf_eviction_names[HF_EVICT_END] = {"none", "lru", "lfu", "random"};
 
 const struct hf_key_policy *hf_policies_find(const struct hf_policies *policies,
                                              struct hf_slice key)
@@ -67,13 +67,10 @@ static void put_policy(struct hf_buffer *out, const struct hf_key_policy *policy
     hf_put_number(out, policy->slack_ms);
 }
 
-bool hf_policies_load(struct hf_txn *txn, struct hf_policies *policies)
+bool hf_policies_read(struct hf_slice record, struct hf_policies *policies)
 {
     memset(policies, 0, sizeof(*policies));
-    struct hf_item item;
-    if (!hf_txn_get(txn, HF_SHELF_SPACES, RECORD_KEY, &item))
-        return true;
-    struct hf_reader reader = {.rest = item.value};
+    struct hf_reader reader = {.rest = record};
     bool is_sound = hf_take_u8(&reader) == HF_SPACES_FORMAT;
     while (is_sound && reader.rest.size > 0) {
         struct hf_key_policy policy = {0};
@@ -86,23 +83,32 @@ bool hf_policies_load(struct hf_txn *txn, struct hf_policies *policies)
     return is_sound;
 }
 
+bool hf_policies_load(struct hf_txn *txn, struct hf_policies *policies)
+{
+    struct hf_item item;
+    if (hf_txn_get(txn, HF_SHELF_SPACES, HF_POLICIES_KEY, &item))
+        return hf_policies_read(item.value, policies);
+    memset(policies, 0, sizeof(*policies));
+    return true;
+}
+
 void hf_policies_save(struct hf_txn *txn, const struct hf_policies *policies)
 {
     if (policies->slots == 0) {
-        hf_txn_delete(txn, HF_SHELF_SPACES, RECORD_KEY);
+        hf_txn_delete(txn, HF_SHELF_SPACES, HF_POLICIES_KEY);
         return;
     }
     struct hf_buffer record = {0};
     hf_put_u8(&record, HF_SPACES_FORMAT);
     for (uint64_t slots = policies->slots; slots != 0;)
         put_policy(&record, &policies->at[hf_slots_take(&slots)]);
-    hf_txn_put(txn, HF_SHELF_SPACES, RECORD_KEY, hf_buffer_view(&record), HF_NO_DEADLINE);
+    hf_txn_put(txn, HF_SHELF_SPACES, HF_POLICIES_KEY, hf_buffer_view(&record), HF_NO_DEADLINE);
     hf_buffer_free(&record);
 }
 
 struct hf_position hf_policies_version(struct hf_txn *txn)
 {
     struct hf_item item;
-    return hf_txn_peek(txn, HF_SHELF_SPACES, RECORD_KEY, &item) ? item.version
+    return hf_txn_peek(txn, HF_SHELF_SPACES, HF_POLICIES_KEY, &item) ? item.version
                                                                 : (struct hf_position){0};
 }

@@ -4,6 +4,8 @@
 
 #include "server/storage/txn.h"
 
+#define HF_POLICIES_KEY HF_LITERAL("policies")
+
 enum {
     HF_SPACE_LIMIT = 64, /* So that a set of spaces is one word. */
     HF_PREFIX_LIMIT = 256,
@@ -18,6 +20,7 @@ enum hf_eviction {
     HF_EVICT_RANDOM,
     HF_EVICT_END
 };
+extern const char *const hf_eviction_names[HF_EVICT_END];
 
 /* 0 turns any of the numbers off. */
 struct hf_key_policy {
@@ -64,8 +67,10 @@ const struct hf_key_policy *hf_policies_find(const struct hf_policies *policies,
 void hf_policies_add(struct hf_policies *policies, const struct hf_key_policy *policy);
 void hf_policies_remove(struct hf_policies *policies, unsigned slot);
 
-/* Returns false, and leaves no spaces, if the record is malformed or of a newer format. */
+/* Both return false, and leave no spaces, if the record is malformed or of a newer format. */
+bool hf_policies_read(struct hf_slice record, struct hf_policies *policies);
 bool hf_policies_load(struct hf_txn *txn, struct hf_policies *policies);
+
 void hf_policies_save(struct hf_txn *txn, const struct hf_policies *policies);
 
 /* It changes with every save. All zero while there are no spaces. */
