@@ -28,10 +28,10 @@ struct fixture {
     struct hf_arena arena;
     uint64_t stop_at_us; /* 0, or what a batch that has used up its time would pass on. */
 
-    enum hf_status status;  /* Of the last reply. */
-    struct hf_hope hope;    /* What came with it. */
+    enum hf_status status;   /* Of the last reply. */
+    struct hf_hope hope;     /* What came with it. */
     struct hf_slice effects; /* What it changed, until the next transaction. */
-    struct hf_buffer reply; /* Its values as text, parted by spaces; see run(). */
+    struct hf_buffer reply;  /* Its values as text, parted by spaces; see run(). */
 };
 
 int fixture_setup(void **state);

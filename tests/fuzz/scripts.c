@@ -45,6 +45,10 @@ const char *fuzz_script_at(size_t index)
         "script help\nscript kill\n",
         "lock.acquire n 500 wait 1\nlock.extend n 206158430208 900\nlock.check n 206158430208\n"
         "lock.release n 206158430208\n",
+        "queue.config q maxattempts 1 maxsize 1KiB\nqueue.putmany q 0 a b\nqueue.put q c delay 9\n"
+        "queue.take q count 2 lease 1 wait 1\n\nqueue.peek q:dead count 2\nqueue.take q:dead\n"
+        "queue.redrive q\nqueue.ackmany q 1-0123456789abcdef\nqueue.stats q\nqueue.list q\n"
+        "queue.purge q count 1\nqueue.delete q\n",
         "limit.take a 3/s and a 1GB/d cost 25MB and b 7/5m smooth burst 2\n\nlimit.take a 3/s\n"
         "limit.take c 9223372036854775807/36500d smooth cost 9223372036854775807\n"
         "limit.peek a 200/s cost 199\nlimit.reset a 3/s\ncl.throttle t 15 30 60 2\n"

@@ -110,5 +110,5 @@ struct hf_position hf_policies_version(struct hf_txn *txn)
 {
     struct hf_item item;
     return hf_txn_peek(txn, HF_SHELF_SPACES, HF_POLICIES_KEY, &item) ? item.version
-                                                                : (struct hf_position){0};
+                                                                     : (struct hf_position){0};
 }
