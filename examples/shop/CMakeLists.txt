@@ -25,9 +25,12 @@ add_library(shop_common STATIC catalog.c web.c)
 target_include_directories(shop_common PUBLIC .)
 target_link_libraries(shop_common PUBLIC PkgConfig::shop_web Threads::Threads)
 
-add_executable(shop accounts.c cart.c main.c pages.c recommendations.c template.c visit.c
-               ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
+add_executable(shop accounts.c best_seller.c cart.c main.c pages.c rates.c recommendations.c
+               template.c visit.c ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
 target_link_libraries(shop PRIVATE shop_common holdfast::holdfast PkgConfig::shop_app)
+
+add_executable(shop-worker worker.c)
+target_link_libraries(shop-worker PRIVATE shop_common holdfast::holdfast PkgConfig::shop_app)
 
 add_executable(shop-recommender recommender.c)
 target_link_libraries(shop-recommender PRIVATE shop_common)

@@ -26,4 +26,11 @@ long cart_quantity(const struct hf_session *session, const struct product *produ
 enum hf_status cart_change(struct visit *visit, const struct product *product, int delta,
                            const struct cart_stamp *stamp);
 
+/* Empties the cart and queues its order, both or neither, unless this very form has done so before.
+ * HF_CONFLICT if the cart is empty or not as its page showed it, and HF_FULL if the queue is. */
+enum hf_status cart_check_out(struct visit *visit, const struct cart_stamp *stamp);
+
+/* What has become of the session's last order, in a word; "" if there is none, or no telling. */
+const char *cart_order_state(struct visit *visit);
+
 #endif

@@ -6,6 +6,7 @@
 #include <sodium.h>
 
 #include "accounts.h"
+#include "best_seller.h"
 #include "pages.h"
 #include "recommendations.h"
 
@@ -19,7 +20,7 @@ static int usage(FILE *out, int status)
 
 static bool run(struct shop *shop, const char *address, const char *store_url)
 {
-    /* One handle serves every thread. It connects when it is first used. */
+    /* One handle serves every thread. */
     struct hf_error err;
     enum hf_status status = hf_client_open(store_url, NULL, &shop->store, &err);
     if (status == HF_OK)
@@ -28,6 +29,8 @@ static bool run(struct shop *shop, const char *address, const char *store_url)
         status = accounts_create_limit(&shop->hashing, &err);
     if (status != HF_OK)
         fprintf(stderr, "%s\n", err.message);
+    else if (best_seller_set_up(shop->store, &err) != HF_OK) /* The shop can serve without. */
+        fprintf(stderr, "cannot make the cache a space: %s\n", err.message);
 
     bool served = status == HF_OK && web_serve(address, pages_serve, shop);
     hf_pipeline_free(shop->hashing);

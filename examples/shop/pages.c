@@ -6,7 +6,9 @@
 
 #include "accounts.h"
 #include "assets.h"
+#include "best_seller.h"
 #include "cart.h"
+#include "rates.h"
 #include "recommendations.h"
 #include "template.h"
 #include "visit.h"
@@ -70,6 +72,7 @@ static enum hf_status get_home(const struct shop *shop, struct visit *visit)
 {
     json_t *products = json_array(), *cart = json_array(), *recommended = json_array();
     json_int_t total = 0;
+    const struct product *best = best_seller(shop->store);
     for (size_t i = 0; i < CATALOG_SIZE; i++) {
         long quantity = cart_quantity(visit->session, &catalog[i]);
         json_array_append_new(products, describe(&catalog[i], quantity));
@@ -83,21 +86,29 @@ static enum hf_status get_home(const struct shop *shop, struct visit *visit)
         json_array_append_new(recommended, describe(picks.products[i], 0));
 
     struct cart_stamp stamp = cart_new_stamp(visit->session);
-    return show(shop, visit, MHD_HTTP_OK, "home.html",
-                json_pack("{ss, so, so, sI, so, ss, sI, ss}", "title", "Shop", "products", products,
-                          "cart", cart, "total", total, "recommended", recommended, "fallback",
-                          picks.fallback, "seen", (json_int_t)stamp.seen, "nonce", stamp.nonce));
+    json_t *values =
+        json_pack("{ss, so, so, sI, so, ss, sI, ss}", "title", "Shop", "products", products, "cart",
+                  cart, "total", total, "recommended", recommended, "fallback", picks.fallback,
+                  "seen", (json_int_t)stamp.seen, "nonce", stamp.nonce);
+    set_text(values, "best", best ? best->name : "");
+    set_text(values, "order", cart_order_state(visit));
+    return show(shop, visit, MHD_HTTP_OK, "home.html", values);
+}
+
+static bool read_stamp(const struct visit *visit, struct cart_stamp *stamp)
+{
+    const char *nonce = web_field(visit->exchange, "nonce");
+    stamp->seen = strtol(web_field(visit->exchange, "seen"), NULL, 10);
+    return snprintf(stamp->nonce, sizeof(stamp->nonce), "%s", nonce) == CART_NONCE_SIZE - 1;
 }
 
 static enum hf_status change_cart(const struct shop *shop, struct visit *visit, int delta)
 {
     const struct product *product = catalog_find(web_field(visit->exchange, "product"));
-    const char *nonce = web_field(visit->exchange, "nonce");
-    if (!product || strlen(nonce) != CART_NONCE_SIZE - 1)
+    struct cart_stamp stamp;
+    if (!product || !read_stamp(visit, &stamp))
         return notice(shop, visit, MHD_HTTP_BAD_REQUEST, "That form makes no sense",
                       "It needs a product that we sell, and its page's nonce.");
-    struct cart_stamp stamp = {.seen = strtol(web_field(visit->exchange, "seen"), NULL, 10)};
-    memcpy(stamp.nonce, nonce, sizeof(stamp.nonce));
 
     enum hf_status status = cart_change(visit, product, delta, &stamp);
     if (status == HF_CONFLICT)
@@ -117,6 +128,25 @@ static enum hf_status post_add(const struct shop *shop, struct visit *visit)
 static enum hf_status post_remove(const struct shop *shop, struct visit *visit)
 {
     return change_cart(shop, visit, -1);
+}
+
+static enum hf_status post_checkout(const struct shop *shop, struct visit *visit)
+{
+    struct cart_stamp stamp;
+    if (!read_stamp(visit, &stamp))
+        return notice(shop, visit, MHD_HTTP_BAD_REQUEST, "That form makes no sense",
+                      "It needs its page's nonce.");
+
+    enum hf_status status = limit_checkout(visit);
+    if (status == HF_OK)
+        status = cart_check_out(visit, &stamp);
+    if (status == HF_CONFLICT)
+        return notice(shop, visit, MHD_HTTP_CONFLICT, "That page is out of date",
+                      "Your cart has changed since then, so we have not placed this order.");
+    if (status == HF_FULL)
+        return notice(shop, visit, MHD_HTTP_SERVICE_UNAVAILABLE, "Our order book is full",
+                      "Your cart is as you left it. Please try again later.");
+    return redirect_if_ok(visit, status, "/");
 }
 
 /* ---- Logging in and out ---- */
@@ -150,8 +180,9 @@ static enum hf_status post_login(const struct shop *shop, struct visit *visit)
                           "A password has at least 8 characters.");
 
     bool matches = false;
-    enum hf_status status =
-        account_check(shop->store, shop->hashing, name, password, &matches, &visit->error);
+    enum hf_status status = limit_login(visit, name);
+    if (status == HF_OK)
+        status = account_check(shop->store, shop->hashing, name, password, &matches, &visit->error);
     if (status != HF_OK)
         return status;
     if (!matches)
@@ -227,6 +258,7 @@ static const struct route {
     {false, NEEDS_SESSION, "/", get_home},
     {true, NEEDS_SESSION, "/cart/add", post_add},
     {true, NEEDS_SESSION, "/cart/remove", post_remove},
+    {true, NEEDS_USER, "/checkout", post_checkout},
     {false, NEEDS_SESSION, "/login", get_login},
     {true, NEEDS_NOTHING, "/login", post_login},
     {true, NEEDS_NOTHING, "/logout", post_logout},
@@ -253,6 +285,12 @@ static enum hf_status ask_again(struct visit *visit, const struct route *route)
     return redirect_if_ok(visit, HF_OK, target);
 }
 
+static enum hf_status welcome(struct visit *visit)
+{
+    enum hf_status status = limit_new_session(visit);
+    return status == HF_OK ? visit_start(visit) : status;
+}
+
 /* Every check is made here, so that no handler can forget one. */
 static enum hf_status follow_route(const struct shop *shop, struct visit *visit)
 {
@@ -268,7 +306,7 @@ static enum hf_status follow_route(const struct shop *shop, struct visit *visit)
         !web_has_query(visit->exchange))
         return ask_again(visit, route);
     if (status == HF_NOT_FOUND && !route->post)
-        status = visit_start(visit);
+        status = welcome(visit);
     if (status != HF_OK && !(status == HF_NOT_FOUND && route->need == NEEDS_NOTHING))
         return status;
     if (route->need == NEEDS_USER && !*visit_user(visit))
@@ -304,6 +342,10 @@ void pages_serve(void *context, struct web_exchange *exchange)
     if (status == HF_NOT_FOUND) {
         notice(shop, &visit, MHD_HTTP_FORBIDDEN, "Your session has ended",
                "It timed out, or it was logged out.");
+    } else if (*visit.retry_after) {
+        notice(shop, &visit, MHD_HTTP_TOO_MANY_REQUESTS, "Steady as she goes",
+               "That was more than we allow in so short a time. Please try again later.");
+        web_add_header(exchange, "Retry-After", visit.retry_after);
     } else if (status != HF_OK) {
         fprintf(stderr, "%s: %s\n", web_path(exchange), visit.error.message); /* A route's path. */
         notice(shop, &visit, MHD_HTTP_SERVICE_UNAVAILABLE, "Hold fast a moment",

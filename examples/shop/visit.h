@@ -18,6 +18,7 @@ struct visit {
     struct hf_session_id id;    /* "" if there is none. */
     struct hf_session *session; /* NULL until visit_load() finds it. */
     struct hf_error error;
+    char retry_after[HF_RETRY_AFTER_TEXT_SIZE]; /* "" unless a rate limit has said no. */
 };
 
 void visit_begin(struct visit *visit, struct hf_client *store, struct web_exchange *exchange);

@@ -180,7 +180,7 @@ def test_every_form_needs_a_post_and_its_own_sessions_token(shop):
              for shopper, path in [(member, "/"), (member, "/devices"), (guest, "/login")]
              for form in shopper.get(path).forms()}
     assert set(forms) == {"/cart/add", "/cart/remove", "/login", "/logout", "/devices/revoke",
-                          "/logout-everywhere"}
+                          "/logout-everywhere", "/checkout"}
 
     for action, (shopper, form) in forms.items():
         typed = {"name": "tashtego", "password": PASSWORD}

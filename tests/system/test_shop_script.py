@@ -39,7 +39,7 @@ def test_what_it_suggests_works_and_ctrl_c_stops_everything(demo):
         wait_until(holds, what)
 
     demo.start()
-    kill_primary, kill_app, freeze, thaw, add_app = demo.suggestions()
+    kill_primary, kill_app, freeze, thaw, add_app, kill_workers = demo.suggestions()
     shopper = Shopper(re.search("http://([^/]*)/", demo.output())[1])
     shopper.log_in("ishmael")
     shopper.add("wheel")
@@ -48,6 +48,7 @@ def test_what_it_suggests_works_and_ctrl_c_stops_everything(demo):
     type_in(kill_primary)
     reload_until(lambda page: page["primary"] != old, "there is another primary")
     type_in(kill_app)
+    type_in(kill_workers)
     type_in(freeze)
     reload_until(lambda page: page["source"] == "breaker open", "a breaker is open")
     type_in(thaw)
@@ -61,6 +62,8 @@ def test_what_it_suggests_works_and_ctrl_c_stops_everything(demo):
 
     demo.wait_for("Server app-1 is running again")
     reload_until(lambda page: page["server"] == "app-1", "the killed app server is back")
+    shopper.submit("/", "/checkout")
+    wait_until(lambda: shopper.get()["order"] == "shipped", "a worker is back")
     os.killpg(demo.process.pid, signal.SIGINT)
     demo.assert_ends(0)
 

@@ -19,10 +19,11 @@ from .wire import HOST, Connection, Port
 COOKIE = "__Host-id"
 PASSWORD = "correct horse & battery"
 APPS = ("app-1", "app-2", "app-3", "app-4")
+WORKERS = ("worker-1", "worker-2", "worker-3")
 
 
 class Service:
-    """A process that listens on a port of its own."""
+    """A process, and a port of its own to listen on."""
 
     def __init__(self, name, directory):
         self.name = name
@@ -41,10 +42,13 @@ class Service:
                 return False
             return True
 
+        self.launch(*command, **environment)
+        wait_until(listens, f"{self.name} listens")
+
+    def launch(self, *command, **environment):
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log,
                                             stderr=log, env={**os.environ, **environment})
-        wait_until(listens, f"{self.name} listens")
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)
@@ -86,7 +90,7 @@ class Shop:
         self._store_url = f"holdfast://{group.addresses}{store_options}"
         self._first_apps = APPS[:apps]
         self._services = {name: Service(name, self._directory)
-                          for name in ("haproxy", *APPS, "recommender")}
+                          for name in ("haproxy", *APPS, *WORKERS, "recommender")}
         self.address = self["haproxy"].address
 
     def __getitem__(self, name):
@@ -118,6 +122,14 @@ class Shop:
     def start_app(self, name):
         self[name].start(program("shop"), "--name", name, "--listen", self[name].address,
                          "--store", self._store_url, "--recommender", self["recommender"].address)
+
+    def start_worker(self, name):
+        def starts():
+            return self[name].log.read_text().count("waiting for orders")
+
+        before = starts()
+        self[name].launch(program("shop-worker"), "--store", self._store_url)
+        wait_until(lambda: starts() > before, f"{name} has started")
 
     def logs(self):
         return "".join(f"{name}: {line}\n" for name, service in self._services.items()
@@ -233,6 +245,11 @@ class Shopper:
 
     def add(self, product):
         self.submit("/", "/cart/add", product=product)
+
+    def check_out(self, *products):
+        for product in products:
+            self.add(product)
+        return self.post(self.get().form("/checkout"))
 
     def log_in(self, name, password=PASSWORD):
         return self.post(self.get("/login").form("/login"), name=name, password=password)
