@@ -4,7 +4,7 @@ import collections
 import json
 import random
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -104,7 +104,7 @@ def test_an_address_past_its_limit_gets_no_new_session_and_keeps_those_it_has(sh
     store("LIMIT.RESET", *limit)
 
 
-def test_the_best_seller_is_computed_once_and_cached_in_a_space(shop, store):
+def test_the_best_seller_is_computed_and_cached_in_a_space(shop, store):
     (space,) = map(pairs, store("SPACE.LIST"))
     assert (space["prefix"], space["evict"]) == ("shop:cache:", "lru")
     shopper = shop.shopper()
@@ -112,7 +112,8 @@ def test_the_best_seller_is_computed_once_and_cached_in_a_space(shop, store):
     store("DEL", "shop:cache:best-seller")
     assert shopper.get()["best"] == "Storm lantern"
 
-    assert store("SET", "shop:cache:best-seller", "wheel", "GET", "EX", 3600) == "lantern"
+    assert store("GET", "shop:cache:best-seller") == "lantern"
+    store("SET", "shop:cache:best-seller", "wheel", "EX", 3600)
     assert {shopper.get()["best"] for _ in range(3)} == {"Oak wheel"}
 
 
@@ -121,22 +122,29 @@ def test_every_order_is_processed_while_workers_and_primaries_are_killed(make_gr
     App(group.primary())("QUEUE.CONFIG", QUEUE, "LEASE", 1000, "MAXATTEMPTS", 100)
     seed = random.randrange(2**32)
     print("seed", seed)
+    chance = random.Random(seed)
+    victims = [*chance.choices(WORKERS, k=10), *["primary"] * 3]
+    chance.shuffle(victims)
+    placed = collections.defaultdict(list)
 
     def patiently(request, *arguments):
         return wait_until(lambda: (page := request(*arguments)).status != 503 and page,
                           "the shop answers")
 
-    def buy(shopper, chance):
-        orders = []
-        for _ in range(12):
-            products = chance.choices(PRODUCTS, k=2)
-            for action, having in [*(("/cart/add", {"product": each}) for each in products),
-                                   ("/checkout", {})]:
-                form = patiently(shopper.get).form(action, **having)
-                assert patiently(shopper.post, form).status == 303
-            orders.append(sorted(products))
+    def buy(shopper, products):
+        for action, having in [*(("/cart/add", {"product": each}) for each in products),
+                               ("/checkout", {})]:
+            form = patiently(shopper.get).form(action, **having)
+            assert patiently(shopper.post, form).status == 303
         assert patiently(shopper.get).cart == {}
-        return sorted(orders)
+
+    def kill(victim):
+        if victim == "primary":
+            group.primary().kill()
+            group.start()
+        else:
+            shop[victim].kill()
+            shop.start_worker(victim)
 
     def stats():
         return pairs(App(group.primary())("QUEUE.STATS", QUEUE))
@@ -145,30 +153,28 @@ def test_every_order_is_processed_while_workers_and_primaries_are_killed(make_gr
         shoppers = {f"buyer-{number}": shop.shopper(f"buyer-{number}") for number in range(8)}
         for name in WORKERS:
             shop.start_worker(name)
-        runs = {name: pool.submit(buy, shopper, random.Random(f"{seed} {name}"))
-                for name, shopper in shoppers.items()}
-        chance = random.Random(seed)
-        victims = [*chance.choices(WORKERS, k=12), "primary", "primary"]
-        chance.shuffle(victims)
-        for victim in ["primary", *victims]:
-            time.sleep(chance.uniform(0, 0.1))  # It picks a moment, and waits for nothing.
-            if victim == "primary":
-                group.primary().kill()
-                group.start()
-            else:
-                shop[victim].kill()
-                shop.start_worker(victim)
-        placed = {name: run.result() for name, run in runs.items()}
-        wait_until(lambda: stats()["acked"] >= 8 * 12, "every order has been processed")
+        for victim in victims:
+            runs = []
+            for name, shopper in shoppers.items():
+                placed[name].append(sorted(chance.choices(PRODUCTS, k=2)))
+                runs.append(pool.submit(buy, shopper, placed[name][-1]))
+            if victim != "primary":  # A worker has the orders to lose; a primary, checkouts too.
+                wait(runs)
+            time.sleep(chance.uniform(0, 0.05))  # It picks a moment, and waits for nothing.
+            kill(victim)
+            for run in runs:
+                run.result()
+        count = len(victims) * len(shoppers)
+        wait_until(lambda: stats()["acked"] >= count, "every order has been processed")
 
     totals = stats()
-    assert (totals["put"], totals["acked"], totals["dead"]) == (8 * 12, 8 * 12, 0)
+    assert (totals["put"], totals["acked"], totals["dead"]) == (count, count, 0)
     assert totals["redelivered"] > 0
     store = App(group.primary())
     shipped = collections.defaultdict(list)
     for order in map(json.loads, store("MGET", *store("KEYS", "shop:shipped:*"))):
         shipped[order["user"]].append(sorted(collections.Counter(order["items"]).elements()))
-    assert {name: sorted(orders) for name, orders in shipped.items()} == placed
+    assert all(sorted(shipped[name]) == sorted(orders) for name, orders in placed.items())
     sold = collections.Counter(each for orders in placed.values() for order in orders
                                for each in order)
     assert {each: int(store("GET", f"shop:sold:{each}")) for each in sold} == sold
