@@ -73,7 +73,8 @@ MUTATIONS = [
     Mutation("no-second-copy", "With `--min-copies 2`, a reply waits for a second disk",
              MEMBER + "member.c", "member->config->min_copies < 2", "true"),
     Mutation("no-quota", "No write takes the data beyond `--max-data`",
-             FRONT + "quota.c", "size + (uint64_t)growth.bytes > call", "size > call"),
+             "server/commands/spaces/room.c", "excess_of(growth.bytes, size, room",
+             "excess_of(growth.bytes, size - (uint64_t)growth.bytes, room"),
 
     Mutation("no-receipt", "A forwarded write that is in the log is not sent again",
              FRONT + "conveyor_fates.c", "pending->entry = entry->position;", ""),

@@ -2,9 +2,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 
 enum {
     NUMBER_SIZE = 5,
+    POLL_PAUSE_US = 200,
     SLICE_LIMIT = 100000
 };
 
@@ -27,6 +31,16 @@ void tend(struct fixture *fixture)
 {
     for (size_t slices = 0; tend_once(fixture); slices++)
         assert_true(slices < SLICE_LIMIT);
+}
+
+void checkpoint(struct fixture *fixture)
+{
+    while (hf_store_checkpoint(fixture->store)->position.index < fixture->last.index) {
+        hf_store_hurry(fixture->store);
+        assert_int_equal(hf_store_poll(fixture->store, fixture->last.index, hf_clock_us(), NULL),
+                         HF_OK);
+        usleep(POLL_PAUSE_US);
+    }
 }
 
 uint64_t reported(struct fixture *fixture, const char *prefix, const char *name)

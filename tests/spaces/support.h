@@ -11,6 +11,9 @@ void take_office(struct fixture *fixture, uint64_t data_limit, size_t memory_lim
 bool tend_once(struct fixture *fixture);
 void tend(struct fixture *fixture);
 
+/* Moves everything to LMDB, which rids the overlay of deleted keys. */
+void checkpoint(struct fixture *fixture);
+
 /* A number from SPACE.LIST. */
 uint64_t reported(struct fixture *fixture, const char *prefix, const char *name);
 

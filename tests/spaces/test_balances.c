@@ -123,6 +123,8 @@ static void balances_are_exact_after_any_history(void **state)
         change_keys(fixture, &seed);
         if (step % 100 == 0)
             upset(fixture, &seed);
+        if (step % 3100 == 0)
+            checkpoint(fixture);
         if (step % 1000 == 0)
             check_balances(fixture);
     }

@@ -49,7 +49,7 @@ struct history {
 static double exact_rate(const size_t *requests, bool is_lfu)
 {
     struct history *keys = hf_alloc(KEY_COUNT * sizeof(*keys));
-    struct history *cached[CACHED_COUNT];
+    struct history *cached[CACHED_COUNT] = {0};
     size_t cached_count = 0;
     size_t hits = 0;
     for (size_t i = 0; i < REQUEST_COUNT; i++) {
@@ -59,7 +59,7 @@ static double exact_rate(const size_t *requests, bool is_lfu)
             cached[cached_count++] = key;
         } else if (!key->is_cached) {
             size_t lowest = 0;
-            for (size_t at = 1; at < CACHED_COUNT; at++)
+            for (size_t at = 1; at < cached_count; at++)
                 lowest = cached[at]->score < cached[lowest]->score ? at : lowest;
             cached[lowest]->is_cached = false;
             cached[lowest] = key;
@@ -84,6 +84,9 @@ static void compare(struct fixture *fixture, bool is_lfu, size_t memory_limit)
             fill(fixture, "c:", requests[i], 1, KEY_SIZE);
         else
             hits += i >= WARMING_COUNT;
+        /* A cache that outgrows the real limit is larger than the overlay. */
+        if (memory_limit < HF_USE_MEMORY_LIMIT && i % CACHED_COUNT == 0)
+            checkpoint(fixture);
     }
     double rate = (double)hits / (REQUEST_COUNT - WARMING_COUNT);
     double exact = exact_rate(requests, is_lfu);
@@ -102,9 +105,9 @@ static void lfu_is_as_good_as_the_exact_one(void **state)
     compare(*state, true, HF_USE_MEMORY_LIMIT);
 }
 
-static void so_is_lru_with_memory_for_half_of_the_keys(void **state)
+static void so_is_lru_with_memory_for_a_quarter_of_the_keys(void **state)
 {
-    compare(*state, false, 16 * HF_KIB);
+    compare(*state, false, 8 * HF_KIB);
 }
 
 static void so_is_lfu_with_memory_for_half_of_the_keys(void **state)
@@ -117,7 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(lru_is_as_good_as_the_exact_one),
         FIXTURE_TEST(lfu_is_as_good_as_the_exact_one),
-        FIXTURE_TEST(so_is_lru_with_memory_for_half_of_the_keys),
+        FIXTURE_TEST(so_is_lru_with_memory_for_a_quarter_of_the_keys),
         FIXTURE_TEST(so_is_lfu_with_memory_for_half_of_the_keys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,8 +11,8 @@ enum {
     SEARCH_STEP_LIMIT = 64,
     KEYS_IN_STEP = 256,
     CREDIT_LIMIT = 8 * KEYS_IN_STEP,
-    /* So strays are gone by the time that an eighth of the pool has been replaced. */
-    KEYS_SEARCHED_PER_EVICTION = 8,
+    /* So strays are gone by the time that a sixteenth of the pool has been replaced. */
+    KEYS_SEARCHED_PER_EVICTION = 16,
 };
 
 void hf_evictor_init(struct hf_evictor *evictor, struct hf_ledger *ledger, size_t memory_limit)

@@ -52,8 +52,8 @@ void hf_evictor_end(struct hf_evictor *evictor);
 /* Call before an undo, which brings back keys that a search did not see. */
 void hf_evictor_prepare_undo(struct hf_evictor *evictor);
 
-/* As a journal's listener. */
-void hf_evictor_on_read(void *evictor, unsigned database, struct hf_slice key,
+/* As a journal's listener, whose context is the evictor. */
+void hf_evictor_on_read(void *context, unsigned database, struct hf_slice key,
                         struct hf_slice value);
 
 enum hf_attempt {

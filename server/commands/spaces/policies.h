@@ -25,10 +25,10 @@ extern const char *const hf_eviction_names[HF_EVICT_END];
 /* 0 turns any of the numbers off. */
 struct hf_key_policy {
     unsigned slot; /* Names the space for as long as it exists. */
+    enum hf_eviction eviction;
     size_t prefix_size;
     char prefix[HF_PREFIX_LIMIT];
     uint64_t max_data;
-    enum hf_eviction eviction;
     uint64_t ttl_ms;
     uint64_t final_delete_ms;
     uint64_t slack_ms;

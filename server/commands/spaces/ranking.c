@@ -95,7 +95,7 @@ void hf_ranking_reset(struct hf_rankings *rankings, struct hf_ranking *ranking,
     ranking->eviction = eviction;
     ranking->has_forgotten = false;
     ranking->id = ++rankings->last_id;
-    ranking->size = ranking->count = ranking->uses_in_era = 0;
+    ranking->size = ranking->count = ranking->era_length = 0;
 }
 
 static void destroy(struct hf_rankings *rankings, struct hf_ranked *entry)
@@ -132,8 +132,9 @@ static uint8_t aged(const struct hf_ranking *ranking, uint8_t count, uint8_t era
     return halvings < COUNT_BITS ? count >> halvings : 0;
 }
 
-/* A ghost is what LFU remembers of a key that has gone: the top of its hash, an era and a count.
- * Without them a key would start again each time, and only a burst of uses would keep it. */
+/* A ghost is what is remembered of a key that has left the table: the top of its hash, an era and a
+ * count. It tells a search how cold the key is. In LFU it also lets an evicted key count on, or
+ * only a burst of uses would ever keep one. */
 static uint32_t ghost_mark(uint64_t hash)
 {
     return (uint32_t)(hash >> 32) >> (ERA_BITS + COUNT_BITS);
@@ -147,15 +148,20 @@ static void leave_ghost(struct hf_rankings *rankings, const struct hf_ranked *en
         (ghost_mark(entry->hash) << ERA_BITS | entry->era) << COUNT_BITS | entry->count;
 }
 
+/* For LRU it is how lately the key was dropped, and higher is later. */
 static uint8_t recall_count(const struct hf_rankings *rankings, const struct hf_ranking *ranking,
                             uint64_t hash)
 {
-    if (ranking->eviction != HF_EVICT_LFU || rankings->ghosts == NULL)
+    if (rankings->ghosts == NULL)
         return 0;
     uint32_t ghost = rankings->ghosts[hash % GHOST_COUNT];
     if (ghost >> (ERA_BITS + COUNT_BITS) != ghost_mark(hash))
         return 0;
-    return aged(ranking, ghost % (1 << COUNT_BITS), (uint8_t)(ghost >> COUNT_BITS));
+    uint8_t era = (uint8_t)(ghost >> COUNT_BITS);
+    if (ranking->eviction == HF_EVICT_LFU)
+        return aged(ranking, ghost % (1 << COUNT_BITS), era);
+    return (uint8_t)(HF_USE_COUNT_LIMIT -
+                     hf_min((uint8_t)(ranking->era - era), HF_USE_COUNT_LIMIT));
 }
 
 static void drop(struct hf_rankings *rankings, struct hf_ranking *ranking, struct hf_ranked *entry)
@@ -178,6 +184,18 @@ static struct hf_list *lowest_list(struct hf_ranking *ranking, size_t least_coun
     return NULL;
 }
 
+/* In LRU, an era lasts until half of the keys have been dropped. */
+static void date_ghost(struct hf_rankings *rankings, struct hf_ranking *ranking,
+                       struct hf_ranked *entry)
+{
+    if (++ranking->era_length > ranking->count / 2) {
+        ranking->era++;
+        ranking->era_length = 0;
+    }
+    entry->era = ranking->era;
+    leave_ghost(rankings, entry);
+}
+
 /* Strays go last: they are few, and a search has been spent on them. */
 static void drop_any(struct hf_rankings *rankings)
 {
@@ -188,6 +206,8 @@ static void drop_any(struct hf_rankings *rankings)
     if (list == NULL)
         list = hf_ranking_has_strays(largest) ? &largest->lists[0] : &largest->taken;
     largest->has_forgotten = true;
+    if (largest->eviction == HF_EVICT_LRU)
+        date_ghost(rankings, largest, first_of(list));
     drop(rankings, largest, first_of(list));
 }
 
@@ -251,7 +271,7 @@ static struct hf_ranked *insert(struct hf_rankings *rankings, struct hf_ranking 
 static void end_era(struct hf_ranking *ranking)
 {
     ranking->era++;
-    ranking->uses_in_era = 0;
+    ranking->era_length = 0;
     for (size_t count = 2; count <= HF_USE_COUNT_LIMIT; count++)
         splice(&ranking->lists[count / 2], &ranking->lists[count]);
 }
@@ -259,7 +279,7 @@ static void end_era(struct hf_ranking *ranking)
 static void count_use(struct hf_rankings *rankings, struct hf_ranking *ranking,
                       struct hf_ranked *entry)
 {
-    if (++ranking->uses_in_era > hf_max(ranking->count * USES_PER_KEY_IN_ERA, LEAST_ERA_USES))
+    if (++ranking->era_length > hf_max(ranking->count * USES_PER_KEY_IN_ERA, LEAST_ERA_USES))
         end_era(ranking);
     unsigned count = aged(ranking, entry->count, entry->era);
     count += count == 0 || entry->hash != rankings->last_used_hash;

@@ -23,7 +23,7 @@ struct hf_ranking {
     uint32_t id;
     size_t size;
     size_t count;
-    size_t uses_in_era;
+    size_t era_length;
     uint8_t era;
     uint32_t found_counts[HF_USE_COUNT_LIMIT + 1]; /* How many recent strays had each count. */
     struct hf_list lists[HF_USE_COUNT_LIMIT + 1];
@@ -73,8 +73,8 @@ void hf_ranking_forget(struct hf_rankings *rankings, struct hf_ranking *ranking,
 
 bool hf_ranking_has(struct hf_rankings *rankings, const struct hf_ranking *ranking,
                     struct hf_located_key sought);
-/* The first says whether a key that it does not have should go before those that it has. In LFU,
- * one that was often used before it was forgotten should not. */
+/* The first says whether a key that it does not have should go before those that it has. It
+ * should if it is among the coldest quarter of those that the table has had to forget. */
 bool hf_ranking_is_cold(struct hf_rankings *rankings, struct hf_ranking *ranking,
                         struct hf_located_key found);
 void hf_ranking_add_stray(struct hf_rankings *rankings, struct hf_ranking *ranking,
