@@ -112,6 +112,9 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
         .overdue_count = load->overdue_count,
         .client_memory = load->client_memory,
         .evicted_client_count = load->evicted_client_count,
+        .evicted_key_count = load->evicted_key_count,
+        .evicted_session_count = load->evicted_session_count,
+        .dropped_save_count = load->dropped_save_count,
     };
 }
 

@@ -124,7 +124,7 @@ static struct hf_op *release_op(const struct hf_computation *self)
     return hf_lock_release_op(hf_text(self->lock), self->token, NULL);
 }
 
-/* So that the next in line need not wait for the lease to lapse, as it does if this fails. */
+/* So that the others need not wait for the lease to lapse, as they do if this fails. */
 static enum hf_turn release(struct hf_computation *self)
 {
     return self->token != 0 ? run(self, release_op(self), conclude) : conclude(self);

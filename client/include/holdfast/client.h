@@ -296,6 +296,11 @@ struct hf_group_report {
     uint64_t overdue_count;        /* Requests dropped because their deadline had passed. */
     uint64_t client_memory;        /* Bytes in clients' buffers. */
     uint64_t evicted_client_count; /* Connections closed to bound those. */
+
+    /* What it has done as the primary. */
+    uint64_t evicted_key_count;
+    uint64_t evicted_session_count; /* Anonymous ones. */
+    uint64_t dropped_save_count;    /* Writes to a key whose deletion was final. */
 };
 
 /* Gives the primary's view of the group, or another member's if there is no primary or it does not

@@ -57,7 +57,7 @@ void hf_computation_finish(struct hf_computation *computation, enum hf_status st
                            struct hf_slice value, const struct hf_error *err);
 
 /* A computed value is stored only if its lease has held and the key is as this call found it.
- * If the computation fails, the next caller in line computes, and this one gets the stale value or
+ * If the computation fails, a caller that waits computes, and this one gets the stale value or
  * else that failure; HF_NOT_FOUND it gets in any case. HF_CONFLICT: the wait ended with no value.
  * The group's failures never make it HF_OUTCOME_UNKNOWN. */
 enum hf_status hf_get_or_compute(struct hf_client *client, struct hf_slice key,
