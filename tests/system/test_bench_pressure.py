@@ -16,6 +16,7 @@ from driver.findings import Report
 from driver.overload import Curve, Flood
 from driver.throughput import Load
 from harness import ROOT
+from test_bench import assert_nothing_is_left, bench_command
 from test_bench_targets import ROUND, at, met
 
 
@@ -103,3 +104,21 @@ def test_the_report_and_every_chart_are_written(tmp_path):
         assert f"]({name}.svg)" in report
         picture = (out / f"{name}.svg").read_text()
         assert ElementTree.fromstring(picture).tag.endswith("svg") and label in picture
+
+
+def test_a_short_run_judges_every_target(tmp_path):
+    scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
+    done = subprocess.run(
+        bench_command(scratch, "--scenarios=pressure", "--flood-seconds=0.03", "--seconds=0.03",
+                      "--cache-requests=1200", "--backlog=2000", "--delay-seconds=0.1",
+                      "--connections=50", "--json", saved), capture_output=True, text=True)
+
+    assert done.returncode in (0, 1), done.stderr
+    results = json.loads(saved.read_text())
+    assert len(results["overload"]["holdfast"]["floods"]) == 5
+    assert [0 < each["percent"] < 100 for each in results["hit_rates"]] == [True] * 2
+    assert [each["succeeded"] > 0 for each in results["takes_and_puts"]] == [True] * 8
+    assert [each["backlog"] for each in results["take_times"]] == [1000, 2000]
+    assert results["expiry"]["left"] == 0
+    assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 14
+    assert_nothing_is_left(scratch)
