@@ -100,9 +100,10 @@ def _overload(lines: dict[str, dict[str, Any]]) -> Figure:
         goodput.plot(multiples, rates, "o-", color=_colour(title),
                      label=f"{title} (capacity {line['capacity']:,.0f})")
         tail.plot(multiples, p99s_ms, "o-", color=_colour(title))
+    goodput.margins(y=0.15)
     goodput.set(title="writes a second that succeed within 1 s", ylim=(0, None))
     goodput.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))
-    tail.set(title="p99 of the writes not refused, in milliseconds")
+    tail.set(title="p99 of admitted writes, in ms")
     _make_logarithmic(tail)
     for axes in goodput, tail:
         axes.set(xlabel="load offered, as a multiple of its own capacity", xlim=(0, None))
