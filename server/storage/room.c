@@ -14,10 +14,13 @@ enum {
 #define LEAST_LAYER_LIMIT (8 * HF_MIB)
 
 /* A batch rewrites each page of keys that it touches. In a large tree, only a larger batch shares
- * those pages among several writes. */
+ * those pages among several writes. Queues write their records in order, which shares them too. */
 static size_t checkpoint_factor(const struct hf_store *store)
 {
-    uint64_t count = hf_summary_record_count(&store->durable);
+    const struct hf_summary *summary = &store->durable;
+    uint64_t count = hf_summary_record_count(summary) -
+                     summary->databases[HF_SHELF_QUEUES].element_count -
+                     summary->databases[HF_SHELF_DELIVERIES].element_count;
     return hf_min(hf_max(count / RECORDS_PER_CHECKPOINT_SIZE, 1), LARGEST_CHECKPOINT_FACTOR);
 }
 
