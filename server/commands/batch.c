@@ -63,10 +63,16 @@ static size_t admit_commands(struct hf_call *call)
     return call->reply->batch_step;
 }
 
-static void run_command(struct hf_call *call, struct hf_call *step)
+/* Each runs on a fresh copy of the call, so that what one sets there does not reach the next. */
+static void run_command(struct hf_call *call, struct hf_words words, struct hf_login *login)
 {
-    const struct hf_command *command = hf_command_of(step->words);
-    hf_command_run(command, step);
+    const struct hf_command *command = hf_command_of(words);
+    struct hf_call step = *call;
+    step.words = words;
+    step.login = login;
+    step.database = login->database;
+    hf_command_run(command, &step);
+    call->fails_whole = step.fails_whole;
     /* That has undone the whole batch, and then logged the end of a session that was overdue. */
     call->keeps_changes = call->reply->status == HF_NOT_FOUND && command->id_word != 0;
 }
@@ -74,16 +80,14 @@ static void run_command(struct hf_call *call, struct hf_call *step)
 static void run_commands(struct hf_call *call, uint64_t stop_at_us)
 {
     struct hf_login login = {.database = call->database}; /* For SELECT, within this batch. */
-    struct hf_call step = *call;
-    step.login = &login;
     call->reply->batch_step = 0;
     for (size_t at = 1; at < call->words.count && !hf_call_failed(call);) {
         call->reply->batch_step++;
-        step.database = login.database;
+        struct hf_words words;
         if (hf_clock_us() >= stop_at_us)
             hf_reply_out_of_time(call, "HF.BATCH", "send smaller batches");
-        else if (take_words(call, &at, &step.words))
-            run_command(call, &step);
+        else if (take_words(call, &at, &words))
+            run_command(call, words, &login);
     }
 }
 

@@ -30,8 +30,9 @@ static void refuse_command(struct hf_words words, bool authenticated, struct hf_
 {
     char quoted[HF_QUOTE_LIMIT + sizeof("'' ")] = "";
     size_t size = 0;
-    /* Before a login this may be a misspelt AUTH, and clients log their errors. */
-    bool quotes = authenticated && !may_carry_id(words.at[0]);
+    /* Before a login this may be a misspelt AUTH, and clients log their errors. The error
+     * of a forwarded batch enters our own log. */
+    bool quotes = authenticated && !may_carry_id(words.at[0]) && reply->batch_step == 0;
     for (size_t i = 1; quotes && i < words.count && size < HF_QUOTE_LIMIT; i++) {
         int shown = (int)hf_min(words.at[i].size, HF_QUOTE_LIMIT - size);
         size += snprintf(quoted + size, sizeof(quoted) - size, "'%.*s' ", shown, words.at[i].data);
@@ -240,6 +241,7 @@ void hf_command_run(const struct hf_command *command, struct hf_call *call)
     bool is_too_large = !hf_check_txn(call);
     if (!is_too_large && (!hf_call_failed(call) || call->keeps_changes))
         return;
+    call->fails_whole |= command->fails_whole;
     if (call->mark != NULL) {
         if (!is_too_large) /* That stays latched, and ends the whole request. */
             hf_txn_undo_to(call->txn, call->mark);

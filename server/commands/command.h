@@ -137,6 +137,7 @@ struct hf_call {
     /* The table's own: the caller leaves them 0. */
     uint64_t stop_at_us;
     bool was_in_slack;   /* It was a renewal, and the key's deadline will do as it is. */
+    bool fails_whole;    /* Its error is that of a command whose row says so, however nested. */
     bool counts_lookups; /* As hits and misses, which in Redis those of a write are not. */
     const struct hf_txn_mark *mark; /* Where the step began that this call is, or is part of. */
 };

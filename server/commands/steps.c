@@ -75,7 +75,8 @@ static const struct hf_command *admit_to_script(enum hf_steps_kind kind, struct 
     return NULL;
 }
 
-static void run(struct hf_steps *steps, const struct hf_command *command, struct hf_words words,
+/* Returns whether it failed in a way that ends the request. */
+static bool run(struct hf_steps *steps, const struct hf_command *command, struct hf_words words,
                 struct hf_reply *reply)
 {
     struct hf_txn_mark mark;
@@ -90,6 +91,24 @@ static void run(struct hf_steps *steps, const struct hf_command *command, struct
     step.keeps_changes = false;
     step.mark = &mark;
     hf_command_run(command, &step);
+    return step.fails_whole;
+}
+
+/* Makes a step's error the request's own. */
+static void fail_whole(struct hf_steps *steps, const struct hf_command *command,
+                       struct hf_words words, const struct hf_reply *failure)
+{
+    struct hf_call *call = steps->call;
+    if (failure->encoder == call->reply->encoder) {
+        call->reply->status = failure->status;
+        hf_buffer_clear(call->reply->out);
+        hf_buffer_append(call->reply->out, hf_buffer_view(failure->out));
+    } else {
+        /* A script's step changed nothing, so it fails again, in the request's encoding. */
+        run(steps, command, words, call->reply);
+    }
+    HF_ASSERT(hf_call_failed(call));
+    call->fails_whole = true;
 }
 
 bool hf_step_run(struct hf_steps *steps, struct hf_words words, struct hf_reply *reply)
@@ -97,12 +116,8 @@ bool hf_step_run(struct hf_steps *steps, struct hf_words words, struct hf_reply 
     const struct hf_command *command = steps->kind == HF_STEPS_TRANSACTION
                                            ? admit_to_transaction(words, reply)
                                            : admit_to_script(steps->kind, words, reply);
-    if (command != NULL)
-        run(steps, command, words, reply);
-    if (command != NULL && command->fails_whole && reply->status != HF_OK) {
-        /* It changed nothing, so it fails again, this time in the request's own encoding. */
-        run(steps, command, words, steps->call->reply);
-        HF_ASSERT(hf_call_failed(steps->call));
+    if (command != NULL && run(steps, command, words, reply)) {
+        fail_whole(steps, command, words, reply);
         return false;
     }
     return hf_check_txn(steps->call) && hf_steps_have_time(steps);

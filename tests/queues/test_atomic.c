@@ -35,6 +35,23 @@ static void a_batch_that_finds_its_session_overdue_logs_that_end_alone(void **st
     expect(fixture, "QUEUE.LIST", "*0");
 }
 
+static void a_script_does_not_keep_a_batch_whose_session_is_gone(void **state)
+{
+    struct fixture *fixture = *state;
+    assert_contains(
+        run(fixture, "HF.BATCH 3 QUEUE.PUT orders x 3 EVAL \"return 1\" 0 4 SESSION.SET" A "f v"),
+        NO_SESSION);
+    assert_int_equal(fixture->last.index, 0);
+}
+
+/* The reply to a forwarded batch is logged, and the word after a misspelt name may be an id. */
+static void a_batch_quotes_no_argument_of_an_unknown_command(void **state)
+{
+    const char *reply = run(*state, "HF.BATCH 2 SESION.END an-id");
+    assert_contains(reply, "unknown command 'SESION.END'");
+    assert_null(strstr(reply, "an-id"));
+}
+
 static void each_id_in_a_batch_is_found_and_none_is_queued_in_a_transaction(void **state)
 {
     struct fixture *fixture = *state;
@@ -76,6 +93,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_checkout_empties_the_cart_and_queues_the_order_or_does_neither),
         FIXTURE_TEST(a_batch_that_finds_its_session_overdue_logs_that_end_alone),
+        FIXTURE_TEST(a_script_does_not_keep_a_batch_whose_session_is_gone),
+        FIXTURE_TEST(a_batch_quotes_no_argument_of_an_unknown_command),
         FIXTURE_TEST(each_id_in_a_batch_is_found_and_none_is_queued_in_a_transaction),
         FIXTURE_TEST(a_script_cannot_outlive_a_refused_put_or_a_stale_receipt),
     };

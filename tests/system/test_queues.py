@@ -62,6 +62,28 @@ def test_a_stock_client_puts_in_a_transaction_all_or_nothing(group):
     assert int(client.execute_command("HF.SET", "mark", "").split(b".")[1]) == int(last_index) + 1
 
 
+def test_a_refused_put_undoes_a_transaction_from_within_a_script_or_a_batch(make_group):
+    client = make_group(1)["a"].resp()
+    client.call("QUEUE.CONFIG", "orders", "MAXSIZE", 1)
+    put = ("QUEUE.PUT", "orders", "pears")
+    script = ("EVAL", "redis.pcall(unpack(ARGV))", 0, *put)
+
+    def check_out(step):
+        client.call("SET", "cart", "pears")
+        return client.pipeline([("MULTI",), ("DEL", "cart"), step, ("EXEC",), ("GET", "cart")])[3:]
+
+    for step in (script, ("HF.BATCH", len(put), *put), ("HF.BATCH", len(script), *script)):
+        refusal, cart = check_out(step)
+        assert cart == b"pears" and "the queue is full" in str(refusal)
+        assert refusal.prefix == "OOM"
+
+    # Any other error takes back only its own step.
+    (deleted, refusal), cart = check_out(("HF.BATCH", 3, "QUEUE.PUT", "other", "x",
+                                          3, "INCRBY", "n", "x"))
+    assert (deleted, refusal.prefix, cart) == (1, "ERR", None)
+    assert client.call("QUEUE.LIST") == [b"orders"]
+
+
 def test_a_checkout_batch_writes_no_session_id_to_any_file(group):
     app = App(group.secondaries()[0])
     session_id = app.create("FIELDS", "cart", "pears")
