@@ -60,13 +60,14 @@ static enum hf_admission judge(struct hf_connection *connection, const struct hf
 }
 
 /* A pipeline shares the fate of its first request, since some clients send all of it again if that
- * one is refused. And what has been let in is never cut short, however long it is. */
+ * one is refused. One that fills its socket may have no end. */
 static bool is_excess(struct hf_connection *connection, const struct hf_ticket *ticket,
                       bool is_cache)
 {
     const struct hf_batch_so_far *batch = &connection->batch;
-    if (!hf_arrivals_is_stream(&connection->arrivals) &&
-        (batch->is_admitted || batch->refused_sent_us == ticket->sent_us))
+    bool is_pipeline =
+        !hf_arrivals_is_stream(&connection->arrivals) && connection->arrivals.backed_up_us == 0;
+    if (is_pipeline && (batch->is_admitted || batch->refused_sent_us == ticket->sent_us))
         return !batch->is_admitted;
     enum hf_admission admission = judge(connection, ticket, is_cache);
     connection->was_late |= admission == HF_TOO_LATE;

@@ -2,7 +2,7 @@
 
 enum {
     MARK_LIMIT = 128,
-    STREAM_OVERLAPS = 4, /* A pipeline may come in a few pieces. */
+    STREAM_OVERLAPS = 2, /* A pipeline may come in two pieces. */
     OVERLAP_LIMIT = 16,
 };
 
@@ -26,7 +26,7 @@ static void count_overlap(struct hf_arrivals *arrivals, enum hf_occasion occasio
     if (occasion == HF_OCCASION_BUSY)
         arrivals->overlaps += arrivals->overlaps < OVERLAP_LIMIT;
     else if (occasion == HF_OCCASION_IDLE)
-        arrivals->overlaps = hf_arrivals_is_stream(arrivals) ? arrivals->overlaps / 2 : 0;
+        arrivals->overlaps = arrivals->overlaps / 2;
 }
 
 void hf_arrivals_add(struct hf_arrivals *arrivals, size_t input_size, struct hf_arrival arrival,

@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #define HF_BUDGET_US UINT64_C(5000)
+/* While the member sheds. A write takes a few passes to be answered, so they must be short. */
+#define HF_SHORT_BUDGET_US UINT64_C(1500)
 
 /* Zero it for each pass; it starts to run at its first use. */
 struct hf_budget {

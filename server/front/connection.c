@@ -428,6 +428,16 @@ void hf_connection_serve(struct hf_connection *connection, uint64_t share_us,
     hf_admission_end_turn(connection);
 }
 
+void hf_connection_send_ready(struct hf_connection *connection)
+{
+    if (hf_conveyor_is_empty(&connection->conveyor))
+        return;
+    hf_admission_begin_turn(connection);
+    (void)hf_conveyor_pump(&connection->conveyor);
+    hf_admission_end_turn(connection);
+    hf_socket_flush(connection->socket);
+}
+
 enum hf_need hf_connection_flush(struct hf_connection *connection)
 {
     struct hf_conveyor *conveyor = &connection->conveyor;

@@ -83,5 +83,8 @@ void hf_connection_foresee(struct hf_connection *connection, struct hf_foresight
 void hf_connection_serve(struct hf_connection *connection, uint64_t share_us,
                          struct hf_arena *arena);
 
+/* In a pass that has no time for its turn: sends the replies that are ready, and takes nothing. */
+void hf_connection_send_ready(struct hf_connection *connection);
+
 /* Sends the output. Call after hf_connection_serve(), in the same pass. */
 enum hf_need hf_connection_flush(struct hf_connection *connection);

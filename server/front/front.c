@@ -95,6 +95,18 @@ static size_t fetch_ahead(struct hf_front *front)
     return asking_count;
 }
 
+/* For those that the budget did not reach, who keep their place in line. */
+static void send_ready(struct hf_front *front, size_t count_limit)
+{
+    HF_LIST_FOR_EACH (link, &front->port.busy) {
+        struct hf_place *place = HF_CONTAINER_OF(link, struct hf_place, busy);
+        if (count_limit-- == 0)
+            break;
+        if (!place->finishing)
+            hf_connection_send_ready(&place->connection);
+    }
+}
+
 /* Those served go to the back, so whoever the budget did not reach is first in the next pass.
  * All the commands run before any reply is sent: the store and the kernel each keep their caches.
  */
@@ -102,6 +114,8 @@ static bool serve_busy(struct hf_front *front)
 {
     struct hf_budget *budget = &front->dispatch.budget;
     *budget = (struct hf_budget){0};
+    if (front->dispatch.shedder.is_shedding)
+        budget->until_us = hf_member_read_clock(front->member) + HF_SHORT_BUDGET_US;
     struct hf_list served;
     hf_list_init(&served);
     size_t asking_count = fetch_ahead(front);
@@ -116,11 +130,12 @@ static bool serve_busy(struct hf_front *front)
             hf_connection_serve(&place->connection, share_us, &front->arena);
         sending += hf_socket_can_flush(place->connection.socket);
     }
+    bool again = budget->spent || sending == SENDS_PER_PASS;
+    if (sending > 0 || again)
+        again |= hf_member_send_off(front->member);
+    send_ready(front, SENDS_PER_PASS - sending);
     hf_shedder_end_pass(&front->dispatch.shedder, hf_member_now_us(front->member),
                         hf_list_is_empty(&front->port.busy));
-    bool again = budget->spent || sending == SENDS_PER_PASS;
-    if (sending > 0)
-        again |= hf_member_send_off(front->member);
     while (!hf_list_is_empty(&served))
         again |= flush(front, HF_CONTAINER_OF(hf_list_pop(&served), struct hf_place, busy));
     return again;

@@ -6,7 +6,7 @@
 #define SHEDDING_WINDOW_US UINT64_C(100000)
 #define LONGEST_WINDOW_US UINT64_C(2000000)
 #define PATIENCE_US UINT64_C(40000)
-#define LONGEST_PATIENCE_US UINT64_C(4000000)
+#define LONGEST_PATIENCE_US UINT64_C(2500000)
 #define CACHE_MEMORY_US UINT64_C(100000)
 
 enum {
@@ -14,6 +14,7 @@ enum {
     HEAT_LIMIT = 5,
     STALL_FACTOR = 4,     /* A backlog clears in so many times its length, at 80% of capacity. */
     UNDECIDED_ONE_IN = 5, /* Late votes. */
+    UNDECIDED_TURNS = 2,  /* For each vote. */
     ALLOWANCE_LIMIT = 10, /* Times the target. */
 };
 
@@ -29,10 +30,11 @@ void hf_shedder_init(struct hf_shedder *shedder, bool is_enabled, uint64_t targe
         (struct hf_shedder){.is_enabled = is_enabled, .target_us = target_us, .window.number = 1};
 }
 
-/* A write may just miss a sync, and so take two. */
+/* A write may just miss a sync, and so take two. The target has room for a quick disk's. */
 uint64_t hf_shedder_excess_us(const struct hf_shedder *shedder, uint64_t under_way_us)
 {
-    uint64_t allowance_us = hf_min(2 * hf_max(shedder->trips[0].us, shedder->trips[1].us),
+    uint64_t usual_us = 2 * hf_max(shedder->trips[0].us, shedder->trips[1].us);
+    uint64_t allowance_us = hf_min(usual_us - hf_min(usual_us, shedder->target_us / 2),
                                    ALLOWANCE_LIMIT * shedder->target_us);
     return under_way_us - hf_min(under_way_us, allowance_us);
 }
@@ -52,6 +54,7 @@ void hf_shedder_note_under_way(struct hf_shedder *shedder, uint64_t begun_us)
 /* Returns false if the connection has voted in this window. */
 static bool enrol(struct hf_window *window, struct hf_ballot *ballot, uint64_t wait_us)
 {
+    window->turn_count++;
     if (ballot->window == window->number)
         return false;
     *ballot = (struct hf_ballot){.window = window->number, .wait_us = wait_us};
@@ -62,10 +65,12 @@ static bool enrol(struct hf_window *window, struct hf_ballot *ballot, uint64_t w
 
 static void vote_late(struct hf_window *window, struct hf_ballot *ballot, enum hf_manner manner)
 {
+    if (ballot->weight == 0) {
+        window->late_count++;
+        window->late_sum_us += ballot->wait_us;
+    }
+    window->late_weight += (size_t)weights[manner] - ballot->weight;
     ballot->weight = weights[manner];
-    window->late_count++;
-    window->late_weight += ballot->weight;
-    window->late_sum_us += ballot->wait_us;
 }
 
 static void retract(struct hf_window *window, struct hf_ballot *ballot)
@@ -83,7 +88,7 @@ void hf_shedder_note_wait(struct hf_shedder *shedder, struct hf_ballot *ballot,
     if (shedder->is_shedding)
         return; /* Waits are short because of the refusals, so only those vote. */
     bool is_late = wait_us > shedder->target_us;
-    if (is_first && is_late)
+    if (is_late && (is_first || ballot->weight != 0))
         vote_late(&shedder->window, ballot, manner);
     else if (!is_late && ballot->weight != 0)
         retract(&shedder->window, ballot);
@@ -93,8 +98,7 @@ void hf_shedder_note_refusal(struct hf_shedder *shedder, struct hf_ballot *ballo
                              enum hf_manner manner)
 {
     (void)enrol(&shedder->window, ballot, shedder->target_us);
-    if (ballot->weight == 0)
-        vote_late(&shedder->window, ballot, manner);
+    vote_late(&shedder->window, ballot, manner);
 }
 
 static void begin_window(struct hf_shedder *shedder, uint64_t now_us)
@@ -137,6 +141,16 @@ static void cool(struct hf_shedder *shedder, bool is_late)
     shedder->is_shedding = shedder->heat > 0;
 }
 
+/* Where requests are costly or connections many, a crowd takes longer than a window to vote. */
+static bool is_undecided(const struct hf_shedder *shedder)
+{
+    const struct hf_window *window = &shedder->window;
+    if (window->count == 0)
+        return shedder->onset_us != 0;
+    return window->late_count * UNDECIDED_ONE_IN >= window->count &&
+           window->turn_count <= UNDECIDED_TURNS * window->count;
+}
+
 static void count_votes(struct hf_shedder *shedder, uint64_t now_us)
 {
     const struct hf_window *window = &shedder->window;
@@ -144,10 +158,7 @@ static void count_votes(struct hf_shedder *shedder, uint64_t now_us)
     if (length_us < (shedder->is_shedding ? SHEDDING_WINDOW_US : WATCHING_WINDOW_US))
         return;
     bool is_late = window->late_weight >= (shedder->is_shedding ? CROWD_WEIGHT / 2 : CROWD_WEIGHT);
-    /* Where requests are costly, a crowd takes longer to vote. */
-    bool is_undecided = window->count == 0 ? shedder->onset_us != 0
-                                           : window->late_count * UNDECIDED_ONE_IN >= window->count;
-    if (!is_late && is_undecided && length_us < LONGEST_WINDOW_US)
+    if (!is_late && is_undecided(shedder) && length_us < LONGEST_WINDOW_US)
         return;
     shedder->wait_us = window->wait_sum_us / hf_max(window->count, 1);
     if (shedder->is_shedding)
@@ -177,22 +188,22 @@ static bool is_within(uint64_t then_us, uint64_t span_us, uint64_t now_us)
 enum hf_admission hf_shedder_judge(struct hf_shedder *shedder, struct hf_applicant applicant,
                                    uint64_t now_us)
 {
-    uint64_t target_us = shedder->target_us;
+    uint64_t limit_us = shedder->target_us / 2; /* The rest is for what cannot be foreseen. */
     uint64_t expected_us =
         applicant.waited_us +
         hf_shedder_excess_us(shedder, hf_max(shedder->lag_us, applicant.ahead_us));
     if (applicant.is_cache) {
-        if (expected_us > target_us / 2)
+        if (expected_us > limit_us / 2)
             return HF_TOO_LATE;
-        if (is_within(shedder->others_late_us, target_us / 2, now_us))
+        if (is_within(shedder->others_late_us, limit_us, now_us))
             return HF_OUTRANKED;
         shedder->cache_admitted_us = now_us;
         return HF_ADMITTED;
     }
-    if (expected_us <= target_us)
+    if (expected_us <= limit_us)
         return HF_ADMITTED;
     shedder->others_late_us = now_us;
     /* Refusing the cache may yet make the room. */
     bool has_reserve = is_within(shedder->cache_admitted_us, CACHE_MEMORY_US, now_us);
-    return has_reserve && expected_us <= target_us + CACHE_MEMORY_US ? HF_ADMITTED : HF_TOO_LATE;
+    return has_reserve && expected_us <= limit_us + CACHE_MEMORY_US ? HF_ADMITTED : HF_TOO_LATE;
 }

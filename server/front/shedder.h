@@ -40,7 +40,8 @@ struct hf_shedder {
     struct hf_window {
         uint64_t number;
         uint64_t begun_us;
-        size_t count;
+        size_t turn_count;
+        size_t count; /* Of votes. */
         uint64_t wait_sum_us;
         size_t late_count;
         size_t late_weight;
