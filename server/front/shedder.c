@@ -15,6 +15,7 @@ enum {
     STALL_FACTOR = 4,     /* A backlog clears in so many times its length, at 80% of capacity. */
     UNDECIDED_ONE_IN = 5, /* Late votes. */
     UNDECIDED_TURNS = 2,  /* For each vote. */
+    NEEDED_ONE_IN = 10,   /* Requests that are refused. */
     ALLOWANCE_LIMIT = 10, /* Times the target. */
 };
 
@@ -135,9 +136,12 @@ static void watch(struct hf_shedder *shedder, bool is_late, uint64_t now_us)
     }
 }
 
+/* Any hiccup brings a few refusals, which must not keep shedding going. */
 static void cool(struct hf_shedder *shedder, bool is_late)
 {
-    shedder->heat = is_late ? hf_min(shedder->heat + 1, HEAT_LIMIT) : shedder->heat - 1;
+    const struct hf_window *window = &shedder->window;
+    bool is_needed = is_late && window->refused_count * NEEDED_ONE_IN >= window->judged_count;
+    shedder->heat = is_needed ? hf_min(shedder->heat + 1, HEAT_LIMIT) : shedder->heat - 1;
     shedder->is_shedding = shedder->heat > 0;
 }
 
@@ -157,7 +161,7 @@ static void count_votes(struct hf_shedder *shedder, uint64_t now_us)
     uint64_t length_us = now_us - window->begun_us;
     if (length_us < (shedder->is_shedding ? SHEDDING_WINDOW_US : WATCHING_WINDOW_US))
         return;
-    bool is_late = window->late_weight >= (shedder->is_shedding ? CROWD_WEIGHT / 2 : CROWD_WEIGHT);
+    bool is_late = window->late_weight >= CROWD_WEIGHT;
     if (!is_late && is_undecided(shedder) && length_us < LONGEST_WINDOW_US)
         return;
     shedder->wait_us = window->wait_sum_us / hf_max(window->count, 1);
@@ -185,7 +189,7 @@ static bool is_within(uint64_t then_us, uint64_t span_us, uint64_t now_us)
     return then_us != 0 && now_us - then_us < span_us;
 }
 
-enum hf_admission hf_shedder_judge(struct hf_shedder *shedder, struct hf_applicant applicant,
+static enum hf_admission judge(struct hf_shedder *shedder, struct hf_applicant applicant,
                                    uint64_t now_us)
 {
     uint64_t limit_us = shedder->target_us / 2; /* The rest is for what cannot be foreseen. */
@@ -206,4 +210,13 @@ enum hf_admission hf_shedder_judge(struct hf_shedder *shedder, struct hf_applica
     /* Refusing the cache may yet make the room. */
     bool has_reserve = is_within(shedder->cache_admitted_us, CACHE_MEMORY_US, now_us);
     return has_reserve && expected_us <= limit_us + CACHE_MEMORY_US ? HF_ADMITTED : HF_TOO_LATE;
+}
+
+enum hf_admission hf_shedder_judge(struct hf_shedder *shedder, struct hf_applicant applicant,
+                                   uint64_t now_us)
+{
+    enum hf_admission admission = judge(shedder, applicant, now_us);
+    shedder->window.judged_count++;
+    shedder->window.refused_count += admission != HF_ADMITTED;
+    return admission;
 }

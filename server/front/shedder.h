@@ -46,6 +46,8 @@ struct hf_shedder {
         size_t late_count;
         size_t late_weight;
         uint64_t late_sum_us;
+        size_t judged_count;
+        size_t refused_count;
     } window;
     uint64_t onset_us; /* When shedding begins if every window is late till then; or 0. */
     size_t heat;       /* Calm windows that it takes to end shedding. */

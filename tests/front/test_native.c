@@ -99,6 +99,7 @@ static void a_command_that_protobuf_wrote_is_read_whole_and_usually_in_place(voi
         command.max_age_ms = seed % 3 == 0 ? (uint32_t)any_number(&prng) : 0;
         Hf__Request request = HF__REQUEST__INIT;
         request.id = any_number(&prng);
+        request.deadline_ms = seed % 3 == 0 ? 0 : (uint32_t)any_number(&prng);
         request.timeout_ms = seed % 5 == 0 ? 0 : (uint32_t)any_number(&prng);
         request.body_case = HF__REQUEST__BODY_COMMAND;
         request.command = &command;
@@ -111,6 +112,7 @@ static void a_command_that_protobuf_wrote_is_read_whole_and_usually_in_place(voi
         assert_null(read.other);
         assert_int_equal(read.id, request.id);
         assert_int_equal(read.timeout_ms, request.timeout_ms);
+        assert_int_equal(read.deadline_ms, request.deadline_ms);
         assert_int_equal(read.command.max_age_ms, command.max_age_ms);
         assert_int_equal(read.command.words.count, command.n_words);
         for (size_t i = 0; i < command.n_words; i++)

@@ -46,6 +46,7 @@ static bool run(void *state, struct hf_slice input)
     HF_ASSERT(accepted == (theirs != NULL));
     if (accepted) {
         HF_ASSERT(ours.id == theirs->id && ours.timeout_ms == theirs->timeout_ms);
+        HF_ASSERT(ours.deadline_ms == theirs->deadline_ms);
         HF_ASSERT((ours.other == NULL) == (theirs->body_case == HF__REQUEST__BODY_COMMAND));
         if (ours.other == NULL)
             check_command(&ours.command, theirs->command);
