@@ -2,8 +2,12 @@
 
 #include "server/commands/urgency.h"
 
+#define COSTLY_US UINT64_C(1000)
+
 enum {
-    FEW_REQUESTS = 8 /* As many as one page view sends together. */
+    FEW_REQUESTS = 8, /* As many as one page view sends together. */
+    COSTLY_TURNS = 3, /* In a row. Fewer may be the machine's fault. */
+    BYTES_PER_US = 32, /* Large values are not costly for taking time to copy. */
 };
 
 static uint64_t now_us_of(const struct hf_connection *connection)
@@ -11,9 +15,15 @@ static uint64_t now_us_of(const struct hf_connection *connection)
     return hf_member_now_us(connection->conveyor.dispatch->executor.member);
 }
 
+/* Costly commands hold everybody up, however they are sent. */
+static bool presses(const struct hf_connection *connection)
+{
+    return hf_arrivals_is_stream(&connection->arrivals) || connection->costly_turns == COSTLY_TURNS;
+}
+
 static enum hf_manner manner_of(const struct hf_connection *connection)
 {
-    if (hf_arrivals_is_stream(&connection->arrivals))
+    if (presses(connection))
         return HF_MANNER_STREAM;
     return connection->starved && connection->batch.count <= FEW_REQUESTS ? HF_MANNER_SINGLY
                                                                           : HF_MANNER_BATCHES;
@@ -25,6 +35,15 @@ void hf_admission_begin_turn(struct hf_connection *connection)
     connection->was_late = false;
     if (connection->holds_itself_up)
         connection->conveyor.excused_us = now_us_of(connection);
+}
+
+void hf_admission_note_work(struct hf_connection *connection, size_t count, size_t size,
+                            uint64_t spent_us)
+{
+    if (spent_us >= count * COSTLY_US + size / BYTES_PER_US)
+        connection->costly_turns += connection->costly_turns < COSTLY_TURNS;
+    else if (!connection->is_being_refused)
+        connection->costly_turns = 0;
 }
 
 void hf_admission_end_turn(struct hf_connection *connection)
@@ -60,13 +79,14 @@ static enum hf_admission judge(struct hf_connection *connection, const struct hf
 }
 
 /* A pipeline shares the fate of its first request, since some clients send all of it again if that
- * one is refused. One that fills its socket may have no end. */
+ * one is refused. A bulk load would lose all its data at once, so it is only slowed. */
 static bool is_excess(struct hf_connection *connection, const struct hf_ticket *ticket,
                       bool is_cache)
 {
     const struct hf_batch_so_far *batch = &connection->batch;
-    bool is_pipeline =
-        !hf_arrivals_is_stream(&connection->arrivals) && connection->arrivals.backed_up_us == 0;
+    if (!presses(connection) && hf_arrivals_is_bulk(&connection->arrivals))
+        return false;
+    bool is_pipeline = !presses(connection) && connection->arrivals.backed_up_us == 0;
     if (is_pipeline && (batch->is_admitted || batch->refused_sent_us == ticket->sent_us))
         return !batch->is_admitted;
     enum hf_admission admission = judge(connection, ticket, is_cache);

@@ -12,7 +12,9 @@ struct hf_arrival {
 /* Zero it. */
 struct hf_arrivals {
     struct hf_buffer marks; /* Oldest first. */
-    uint64_t taken_size;    /* Of all the input so far. */
+    uint64_t read_size;     /* Of all the input so far. */
+    uint64_t taken_size;
+    uint64_t counted_start; /* Of the last read that `overlaps` reflects. */
     uint64_t backed_up_us;  /* Since when the kernel has held more than we read; or 0. */
     unsigned overlaps;      /* Rises when the client sends without waiting for its replies. */
     bool has_had_turn;      /* Since the last read. */
@@ -46,6 +48,8 @@ static inline void hf_arrivals_consume(struct hf_arrivals *arrivals, size_t size
 /* The input holds no whole request, so none of it has begun to wait. */
 void hf_arrivals_forget(struct hf_arrivals *arrivals);
 
-/* Whether the client keeps sending while it has requests unanswered. One that only refills a full
- * socket does not count: it goes at our pace. */
+/* Whether the client keeps sending new requests while it has some unanswered. */
 bool hf_arrivals_is_stream(const struct hf_arrivals *arrivals);
+
+/* Whether all that it does is keep its socket full, and so goes at our pace. */
+bool hf_arrivals_is_bulk(const struct hf_arrivals *arrivals);

@@ -50,6 +50,7 @@ struct hf_connection {
     struct hf_batch_so_far batch;
     struct hf_ballot ballot;
     struct hf_stint stint;
+    unsigned costly_turns;
     bool holds_itself_up;  /* As of its last turn: it reads nothing, or has asked to wait. */
     bool was_late;         /* In this turn, a request of its was too late to admit. */
     bool is_being_refused; /* Its last request was excess. */

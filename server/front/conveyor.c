@@ -299,7 +299,8 @@ static bool forward(struct hf_conveyor *conveyor, struct hf_pending *pending)
     if (!may_go || !hf_route_has_room(route))
         return false;
     struct hf_request request = begin(conveyor, pending);
-    if (pending->ticket.deadline_us != 0 && route->takes_deadlines)
+    /* A dropped write leaves no receipt, which would pass for its having run and declined. */
+    if (pending->ticket.deadline_us != 0 && route->takes_deadlines && !may_decline(pending))
         request.deadline_ms =
             hf_replica_time_ms(hf_member_replica(member_of(conveyor)), pending->ticket.deadline_us);
     conveyor->route_epoch = route->epoch;

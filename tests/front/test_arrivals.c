@@ -48,24 +48,39 @@ static void a_trickle_takes_bounded_memory(void **state)
     hf_arrivals_free(&arrivals);
 }
 
-static void only_sending_without_waiting_makes_a_stream(void **state)
+/* Requests have 10 bytes. Each read has a turn before it, and is taken at once. */
+static void receive(struct hf_arrivals *arrivals, size_t size, enum hf_occasion occasion,
+                    bool is_drained)
+{
+    hf_arrivals_begin_turn(arrivals, is_drained, 1);
+    size_t input_size = arrivals->read_size - arrivals->taken_size + size;
+    add(arrivals, input_size, 1, occasion);
+    for (; input_size >= 10; input_size -= 10) {
+        (void)hf_arrivals_find(arrivals, 10);
+        hf_arrivals_consume(arrivals, 10);
+    }
+}
+
+static void only_new_requests_that_do_not_wait_make_a_stream(void **state)
 {
     (void)state;
     struct hf_arrivals halves = {0};
+    struct hf_arrivals pieces = {0};
     struct hf_arrivals bulk = {0};
     struct hf_arrivals stream = {0};
-    for (size_t turn = 1; turn <= 20; turn++) {
-        hf_arrivals_begin_turn(&halves, true, turn);
-        add(&halves, turn, turn, turn % 2 == 1 ? HF_OCCASION_IDLE : HF_OCCASION_BUSY);
+    for (size_t turn = 0; turn < 40; turn++) {
+        receive(&halves, 30, turn % 2 == 0 ? HF_OCCASION_IDLE : HF_OCCASION_BUSY, true);
         assert_false(hf_arrivals_is_stream(&halves));
-        hf_arrivals_begin_turn(&bulk, false, turn);
-        add(&bulk, turn, turn, HF_OCCASION_BUSY);
-        assert_false(hf_arrivals_is_stream(&bulk));
-        hf_arrivals_begin_turn(&stream, true, turn);
-        add(&stream, turn, turn, HF_OCCASION_BUSY);
+        receive(&pieces, 32, HF_OCCASION_BUSY, true);
+        assert_false(hf_arrivals_is_stream(&pieces));
+        receive(&bulk, 30, HF_OCCASION_BUSY, false);
+        assert_true(hf_arrivals_is_bulk(&bulk) && !hf_arrivals_is_stream(&bulk));
+        receive(&stream, 30, HF_OCCASION_BUSY, turn < 10);
         assert_int_equal(hf_arrivals_is_stream(&stream), turn >= 2);
+        assert_false(hf_arrivals_is_bulk(&stream));
     }
     hf_arrivals_free(&halves);
+    hf_arrivals_free(&pieces);
     hf_arrivals_free(&bulk);
     hf_arrivals_free(&stream);
 }
@@ -76,7 +91,7 @@ int main(void)
         cmocka_unit_test(a_request_arrives_with_its_last_byte),
         cmocka_unit_test(what_the_kernel_held_has_waited_since_reading_stopped),
         cmocka_unit_test(a_trickle_takes_bounded_memory),
-        cmocka_unit_test(only_sending_without_waiting_makes_a_stream),
+        cmocka_unit_test(only_new_requests_that_do_not_wait_make_a_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

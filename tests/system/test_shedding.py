@@ -156,6 +156,16 @@ def test_deep_pipelines_are_slowed_and_not_refused(member):
     assert clients[0].call("GET", "count") == b"3200"
 
 
+def test_a_crowd_of_costly_pipelines_is_refused(make_group):
+    member = make_group(1)["a"]
+    clients = [member.resp() for _ in range(16)]
+    pipeline = [costly_incr(clients[0], "count", 0.004)] * 100
+    with ThreadPoolExecutor(len(clients)) as pool:
+        replies = sum(pool.map(lambda client: client.pipeline(pipeline), clients), [])
+    refused = list(map(str, replies)).count(REFUSAL)
+    assert 0 < refused == len(replies) - int(clients[0].call("GET", "count"))
+
+
 def test_a_brief_stall_of_the_disks_is_not_overload(make_faulty_group):
     member = make_faulty_group(1)["a"]
     with Flood(member, ("INCR", "count"), pause_s=0.01) as flood:
