@@ -49,20 +49,20 @@ struct history {
 static double exact_rate(const size_t *requests, bool is_lfu)
 {
     struct history *keys = hf_alloc(KEY_COUNT * sizeof(*keys));
-    struct history *cached[CACHED_COUNT] = {0};
+    size_t cached[CACHED_COUNT] = {0};
     size_t cached_count = 0;
     size_t hits = 0;
     for (size_t i = 0; i < REQUEST_COUNT; i++) {
         struct history *key = &keys[requests[i]];
         hits += key->is_cached && i >= WARMING_COUNT;
         if (!key->is_cached && cached_count < CACHED_COUNT) {
-            cached[cached_count++] = key;
+            cached[cached_count++] = requests[i];
         } else if (!key->is_cached) {
             size_t lowest = 0;
             for (size_t at = 1; at < cached_count; at++)
-                lowest = cached[at]->score < cached[lowest]->score ? at : lowest;
-            cached[lowest]->is_cached = false;
-            cached[lowest] = key;
+                lowest = keys[cached[at]].score < keys[cached[lowest]].score ? at : lowest;
+            keys[cached[lowest]].is_cached = false;
+            cached[lowest] = requests[i];
         }
         key->is_cached = true;
         key->score = (is_lfu ? ++key->use_count * REQUEST_COUNT : 0) + i;

@@ -1,6 +1,7 @@
 /* Default deadlines, final deletes and slack, with what stock session middleware sends. */
 #include <stdlib.h>
 
+#include "server/resp/resp.h"
 #include "support.h"
 
 static void a_write_without_a_deadline_gets_the_default(void **state)
@@ -178,6 +179,36 @@ static void slack_stretches_only_a_deadline_that_moves_later(void **state)
     expect(fixture, "TTL s:1_LOCK", ":50");
 }
 
+/* The reply that a member makes up for a renewal whose answer was lost, or NULL if it never would.
+ */
+static const char *lost_reply(struct fixture *fixture, struct hf_words words)
+{
+    hf_buffer_clear(&fixture->reply);
+    struct hf_reply reply = {&hf_resp_encoder, HF_DIALECT_RESP2, .out = &fixture->reply};
+    struct hf_call call = {.words = words, .reply = &reply, .host = &fixture->host};
+    const struct hf_command *declined = hf_command_declined(fixture_receive(fixture, &call));
+    if (declined == NULL)
+        return NULL;
+    call.txn = fixture_begin(fixture);
+    hf_command_run(declined, &call);
+    *hf_buffer_reserve(&fixture->reply, 1) = '\0';
+    return hf_buffer_data(&fixture->reply);
+}
+
+static void a_renewal_may_go_without_a_receipt_only_if_its_reply_is_known(void **state)
+{
+    struct fixture *fixture = *state;
+    struct hf_slice expire[] = {HF_LITERAL("EXPIRE"), HF_LITERAL("s:1"), HF_LITERAL("60")};
+    struct hf_slice set[] = {HF_LITERAL("SET"), HF_LITERAL("s:1"), HF_LITERAL("v"),
+                             HF_LITERAL("EX"),  HF_LITERAL("60"),  HF_LITERAL("GET")};
+    assert_null(lost_reply(fixture, (struct hf_words){expire, 3}));
+    expect(fixture, "SPACE.SET s: SLACK 1m", "+OK");
+    tend(fixture);
+    assert_string_equal(lost_reply(fixture, (struct hf_words){expire, 3}), ":1\r\n");
+    assert_string_equal(lost_reply(fixture, (struct hf_words){set, 5}), "+OK\r\n");
+    assert_null(lost_reply(fixture, (struct hf_words){set, 6}));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +221,7 @@ int main(void)
         FIXTURE_TEST(a_full_store_serves_a_final_delete),
         FIXTURE_TEST(renewals_are_logged_once_for_each_slack),
         FIXTURE_TEST(slack_stretches_only_a_deadline_that_moves_later),
+        FIXTURE_TEST(a_renewal_may_go_without_a_receipt_only_if_its_reply_is_known),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
