@@ -49,6 +49,7 @@ enum hf_status read_lines(struct line_reader *reader, struct hf_slice *lines, si
     for (*count = 0; *count < most && status == HF_OK;) {
         size_t size = measure_line(reader);
         struct hf_slice line = hf_slice_of(hf_buffer_data(&reader->pending), size);
+        HF_ASSERT(size == 0 || line.data != NULL);
         if (size > 0 && memchr(line.data, '\0', size) == NULL) {
             lines[*count] = strip(line, reader->line_count++ == 0);
             *count += hf_slice_trim(lines[*count]).size > 0;

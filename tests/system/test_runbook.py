@@ -71,8 +71,8 @@ def follow(make_group):
     """follow(title, size) gives a group with data and its operator, who must type everything."""
     cases = []
 
-    def begin(title, size=3):
-        group = make_group(size, secret=SECRET, no_client_auth=True)
+    def begin(title, size=3, **options):
+        group = make_group(size, secret=SECRET, no_client_auth=True, **options)
         ledger = Ledger(group)
         ledger.fill(group["a"], 100)
         group.wait_whole()
@@ -157,3 +157,37 @@ def test_the_primary_is_down_and_failover_is_manual(follow):
     group["a"].kill()
     assert "the primary is b" in operator.type_next()
     group.start()
+
+
+def test_the_group_is_overloaded(follow):
+    group, operator = follow("The group is overloaded", 1)
+    assert "\nload         requests wait " in operator.type_next()
+    operator.type_next()
+    assert '"slack_ms":60000' in group.admin("space", "list", "--json")
+
+
+def test_the_store_is_full(follow):
+    group, operator = follow("The store is full", 1, max_data="1MB")
+    pages = (f"pages:{number}" for number in range(100))
+    assert any(group.tool("set", page, "x" * 100_000).returncode == 3 for page in pages)
+    assert " bytes of 1000000 (9" in operator.type_next()
+    operator.type_next()
+    wait_until(lambda: group.tool("set", "precious", "x" * 100_000).returncode == 0, "it fits")
+
+
+def test_a_backlog_grows(follow):
+    group, operator = follow("A backlog grows", 1)
+    group.admin("queue", "put", "orders", "tea", "pears")
+    assert re.search(r"^ready +2$.*^leased +0$", operator.type_next(), re.M | re.S)
+    assert re.search(r"^max-size +1GB$", operator.type_next(), re.M)
+
+
+def test_a_queue_has_dead_letters(follow):
+    group, operator = follow("A queue has dead letters", 1)
+    group.admin("queue", "config", "orders", "--max-attempts", "1")
+    group.admin("queue", "put", "orders", "tea", "pears", "figs")
+    for line in group.admin("queue", "take", "orders", "--count", "3").splitlines():
+        group.admin("queue", "nack", "orders", line.split()[0])
+    assert operator.type_next().split()[2::3] == ["tea", "pears", "figs"]
+    assert (operator.type_next(), operator.type_next()) == ("1\n", "2\n")
+    assert group.admin("queue", "take", "orders").endswith(" 1 tea\n")

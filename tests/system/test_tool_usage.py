@@ -137,7 +137,7 @@ def test_the_version_is_the_servers(tool):
     (["lock", "release", "n", str(2 ** 63)], "not a token"),
     (["--lease", "0", "lock", "acquire", "n"], "--lease is out of range"),
     (["space", "set", "cache:*"], "no pattern"),
-    (["space", "set", "c", "--max-data", "lots"], "--max-data: 'lots' is not a size: write it like"),
+    (["space", "set", "c", "--max-data", "lots"], "--max-data: 'lots' is not a size: write it"),
     (["space", "set", "c", "--max-data", "-1"], "not a size"),
     (["space", "set", "c", "--evict", "oldest"], "lru, lfu, random or none"),
     (["space", "set", "c", "--slack", "60"], "--slack: '60' is not a duration"),

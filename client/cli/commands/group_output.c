@@ -76,6 +76,9 @@ static json_t *json_of_load(const struct hf_group_report *report)
     set_count(load, "overdue", report->overdue_count);
     set_count(load, "client_memory", report->client_memory);
     set_count(load, "evicted_clients", report->evicted_client_count);
+    set_count(load, "evicted_keys", report->evicted_key_count);
+    set_count(load, "evicted_sessions", report->evicted_session_count);
+    set_count(load, "dropped_saves", report->dropped_save_count);
     return load;
 }
 
@@ -159,6 +162,11 @@ static void print_load(const struct hf_group_report *report)
     if (report->evicted_client_count > 0)
         printf("closed       %" PRIu64 " connections, for --max-client-memory\n",
                report->evicted_client_count);
+    if (report->evicted_key_count > 0 || report->evicted_session_count > 0)
+        printf("evicted      %" PRIu64 " keys and %" PRIu64 " anonymous sessions\n",
+               report->evicted_key_count, report->evicted_session_count);
+    if (report->dropped_save_count > 0)
+        printf("dropped      %" PRIu64 " late saves\n", report->dropped_save_count);
 }
 
 void print_report_text(const struct hf_group_report *report)
