@@ -4,6 +4,7 @@ Every app with sessions has these pages, and answers "nobody" where it finds no 
 
     POST /login/USER    "welcome"
     POST /cart/TEXT     "saved"
+    POST /pay/PORT      "saved", once a bank at that port has hung up: a slow change to "paid"
     GET  /whoami        "USER:TEXT", where the cart of a new session is "empty"
     POST /logout        "goodbye"
     GET  /store         the port of the server that its Redis client is connected to

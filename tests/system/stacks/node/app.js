@@ -1,5 +1,6 @@
 // An ordinary Express app with its sessions in Redis. harness/stacks.py describes its pages.
 // usage: node app.js SETUP, where SETUP.js gives the client and the store.
+import { connect } from "node:net";
 import express from "express";
 import session from "express-session";
 
@@ -28,6 +29,13 @@ app.post("/cart/:cart", (request, response, next) => {
   if (!request.session.user) return response.send("nobody");
   request.session.cart = request.params.cart;
   request.session.save((error) => (error ? next(error) : response.send("saved")));
+});
+
+app.post("/pay/:port", (request, response, next) => {
+  connect(request.params.port, "127.0.0.1").resume().on("close", () => {
+    request.session.cart = "paid";
+    request.session.save((error) => (error ? next(error) : response.send("saved")));
+  });
 });
 
 app.post("/logout", (request, response, next) => {

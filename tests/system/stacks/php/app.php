@@ -20,6 +20,8 @@ function page(string $name, string $argument = ""): string
         case "logout":
             session_destroy();
             return "goodbye";
+        case "browse":
+            return $_SESSION["views"] = ($_SESSION["views"] ?? 0) + 1;
     }
     if (!isset($_SESSION["user"])) {
         return "nobody";
@@ -27,6 +29,10 @@ function page(string $name, string $argument = ""): string
     switch ($name) {
         case "cart":
             $_SESSION["cart"] = $argument;
+            return "saved";
+        case "pay":
+            stream_get_contents(fsockopen("127.0.0.1", (int) $argument));
+            $_SESSION["cart"] = "paid";
             return "saved";
         case "whoami":
             return "$_SESSION[user]:$_SESSION[cart]";

@@ -5,6 +5,7 @@ usage: django_app.py SETUP, where SETUP.py has the settings of the cache and the
 
 import importlib
 import os
+import socket
 import sys
 
 from django.conf import settings
@@ -28,6 +29,15 @@ def change_cart(request, cart):
     return HttpResponse("saved")
 
 
+def pay(request, port):
+    if "user" not in request.session:
+        return HttpResponse("nobody")
+    with socket.create_connection(("127.0.0.1", port)) as bank:
+        bank.recv(1)
+    request.session["cart"] = "paid"
+    return HttpResponse("saved")
+
+
 def logout(request):
     request.session.flush()
     return HttpResponse("goodbye")
@@ -43,7 +53,8 @@ def store(request):
 
 
 urlpatterns = [path("login/<user>", login), path("cart/<cart>", change_cart),
-               path("logout", logout), path("whoami", whoami), path("store", store)]
+               path("pay/<int:port>", pay), path("logout", logout), path("whoami", whoami),
+               path("store", store)]
 
 settings.configure(
     ROOT_URLCONF=__name__, SECRET_KEY="the same on every app server", ALLOWED_HOSTS=["127.0.0.1"],

@@ -5,7 +5,9 @@ usage: flask_app.py SETUP, where SETUP.py has the settings of the sessions.
 
 import logging
 import os
+import socket
 import sys
+import uuid
 
 from flask import Flask, session
 from flask_session import Session
@@ -21,11 +23,25 @@ def login(user):
     return "welcome"
 
 
+@app.post("/login-with-new-id/<user>")
+def login_with_new_id(user):
+    session.sid = str(uuid.uuid4())
+    return login(user)
+
+
 @app.post("/cart/<cart>")
 def change_cart(cart):
     if "user" not in session:
         return "nobody"
     session["cart"] = cart
+    return "saved"
+
+
+@app.post("/pay/<int:port>")
+def pay(port):
+    with socket.create_connection(("127.0.0.1", port)) as bank:
+        bank.recv(1)
+    session["cart"] = "paid"
     return "saved"
 
 

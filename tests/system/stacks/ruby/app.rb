@@ -2,6 +2,7 @@
 # usage: ruby app.rb SETUP, where SETUP.rb gives STORE.
 require "rack"
 require "rack/session/redis"
+require "socket"
 require "webrick"
 require_relative ARGV[0]
 
@@ -15,6 +16,12 @@ def page(request, session)
     return "nobody" unless session["user"]
 
     session["cart"] = cart
+    "saved"
+  in ["pay", port]
+    return "nobody" unless session["user"]
+
+    TCPSocket.open("127.0.0.1", port, &:read)
+    session["cart"] = "paid"
     "saved"
   in ["logout"]
     session.destroy
