@@ -24,7 +24,7 @@ _SIZES = {
     "rounds": (int, 3, 1, "rounds of each load"),
     "seconds": (float, 3, 0.3, "length of a light round, such as one of reads"),
     "longest-round": (float, 20, 0.7, "seconds after which holdfast's heavy round ends, even if it "
-                                    "has not made three checkpoints"),
+                                      "has not made three checkpoints"),
     "peer-round": (float, 8, 0.5, "length of the peer's heavy round"),
     "writes": (int, 50_000, 1_000, "least number of writes in a heavy round"),
     "latency-seconds": (float, 90, 3, "most that a judged open loop lasts; the peer's lasts half"),

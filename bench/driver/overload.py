@@ -81,9 +81,12 @@ def measure(options: Options, title: str, group: Group, curves: Curves) -> None:
     wait = ["--wait"] if group.needs_wait else []
 
     def write(*flags: str) -> Round:
-        return generate(options, group, group.await_primary(), [
+        result = generate(options, group, group.await_primary(), [
             "write", f"--keys={options.keys}", f"--pipeline={_PIPELINE}", f"--seed={next(seeds)}",
             duration_flag(options.flood_seconds), *flags, *wait])
+        if result.dropped:
+            group.await_quiet()  # What it still has to work off must not burden the next flood.
+        return result
 
     fill(options, title, group)
     closed_rate = write().per_second
@@ -134,6 +137,7 @@ def _cells(floods: list[Flood]) -> list[str]:
     return [f"{median(each.offered for each in floods):,.0f}", f"{_goodput(floods):,.0f}",
             f"{median(each.result.refused / each.seconds for each in floods):,.0f}",
             f"{_p99_ms(floods):,.1f}", f"{max(each.p99_ms for each in results):,.1f}",
+            f"{median(each.settled_p99_ms for each in results):,.1f}",
             f"{sum(each.errors for each in floods):,}",
             f"{sum(each.dropped for each in results):,}",
             str(sum(elections)) if elections else "",
@@ -147,8 +151,8 @@ def sections(curves: Curves) -> Iterator[str]:
            f"is what succeeds within 1 s of being due. Capacity: {capacities}.")
     yield table(
         ["flood of", "× capacity", "offered/s", "goodput/s", "refused/s", "admitted p99 ms",
-         "in the worst round", "errors", "unanswered", "elections", "generator's lag ms",
-         "its cores"],
+         "in the worst round", "in the second half", "errors", "unanswered", "elections",
+         "generator's lag ms", "its cores"],
         [[title, f"{multiple:g}", *_cells(floods)]
          for title, curve in curves.items() for multiple, floods in curve.floods.items()], 1)
 

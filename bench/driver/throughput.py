@@ -54,6 +54,7 @@ class Round:
     logged: float | None = None  # The share of holdfast's page views that wrote to its log.
     refused: int = 0  # Those of the failed that were shed.
     timely: int = 0  # Successes within 1 s of being due, and before the load's time was up.
+    settled_p99_ms: float = 0  # Of the load's second half.
     lag_ms: float = 0  # The p99 of how late the generator was, by its own fault.
     generator_cores: float = 0
 
@@ -95,6 +96,7 @@ def generate(options: Options, group: Group, member: Member, arguments: list[str
         cpu_us=cpu_s * 1e6 / max(1, result["succeeded"] + result["failed"]),
         succeeded=result["succeeded"], failed=result["failed"], dropped=result["dropped"],
         refused=result["refused"], timely=result["timely"], lag_ms=result["lag_p99_us"] / 1000,
+        settled_p99_ms=result["settled_p99_us"] / 1000,
         generator_cores=result["cpu_us"] / result["elapsed_us"],
         disturbance=None if mark == new_mark else f"it went from {mark} to {new_mark}")
 

@@ -213,6 +213,7 @@ static void print_result(const struct hf_load_result *result)
         {"p99_us", hf_histogram_permille_us(latency, 990)},
         {"p999_us", hf_histogram_permille_us(latency, 999)},
         {"max_us", latency->max_us},
+        {"settled_p99_us", hf_histogram_permille_us(&result->settled, 990)},
         {"lag_p99_us", hf_histogram_permille_us(&result->lag, 990)},
         {"value_bytes", result->value_bytes},
         {"cpu_us", (uint64_t)clock() * 1000000 / CLOCKS_PER_SEC},

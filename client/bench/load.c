@@ -96,10 +96,17 @@ static void release(struct load *load, struct connection *connection, uint64_t n
     hf_list_add(&load->free, &connection->place);
 }
 
-static void drop(struct load *load, size_t size, uint64_t waited_us)
+static void note_latency(struct load *load, size_t count, uint64_t due_us, uint64_t now_us)
+{
+    hf_histogram_add(&load->result->latency, now_us - due_us, count);
+    if (due_us / HF_US_PER_MS >= load->plan->duration_ms / 2)
+        hf_histogram_add(&load->result->settled, now_us - due_us, count);
+}
+
+static void drop(struct load *load, size_t size, uint64_t due_us, uint64_t now_us)
 {
     load->result->dropped += size;
-    hf_histogram_add(&load->result->latency, waited_us, size);
+    note_latency(load, size, due_us, now_us);
 }
 
 /* ---- Sending ---- */
@@ -168,7 +175,7 @@ static enum hf_status dispatch(struct load *load, uint64_t now_us, struct hf_err
             hf_schedule_advance(&load->schedule);
         if (now_us - due_us > HF_LOAD_BACKLOG_LIMIT_MS * HF_US_PER_MS &&
             !hf_load_takes_each_once(plan))
-            drop(load, size, now_us - due_us);
+            drop(load, size, due_us, now_us);
         else
             status = send_batch(load, size, due_us, now_us, err);
     }
@@ -238,7 +245,7 @@ static void finish_batch(struct load *load, const struct batch *batch, uint64_t 
         result->timely += batch->succeeded;
     result->elapsed_us = load->heard_us = now_us;
     load->is_ending |= load->plan->ends_on_failure && result->failed > 0;
-    hf_histogram_add(&result->latency, latency_us, batch->succeeded);
+    note_latency(load, batch->succeeded, batch->due_us, now_us);
     load->batches_in_flight--;
 }
 
@@ -375,14 +382,14 @@ static void abandon_flood(struct load *load, uint64_t now_us)
     for (size_t at = 0; at < load->opened; at++) {
         struct connection *connection = &load->connections[at];
         for (const struct batch *batch; (batch = oldest_batch(connection)) != NULL;) {
-            drop(load, batch->size, now_us - batch->due_us);
+            drop(load, batch->size, batch->due_us, now_us);
             hf_buffer_consume(&connection->batches, load->batch_bytes);
         }
     }
     for (uint64_t due_us;
          (due_us = hf_schedule_due_us(&load->schedule)) / HF_US_PER_MS < load->plan->duration_ms;
          hf_schedule_advance(&load->schedule))
-        drop(load, load->plan->pipeline, now_us - due_us);
+        drop(load, load->plan->pipeline, due_us, now_us);
     load->result->elapsed_us = now_us;
 }
 

@@ -35,6 +35,7 @@ struct hf_load_result {
     /* Of the requests that succeeded, each until its whole batch was answered. One that is dropped
      * counts with its wait so far. */
     struct hf_histogram latency;
+    struct hf_histogram settled; /* The same, of those due in the second half of the duration. */
     /* The load's own fault: how long each batch stayed unsent, though due and with a connection. */
     struct hf_histogram lag;
 };

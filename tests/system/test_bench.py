@@ -366,6 +366,17 @@ def test_a_flood_does_not_wait_for_answers():
     assert (result["succeeded"], result["dropped"]) == (seen["SET"] // 5 * 5, seen["SET"] % 5)
 
 
+def test_a_stall_at_the_onset_does_not_show_in_the_second_half():
+    stalls_s = iter([0.3])
+
+    def answer(*_):
+        time.sleep(next(stalls_s, 0))
+        return b"+OK\r\n"
+
+    result = load(answer, "write", "--flood", "--rate=100", "--duration=600ms")
+    assert 0 < result["settled_p99_us"] < result["p99_us"] >= 300_000
+
+
 def test_a_flood_tells_refusals_from_errors():
     shed = b"-TRYAGAIN refused: overloaded; try again in 100 ms\r\n"
     turns = itertools.cycle([b"+OK\r\n", shed, shed, b"-TRYAGAIN room is being made\r\n"])
