@@ -1,0 +1,17 @@
+"""`holdfast status` on a member that is shedding."""
+
+from harness import wait_until
+from test_shedding import Flood, costly_incr
+
+
+def test_status_answers_in_a_flood_and_counts_what_was_shed(lone, member):
+    assert "shed" not in lone.admin("status")
+    with member.resp() as client:
+        work = costly_incr(client, "count", 0.003)
+    with Flood(member, work) as flood:
+        wait_until(lambda: " ms on a, which is shedding\n" in lone.admin("status"), "it sheds")
+        wait_until(flood.errors, "a request is refused")
+
+    refused = sum(map(len, flood.replies)) - sum(map(len, flood.admitted()))
+    assert lone.status()["load"]["shed"] == refused
+    assert f"\nshed         {refused} requests (0 for a cache), and 0 past" in lone.admin("status")
