@@ -5,8 +5,8 @@
 #define COSTLY_US UINT64_C(1000)
 
 enum {
-    FEW_REQUESTS = 8, /* As many as one page view sends together. */
-    COSTLY_TURNS = 3, /* In a row. Fewer may be the machine's fault. */
+    FEW_REQUESTS = 8,  /* As many as one page view sends together. */
+    COSTLY_TURNS = 3,  /* In a row. Fewer may be the machine's fault. */
     BYTES_PER_US = 32, /* Large values are not costly for taking time to copy. */
 };
 

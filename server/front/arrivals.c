@@ -7,7 +7,7 @@ enum {
 };
 
 struct mark {
-    uint64_t end; /* Counted from the first byte of all. */
+    uint64_t end;           /* Counted from the first byte of all. */
     uint64_t overlap_start; /* Where it began, if requests were unanswered then; or 0. */
     struct hf_arrival arrival;
 };

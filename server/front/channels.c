@@ -300,7 +300,8 @@ void hf_channels_serve_sidings(struct hf_channels *channels)
     struct hf_member *member = channels->executor->member;
     (void)hf_member_read_clock(member);
     for (size_t i = 0;
-         i < HF_SIDING_LIMIT && hf_budget_allows(&channels->budget, hf_member_now_us(member)); i++) {
+         i < HF_SIDING_LIMIT && hf_budget_allows(&channels->budget, hf_member_now_us(member));
+         i++) {
         struct hf_siding *siding = &sidings->at[sidings->next++ % HF_SIDING_LIMIT];
         if (siding->channel != NULL)
             serve_siding(channels, siding);

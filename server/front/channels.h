@@ -28,7 +28,7 @@ struct hf_channels {
     struct hf_sidings sidings;
     struct hf_channel of_peer[HF_PEER_LIMIT];
     struct hf_budget budget;
-    bool has_more; /* Another pass is due at once. */
+    bool has_more;           /* Another pass is due at once. */
     unsigned passes_to_skip; /* Set it after hf_channels_release(), which counts it down. */
     struct hf_arena arena;
 };
@@ -41,9 +41,9 @@ void hf_channels_on_open(struct hf_channels *channels, struct hf_link *link,
 enum hf_verdict hf_channels_on_forward(struct hf_channels *channels, struct hf_link *link,
                                        const Hf__Forward *forward, struct hf_slice parcel);
 enum hf_verdict hf_channels_on_withdrawal(struct hf_channels *channels, const struct hf_link *link,
-                               const Hf__Withdrawal *withdrawal);
+                                          const Hf__Withdrawal *withdrawal);
 enum hf_verdict hf_channels_on_unwatch(struct hf_channels *channels, const struct hf_link *link,
-                            const Hf__Unwatch *unwatch);
+                                       const Hf__Unwatch *unwatch);
 enum hf_verdict hf_channels_on_tallies(struct hf_channels *channels, const struct hf_link *link,
                                        const Hf__Tallies *tallies, struct hf_slice attachment);
 void hf_channels_on_probe(struct hf_channels *channels, const struct hf_link *link,

@@ -287,8 +287,7 @@ void hf_connection_foresee(struct hf_connection *connection, struct hf_foresight
 {
     struct hf_slice input = hf_buffer_view(&connection->socket->input);
     if (input.size == 0 || connection->foreseen_size > 0 || !connection->login.authenticated ||
-        connection->is_being_refused ||
-        !hf_member_can_read(member_of(connection)))
+        connection->is_being_refused || !hf_member_can_read(member_of(connection)))
         return;
     struct hf_slice rest = input;
     struct hf_slice room[HF_GLIMPSE_WORD_LIMIT];

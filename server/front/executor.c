@@ -16,8 +16,6 @@
 #define TENDING_PAUSE_US UINT64_C(100000)
 #define HURRIED_TENDING_PAUSE_US UINT64_C(2000)
 #define HURRIED_SWEEP_PAUSE_US UINT64_C(2000)
-/* Every member logs, applies and checkpoints what a slice expires, which costs more than the slice. */
-#define EXPIRING_PAUSE_US UINT64_C(5000)
 
 enum {
     HURRY_IF_ONE_IN = 20, /* Keys that the sweep finds expired. */
@@ -324,7 +322,7 @@ static uint64_t pause_after(struct hf_sweep sweep)
     if (sweep.wrapped)
         return SWEEP_PAUSE_US;
     if (sweep.expired * HURRY_IF_ONE_IN > sweep.examined)
-        return EXPIRING_PAUSE_US;
+        return HURRIED_SWEEP_PAUSE_US;
     uint64_t share_us = SWEEP_ROUND_US * sweep.examined / (sweep.round_size + 1);
     return hf_min(hf_max(share_us, HURRIED_SWEEP_PAUSE_US), SWEEP_PAUSE_US);
 }

@@ -10,8 +10,9 @@ void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
                            const struct hf_request *request, struct hf_slice words)
 {
     const struct hf_client_tag *client_tag = &request->client_tag;
-    uint8_t extras =
-        (request->wait_ms != 0 ? HAS_WAIT : 0) | (client_tag->sequence != 0 ? HAS_CLIENT_TAG : 0) | (request->deadline_ms != 0 ? HAS_DEADLINE : 0);
+    uint8_t extras = (request->wait_ms != 0 ? HAS_WAIT : 0) |
+                     (client_tag->sequence != 0 ? HAS_CLIENT_TAG : 0) |
+                     (request->deadline_ms != 0 ? HAS_DEADLINE : 0);
     hf_put_u64(parcel, tag.connection);
     hf_put_u64(parcel, tag.sequence);
     hf_put_u8(parcel, (uint8_t)request->dialect);

@@ -9,11 +9,11 @@
 /* What a reply needs besides its content. */
 struct hf_ticket {
     bool native;
-    bool is_muted;       /* The client wants no reply. */
-    bool is_kept;        /* The reply goes to the conveyor's owner instead. */
-    bool tells_members;  /* Its response carries their addresses. */
-    uint64_t id;         /* Of a native request. */
-    uint64_t timeout_us; /* Runs while the connection makes no progress. */
+    bool is_muted;        /* The client wants no reply. */
+    bool is_kept;         /* The reply goes to the conveyor's owner instead. */
+    bool tells_members;   /* Its response carries their addresses. */
+    uint64_t id;          /* Of a native request. */
+    uint64_t timeout_us;  /* Runs while the connection makes no progress. */
     uint64_t sent_us;     /* As in struct hf_arrival. */
     uint64_t deadline_us; /* It is not begun after this; 0 for none. */
     /* Unless it is empty, it takes the place of a reply that is no error. It never leaves here. */

@@ -21,7 +21,7 @@ struct hf_request {
     enum hf_dialect dialect;
     unsigned database;
     struct hf_client_tag client_tag;
-    uint64_t wait_ms; /* For how much longer a "no" is not the answer. */
+    uint64_t wait_ms;     /* For how much longer a "no" is not the answer. */
     uint64_t deadline_ms; /* Of one that is forwarded, in group time; 0 for none. */
 };
 

@@ -190,7 +190,7 @@ static bool is_within(uint64_t then_us, uint64_t span_us, uint64_t now_us)
 }
 
 static enum hf_admission judge(struct hf_shedder *shedder, struct hf_applicant applicant,
-                                   uint64_t now_us)
+                               uint64_t now_us)
 {
     uint64_t limit_us = shedder->target_us / 2; /* The rest is for what cannot be foreseen. */
     uint64_t expected_us =

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 
-#define TRIFLE_SIZE HF_MIB       /* Not worth looking for. */
+#define TRIFLE_SIZE HF_MIB        /* Not worth looking for. */
 #define PLENTY_SIZE (16 * HF_MIB) /* Past this, no buffer is kept for a client's next request. */
 #define IDLE_US UINT64_C(1000000)
 
@@ -87,7 +87,8 @@ void hf_thrift_reclaim(struct hf_port *port, uint64_t now_us)
 {
     if (hf_thrift_is_exceeded(port)) {
         evict(port, trim_idle(port, now_us));
-    } else if (port->dispatch->client_memory > TRIFLE_SIZE && now_us >= port->trimmed_us + IDLE_US) {
+    } else if (port->dispatch->client_memory > TRIFLE_SIZE &&
+               now_us >= port->trimmed_us + IDLE_US) {
         port->trimmed_us = now_us;
         (void)trim_idle(port, now_us - IDLE_US);
     }

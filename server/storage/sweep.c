@@ -6,6 +6,7 @@
 
 enum {
     SLICE_US = 1000,
+    EXPIRED_AT_ONCE = 256, /* Applying their entry holds up the loop of every member. */
     KEYS_BETWEEN_CLOCK_READINGS = 128,
     ROUNDS_BETWEEN_THOROUGH = 256,
 };
@@ -27,7 +28,8 @@ static void count_key(struct sweeper *sweeper)
 
 static bool goes_on(const struct sweeper *sweeper)
 {
-    return !sweeper->out_of_time && !hf_txn_failed(sweeper->txn);
+    return !sweeper->out_of_time && sweeper->result.expired < EXPIRED_AT_ONCE &&
+           !hf_txn_failed(sweeper->txn);
 }
 
 static bool find_database(const struct sweeper *sweeper, struct hf_slice stored, unsigned *database)
