@@ -6,8 +6,7 @@
 #include "server/commands/call.h"
 #include "server/commands/table.h"
 
-/* Reads the command whose word count is at *at, and moves *at past it. */
-static bool split_words(struct hf_words batch, size_t *at, struct hf_words *words)
+bool hf_batch_split(struct hf_words batch, size_t *at, struct hf_words *words)
 {
     uint64_t count;
     if (!hf_parse_u64(batch.at[*at], &count) || count == 0 || count >= batch.count - *at)
@@ -19,7 +18,7 @@ static bool split_words(struct hf_words batch, size_t *at, struct hf_words *word
 
 static bool take_words(struct hf_call *call, size_t *at, struct hf_words *words)
 {
-    if (split_words(call->words, at, words))
+    if (hf_batch_split(call->words, at, words))
         return true;
     hf_reply_error(call->reply, HF_INVALID,
                    "ERR expected the number of a command's words, and then that many");
@@ -29,7 +28,7 @@ static bool take_words(struct hf_call *call, size_t *at, struct hf_words *words)
 size_t hf_batch_next_id(struct hf_words batch, size_t *place)
 {
     *place = hf_max(*place, 1);
-    for (struct hf_words words; *place < batch.count && split_words(batch, place, &words);) {
+    for (struct hf_words words; *place < batch.count && hf_batch_split(batch, place, &words);) {
         const struct hf_command *command = hf_command_of(words);
         if (command != NULL && command->id_word != 0 && command->id_word < words.count)
             return (size_t)(words.at - batch.at) + command->id_word;

@@ -1,6 +1,7 @@
 #include "server/commands/urgency.h"
 
 #include "base/parse.h"
+#include "server/commands/batch.h"
 #include "server/commands/script_shelf.h"
 #include "server/commands/spaces/renewal.h"
 #include "server/commands/spaces/spaces.h"
@@ -85,11 +86,9 @@ static bool transaction_is_urgent(struct hf_slice steps, const struct hf_host *h
 
 static bool batch_is_urgent(struct hf_words batch, const struct hf_host *host)
 {
-    uint64_t count;
-    for (size_t at = 1;
-         at < batch.count && hf_parse_u64(batch.at[at], &count) && count < batch.count - at;
-         at += 1 + count) {
-        if (is_urgent_step((struct hf_words){batch.at + at + 1, count}, host))
+    struct hf_words words;
+    for (size_t at = 1; at < batch.count && hf_batch_split(batch, &at, &words);) {
+        if (is_urgent_step(words, host))
             return true;
     }
     return false;

@@ -5,9 +5,9 @@
 #define COSTLY_US UINT64_C(1000)
 
 enum {
-    FEW_REQUESTS = 8,  /* As many as one page view sends together. */
-    COSTLY_TURNS = 3,  /* In a row. Fewer may be the machine's fault. */
-    BYTES_PER_US = 32, /* Large values are not costly for taking time to copy. */
+    FEW_REQUESTS = 8, /* As many as one page view sends together. */
+    COSTLY_TURNS = 3, /* In a row. Fewer may be the machine's fault. */
+    BYTES_PER_US = 4, /* A large request, such as an import's transaction, may take its time. */
 };
 
 static uint64_t now_us_of(const struct hf_connection *connection)
@@ -37,9 +37,10 @@ void hf_admission_begin_turn(struct hf_connection *connection)
         connection->conveyor.excused_us = now_us_of(connection);
 }
 
-void hf_admission_note_work(struct hf_connection *connection, size_t count, size_t size,
-                            uint64_t spent_us)
+void hf_admission_note_work(struct hf_connection *connection, size_t count, uint64_t spent_us)
 {
+    uint64_t size = connection->arrivals.taken_size - connection->costed_size;
+    connection->costed_size += size;
     if (spent_us >= count * COSTLY_US + size / BYTES_PER_US)
         connection->costly_turns += connection->costly_turns < COSTLY_TURNS;
     else if (!connection->is_being_refused)

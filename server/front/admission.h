@@ -8,9 +8,8 @@
 void hf_admission_begin_turn(struct hf_connection *connection);
 void hf_admission_end_turn(struct hf_connection *connection);
 
-/* In between: it has taken so many requests for the primary, of so many bytes. */
-void hf_admission_note_work(struct hf_connection *connection, size_t count, size_t size,
-                            uint64_t spent_us);
+/* In between: it has taken so many requests for the primary. */
+void hf_admission_note_work(struct hf_connection *connection, size_t count, uint64_t spent_us);
 
 /* For a request that the primary would run. Returns false if it has answered it instead. */
 bool hf_admission_allows(struct hf_connection *connection, const struct hf_ticket *ticket,

@@ -387,7 +387,6 @@ static void take_requests(struct hf_connection *connection, uint64_t share_us,
     struct hf_dispatch *dispatch = connection->conveyor.dispatch;
     const struct hf_buffer *input = &connection->socket->input;
     size_t count_before = connection->batch.count;
-    size_t size_before = hf_buffer_size(input);
     uint64_t begun_us = hf_member_read_clock(member_of(connection));
     uint64_t now_us = begun_us;
     connection->active_us = now_us;
@@ -404,8 +403,7 @@ static void take_requests(struct hf_connection *connection, uint64_t share_us,
             connection->arrivals.backed_up_us = now_us;
         return;
     }
-    hf_admission_note_work(connection, connection->batch.count - count_before,
-                           size_before - hf_buffer_size(input), now_us - begun_us);
+    hf_admission_note_work(connection, connection->batch.count - count_before, now_us - begun_us);
     hf_turns_note(&dispatch->turns, connection->conveyor.connection, now_us);
     hf_stint_end(&connection->stint, &dispatch->turns, begun_us, now_us);
 }

@@ -50,6 +50,7 @@ struct hf_connection {
     struct hf_batch_so_far batch;
     struct hf_ballot ballot;
     struct hf_stint stint;
+    uint64_t costed_size; /* The part of its input that `costly_turns` reflects. */
     unsigned costly_turns;
     bool holds_itself_up;  /* As of its last turn: it reads nothing, or has asked to wait. */
     bool was_late;         /* In this turn, a request of its was too late to admit. */

@@ -104,7 +104,7 @@ def test_the_excess_is_refused_but_no_logout(member):
     client, native = member.resp(), member.native()
     sessions = [client.call("SESSION.CREATE", "USER", "ada") for _ in range(4)]
     tokens = [client.call("LOCK.ACQUIRE", f"lock:{n}", 60_000) for n in range(4)]
-    client.pipeline(("SET", f"{kind}:{n}", "x") for kind in "abcd" for n in range(4))
+    client.pipeline(("SET", f"{kind}:{n}", "x") for kind in "abcde" for n in range(4))
     release = client.call("SCRIPT", "LOAD", RELEASE)
 
     def log_out(n):
@@ -112,7 +112,8 @@ def test_the_excess_is_refused_but_no_logout(member):
         first, *replies = client.pipeline([
             ("GET", "anything"), ("SESSION.END", sessions[n]), ("DEL", f"a:{n}"),
             ("LOCK.RELEASE", f"lock:{n}", tokens[n]), ("EXPIRE", f"b:{n}", 0),
-            ("EVALSHA", release, 1, f"c:{n}", "x"), ("MULTI",), ("UNLINK", f"d:{n}"), ("EXEC",)])
+            ("EVALSHA", release, 1, f"c:{n}", "x"), ("MULTI",), ("UNLINK", f"d:{n}"), ("EXEC",),
+            ("HF.BATCH", 2, "GET", "anything", 2, "DEL", f"e:{n}")])
         assert not [reply for reply in replies if str(reply) == REFUSAL]
         return str(first) == REFUSAL
 
@@ -154,6 +155,21 @@ def test_deep_pipelines_are_slowed_and_not_refused(member):
     with ThreadPoolExecutor(len(clients)) as pool:
         list(pool.map(lambda client: [client.pipeline(pipeline) for _ in range(2)], clients))
     assert clients[0].call("GET", "count") == b"3200"
+
+
+def test_imports_in_large_transactions_are_not_refused(make_group):
+    member = make_group(1)["a"]
+    clients = [member.resp() for _ in range(12)]
+    transaction = encode("MULTI") + encode("INCR", "count") * 10_000 + encode("EXEC")
+
+    def load(client):
+        for _ in range(6):
+            client.send_bytes(encode("CLIENT", "REPLY", "OFF") + transaction)
+            client.call("CLIENT", "REPLY", "ON")
+
+    with ThreadPoolExecutor(len(clients)) as pool:
+        list(pool.map(load, clients))
+    assert clients[0].call("GET", "count") == b"720000"
 
 
 def test_a_crowd_of_costly_pipelines_is_refused(make_group):
