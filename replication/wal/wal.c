@@ -21,6 +21,7 @@ struct hf_wal {
     char *path;
     size_t segment_size;
     size_t spare_limit;
+    bool economises;
     struct hf_wal_vote recovered_vote;
     struct hf_buffer recovered_epochs; /* Of struct hf_position. */
 
@@ -296,11 +297,12 @@ void hf_wal_release(struct hf_wal *wal, uint64_t checkpoint_index, uint64_t unwa
     queue_release(wal);
 }
 
-void hf_wal_limit_spares(struct hf_wal *wal, size_t spare_limit)
+void hf_wal_economise(struct hf_wal *wal, bool wanted)
 {
-    if (spare_limit != wal->spare_limit)
-        queue(wal, (struct wal_change){.kind = WAL_CHANGE_SPARES, .spare_limit = spare_limit});
-    wal->spare_limit = spare_limit;
+    if (wanted != wal->economises)
+        queue(wal, (struct wal_change){.kind = WAL_CHANGE_SPARES,
+                                       .spare_limit = wanted ? 0 : wal->spare_limit});
+    wal->economises = wanted;
 }
 
 static void note_placements(struct hf_wal *wal)

@@ -86,8 +86,8 @@ void hf_wal_favour_writes(struct hf_wal *wal, bool wanted);
 void hf_wal_release(struct hf_wal *wal, uint64_t checkpoint_index, uint64_t unwanted_index,
                     uint64_t retain_bytes);
 
-/* Changes the options' `spare_limit`. The reserve stays. Cheap when nothing changes. */
-void hf_wal_limit_spares(struct hf_wal *wal, size_t spare_limit);
+/* While the disk is nearly full: keeps no spares but the reserve. Cheap when nothing changes. */
+void hf_wal_economise(struct hf_wal *wal, bool wanted);
 
 /* About the log as it is now: work that a later cut or restart undid is not counted. */
 struct hf_wal_progress {

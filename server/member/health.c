@@ -46,8 +46,7 @@ static void watch_room(struct hf_member *member)
     bool has_run_short = is_short && !monitor->is_short;
     monitor->is_short = is_short;
 
-    bool is_tight = is_short || room.free_size < 2 * room.checkpoint_size;
-    hf_wal_limit_spares(member->wal, is_tight ? 0 : hf_member_spare_limit(member));
+    hf_wal_economise(member->wal, is_short || room.free_size < 2 * member->checkpoint_size);
     /* At a start, that is before the layer takes an entry which the log may have no room for. */
     if (has_run_short || monitor->log_is_short)
         hf_store_hurry(member->store);

@@ -43,6 +43,7 @@ static enum hf_status open_files(struct hf_member *member, const struct hf_membe
     size_t checkpoint_size =
         hf_min(member->config->checkpoint_size, volume.size / DISK_PER_CHECKPOINT);
     size_t segment_size = hf_min(checkpoint_size / 8, LARGEST_SEGMENT);
+    member->checkpoint_size = checkpoint_size;
     member->segment_size = segment_size;
     struct hf_store_options store = {
         .path = options->dir->store_path,
@@ -61,7 +62,7 @@ static enum hf_status open_files(struct hf_member *member, const struct hf_membe
     struct hf_wal_options wal = {
         .path = options->dir->log_path,
         .segment_size = segment_size,
-        .spare_limit = hf_member_spare_limit(member),
+        .spare_limit = checkpoint_size / segment_size + 4, /* What one checkpoint releases. */
         .reserve_count = RESERVED_SEGMENT_COUNT,
         .checkpoint = checkpoint->position,
         .wake = wake_loop,

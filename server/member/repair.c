@@ -84,7 +84,7 @@ void hf_repair_note_damage(struct hf_member *member, const struct hf_error *dama
 /* A new log fills up to a checkpoint's worth before any of it is released. */
 static uint64_t room_to_refill(const struct hf_member *member)
 {
-    return hf_store_room_to_refill(member->store) + hf_store_room(member->store).checkpoint_size;
+    return hf_store_room_to_refill(member->store) + member->checkpoint_size;
 }
 
 bool hf_repair_can_refill(const struct hf_member *member)

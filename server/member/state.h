@@ -40,7 +40,8 @@ struct hf_member {
     struct hf_group_commit group_commit;
     uint64_t followed_index; /* How far follower.h has read. */
     bool round_wanted;
-    bool has_room; /* In the log and the overlay. */
+    bool has_room;          /* In the log and the overlay. */
+    size_t checkpoint_size; /* As configured, or less on a small disk. */
     size_t segment_size;
     struct hf_monitor monitor;
 
@@ -79,9 +80,3 @@ bool hf_member_peer_is_catching_up(struct hf_member *member, size_t peer);
 /* For the operator's log. */
 void hf_report_news(const struct hf_news *news);
 void hf_report_mode(struct hf_member *member);
-
-/* The segments that one checkpoint releases, which the log does well to keep for reuse. */
-static inline size_t hf_member_spare_limit(const struct hf_member *member)
-{
-    return hf_store_room(member->store).checkpoint_size / member->segment_size + 4;
-}

@@ -74,7 +74,7 @@ struct hf_store {
     size_t checkpoint_size;
     size_t first_due_size; /* For the first layer after a start or a lull. */
     size_t due_size;       /* At which the active layer is frozen. */
-    size_t layer_limit;    /* The room's checkpoint size, or less where the disk is too small. */
+    size_t layer_limit;    /* The checkpoint size, or less where the disk has no room for that. */
     bool is_hurried;
     struct hf_store_room room;
     struct hf_waker waker;

@@ -5,24 +5,11 @@ enum {
     /* Two layers may be in the log, and as many on their way into LMDB, with cleaning on top. */
     ROOM_PER_LAYER = 6,
     LEAST_LAYER_DIVISOR = 16,
-    RECORDS_PER_CHECKPOINT_SIZE = 2000000,
-    LARGEST_CHECKPOINT_FACTOR = 4,
     BYTES_PER_RECORD = 64, /* Besides a key or an element and its value: a head, and the tree. */
 };
 
 /* With no room at all, a layer is half a segment: two fit into either reserve. */
 #define LEAST_LAYER_LIMIT (8 * HF_MIB)
-
-/* A batch rewrites each page of keys that it touches. In a large tree, only a larger batch shares
- * those pages among several writes. Queues write their records in order, which shares them too. */
-static size_t checkpoint_factor(const struct hf_store *store)
-{
-    const struct hf_summary *summary = &store->durable;
-    uint64_t count = hf_summary_record_count(summary) -
-                     summary->databases[HF_SHELF_QUEUES].element_count -
-                     summary->databases[HF_SHELF_DELIVERIES].element_count;
-    return hf_min(hf_max(count / RECORDS_PER_CHECKPOINT_SIZE, 1), LARGEST_CHECKPOINT_FACTOR);
-}
 
 void hf_store_judge_room(struct hf_store *store)
 {
@@ -32,19 +19,16 @@ void hf_store_judge_room(struct hf_store *store)
     uint64_t reserve_size = shop->gauge.reserve_size;
     bool is_starved = atomic_load(&shop->is_starved);
 
-    size_t checkpoint_size = store->checkpoint_size * checkpoint_factor(store);
-
     /* It takes more to end a shortage than to avoid one, or every checkpoint would do both. */
     uint64_t needed = store->room.is_short ? 2 * reserve_size : reserve_size + reserve_size / 2;
     size_t affordable =
         hf_max(hf_min(free_size, room_size) / ROOM_PER_LAYER,
                hf_min(store->checkpoint_size / LEAST_LAYER_DIVISOR, LEAST_LAYER_LIMIT));
     /* While no checkpoint can be made, only memory limits how many removals wait for one. */
-    store->layer_limit =
-        is_starved ? checkpoint_size + reserve_size : hf_min(checkpoint_size, affordable);
+    store->layer_limit = is_starved ? store->checkpoint_size + reserve_size
+                                    : hf_min(store->checkpoint_size, affordable);
     store->room = (struct hf_store_room){
         .free_size = free_size,
-        .checkpoint_size = checkpoint_size,
         .is_short = is_starved || room_size < needed,
         .is_blocked = is_starved && hf_store_is_full(store),
     };

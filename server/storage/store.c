@@ -233,8 +233,7 @@ static void note_new_entries(struct hf_store *store, uint64_t now_us)
 
 static bool active_is_due(const struct hf_store *store)
 {
-    size_t due_size = store->due_size * (store->room.checkpoint_size / store->checkpoint_size);
-    return hf_layer_size(store->active) >= hf_min(due_size, store->layer_limit);
+    return hf_layer_size(store->active) >= hf_min(store->due_size, store->layer_limit);
 }
 
 static bool should_freeze(const struct hf_store *store, uint64_t now_us)

@@ -100,9 +100,8 @@ bool hf_store_is_full(const struct hf_store *store);
 
 /* As of the last poll. */
 struct hf_store_room {
-    uint64_t free_size;     /* On the file system. */
-    size_t checkpoint_size; /* As configured, or a multiple of that in a store of many keys. */
-    bool is_short;          /* Of disk or map: what is left is needed for removing data. */
+    uint64_t free_size; /* On the file system. */
+    bool is_short;      /* Of disk or map: what is left is needed for removing data. */
     bool is_blocked; /* hf_store_is_full(), and the checkpoint that would end that has no room. */
 };
 struct hf_store_room hf_store_room(const struct hf_store *store);

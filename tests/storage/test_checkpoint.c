@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "files.h"
-#include "server/storage/effects.h"
 
 #define SMALL_SIZE (64 * HF_KIB)
 #define SECOND_US (1000 * HF_US_PER_MS)
@@ -112,55 +111,6 @@ static void overwrites_of_one_key_start_a_checkpoint(void **state)
         rig_fill(rig, 0, 1, 1000, seed);
     await_a_checkpoint(rig);
     assert_int_equal(checkpoint_index(rig), 70);
-}
-
-/* Only the totals matter, so the keys themselves are left out. */
-static void checkpoint_totals(struct rig *rig, unsigned database, uint64_t count,
-                              uint64_t element_count)
-{
-    struct hf_summary first;
-    hf_summary_init(&first);
-    struct hf_buffer effects = {0};
-    hf_effect_put(&effects, &(struct hf_effect){
-                                .kind = HF_EFFECT_DATABASE,
-                                .generation = first.databases[database].generation,
-                                .database = database,
-                                .count = count,
-                                .element_count = element_count,
-                            });
-    rig_append(rig, hf_buffer_view(&effects), TEXT(""));
-    hf_buffer_free(&effects);
-    rig_checkpoint(rig);
-}
-
-static void a_store_of_many_keys_gathers_up_to_four_times_as_much(void **state)
-{
-    struct rig *rig = *state;
-    reopen_with_size(rig, SMALL_SIZE);
-    checkpoint_totals(rig, 1, 3999999, 0);
-    assert_int_equal(hf_store_room(rig->store).checkpoint_size, SMALL_SIZE);
-    checkpoint_totals(rig, 1, 100000000, 0);
-    assert_int_equal(hf_store_room(rig->store).checkpoint_size, 4 * SMALL_SIZE);
-
-    for (uint64_t seed = 1; seed <= 4; seed++) {
-        rig_fill(rig, 0, 70, 1000, seed);
-        rig->settled_index = rig->last_index;
-        rig_poll(rig);
-    }
-    for (; checkpoint_index(rig) == 2; rig_poll(rig))
-        rig_await_wake(rig);
-    assert_int_equal(checkpoint_index(rig), 6);
-}
-
-static void a_backlog_gathers_no_larger_checkpoints(void **state)
-{
-    struct rig *rig = *state;
-    reopen_with_size(rig, SMALL_SIZE);
-    checkpoint_totals(rig, HF_SHELF_QUEUES, 1, 100000000);
-    checkpoint_totals(rig, HF_SHELF_DELIVERIES, 1, 100000000);
-    assert_int_equal(hf_store_room(rig->store).checkpoint_size, SMALL_SIZE);
-    checkpoint_totals(rig, 1, 1, 4000000);
-    assert_int_equal(hf_store_room(rig->store).checkpoint_size, 2 * SMALL_SIZE);
 }
 
 static void a_head_start_brings_only_the_first_checkpoint_forward(void **state)
@@ -351,8 +301,6 @@ int main(void)
         RIG_TEST(the_active_layer_gets_half_as_much_again_during_a_batch),
         RIG_TEST(a_lap_of_cleaning_spans_batches_and_survives_a_restart),
         RIG_TEST(overwrites_of_one_key_start_a_checkpoint),
-        RIG_TEST(a_store_of_many_keys_gathers_up_to_four_times_as_much),
-        RIG_TEST(a_backlog_gathers_no_larger_checkpoints),
         RIG_TEST(a_head_start_brings_only_the_first_checkpoint_forward),
         RIG_TEST(entries_without_effects_start_a_checkpoint),
         RIG_TEST(a_steady_trickle_is_checkpointed_after_five_minutes),
