@@ -11,7 +11,18 @@ enum {
     EXIT_NOT_CHECKED = 3
 };
 
-static enum hf_status perform(const struct hf_config *config, struct hf_error *err)
+static void print_listing(const struct hf_config *config, struct hf_slice listing)
+{
+    if (listing.size > 0)
+        fwrite(listing.data, 1, listing.size, stdout);
+    if (config->stray_variables[0] != '\0')
+        printf("# Variables that are no settings: %s\n", config->stray_variables);
+    printf("# The settings are sound: member %s of group %s would listen on %s.\n", config->id.text,
+           config->group_name.text, config->listen.text);
+}
+
+static enum hf_status perform(const struct hf_config *config, struct hf_slice listing,
+                              struct hf_error *err)
 {
     if (config->task == HF_TASK_HELP) {
         hf_config_print_help(stdout);
@@ -19,6 +30,10 @@ static enum hf_status perform(const struct hf_config *config, struct hf_error *e
     }
     if (config->task == HF_TASK_VERSION) {
         puts("holdfast-server " HF_RELEASE);
+        return HF_OK;
+    }
+    if (config->task == HF_TASK_CHECK_CONFIG) {
+        print_listing(config, listing);
         return HF_OK;
     }
     if (config->task == HF_TASK_CHECK)
@@ -43,17 +58,28 @@ static int exit_status_of(enum hf_task task, enum hf_status status)
     return task == HF_TASK_CHECK && status != HF_CORRUPT ? EXIT_NOT_CHECKED : EXIT_FAILURE;
 }
 
+static void report_failure(struct hf_error *err)
+{
+    (void)fflush(stdout);
+    hf_make_printable(err->message);
+    if (hf_log_is_json())
+        hf_log_error("%s", err->message);
+    else
+        fprintf(stderr, "holdfast-server: %s\n", err->message);
+}
+
 int main(int argc, char **argv)
 {
     struct hf_config config;
+    struct hf_buffer listing = {0};
     struct hf_error err;
+    enum hf_status status = hf_config_parse_and_list(argc, argv, &config, &listing, &err);
+    hf_log_use_json(config.logs_json);
     int exit_status = EXIT_USAGE;
-    if (hf_config_parse(argc, argv, &config, &err) == HF_OK)
-        exit_status = exit_status_of(config.task, perform(&config, &err));
-    if (exit_status != EXIT_SUCCESS) {
-        (void)fflush(stdout);
-        hf_make_printable(err.message);
-        fprintf(stderr, "holdfast-server: %s\n", err.message);
-    }
+    if (status == HF_OK)
+        exit_status = exit_status_of(config.task, perform(&config, hf_buffer_view(&listing), &err));
+    if (exit_status != EXIT_SUCCESS)
+        report_failure(&err);
+    hf_buffer_free(&listing);
     return exit_status;
 }

@@ -2,9 +2,13 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "base/check.h"
+#include "base/log.h"
+
+#define OVERDUE                                                                                    \
+    "the disk does not answer, so this member ends without closing its files: check the disk"
 
 /* A signal handler is given no context. This is written before it is installed. */
 static struct {
@@ -14,10 +18,10 @@ static struct {
 
 static void on_overdue(int number)
 {
-    static const char message[] = "holdfast-server: the disk does not answer, so this member ends "
-                                  "without closing its files: check the disk\n";
+    const char *line = hf_log_is_json() ? "{\"level\":\"error\",\"message\":\"" OVERDUE "\"}\n"
+                                        : "holdfast-server: " OVERDUE "\n";
     (void)number;
-    (void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+    (void)!write(STDERR_FILENO, line, strlen(line));
     _exit(EXIT_FAILURE);
 }
 

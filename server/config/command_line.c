@@ -1,4 +1,5 @@
-#include "server/config/command_line.h"
+/* The syntax of the command line. */
+#include "server/config/given.h"
 
 static bool is_flag(const char *word)
 {
@@ -11,7 +12,7 @@ static enum hf_status refuse_flag(const char *word, struct hf_error *err)
     size_t size = strcspn(word, "= ");
     int shown = (int)size;
     struct hf_slice name = hf_slice_skip(hf_slice_of(word, size), strspn(word, "-"));
-    const struct hf_setting *nearest = hf_setting_nearest(name);
+    const struct hf_setting *nearest = hf_setting_nearest(name, HF_SOURCE_FLAG);
     if (word[size] == ' ')
         return hf_fail(err, HF_INVALID,
                        "%.*s and what follows it came as one argument: pass two arguments, or join "
@@ -46,11 +47,12 @@ static enum hf_status note(const struct hf_setting *setting, const char *value,
         return hf_fail(err, HF_INVALID, "--%s needs a value: write --%s %s", setting->name,
                        setting->name, setting->argument);
     *text = value == NULL ? "" : value;
+    given->source[setting - hf_settings] = HF_SOURCE_FLAG;
     return HF_OK;
 }
 
-enum hf_status hf_command_line_read(int argc, char **argv, struct hf_given *given,
-                                    struct hf_error *err)
+enum hf_status hf_given_read_flags(int argc, char **argv, struct hf_given *given,
+                                   struct hf_error *err)
 {
     for (int at = 1; at < argc; at++) {
         if (!is_flag(argv[at]))

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "server/config/command_line.h"
 #include "server/config/contacts.h"
+#include "server/config/given.h"
 #include "server/config/values.h"
 
 static bool is_given(const struct hf_given *given, enum hf_setting_id setting)
@@ -21,6 +21,8 @@ static enum hf_task task_of(const struct hf_given *given)
         return HF_TASK_VERSION;
     if (is_given(given, HF_SETTING_CHECK))
         return HF_TASK_CHECK;
+    if (is_given(given, HF_SETTING_CHECK_CONFIG))
+        return HF_TASK_CHECK_CONFIG;
     return is_given(given, HF_SETTING_INIT) ? HF_TASK_INIT : HF_TASK_SERVE;
 }
 
@@ -168,11 +170,19 @@ static enum hf_status settle_access(const struct hf_given *given, struct hf_conf
     bool has_secret = config->secret.size > 0;
     bool has_password = config->password.size > 0;
     bool no_client_auth = is_given(given, HF_SETTING_NO_CLIENT_AUTH);
+    bool users_only = is_given(given, HF_SETTING_USERS_ONLY);
     bool exposed = !hf_is_loopback(&config->listen_resolved);
 
     if (has_password && no_client_auth)
         return hf_fail(err, HF_INVALID,
                        "--client-password-file and --no-client-auth exclude each other: keep one");
+    if (users_only && (has_password || no_client_auth))
+        return hf_fail(err, HF_INVALID, "--users-only and %s exclude each other: keep one",
+                       has_password ? "--client-password-file" : "--no-client-auth");
+    if (users_only && !has_secret)
+        return hf_fail(err, HF_INVALID,
+                       "--users-only needs a secret, with which to add the first user: save the "
+                       "output of " HF_SECRET_RECIPE " and give it with --secret-file");
     if (has_secret &&
         hf_secret_equal(hf_secret_view(&config->secret), hf_secret_view(&config->password)))
         return hf_fail(err, HF_INVALID,
@@ -183,34 +193,89 @@ static enum hf_status settle_access(const struct hf_given *given, struct hf_conf
                        "listening on %s, beyond loopback, needs a secret: save the output "
                        "of " HF_SECRET_RECIPE " and give it to every member with --secret-file",
                        config->listen.text);
-    if (exposed && !has_password && !no_client_auth)
+    if (exposed && !has_password && !users_only && !no_client_auth)
         return hf_fail(err, HF_INVALID,
                        "listening on %s, beyond loopback, needs a rule for clients: add "
-                       "--client-password-file, or --no-client-auth to let anyone read and write",
+                       "--users-only, --client-password-file, or --no-client-auth to let anyone "
+                       "read and write",
                        config->listen.text);
     config->open_to_clients = no_client_auth || (!has_secret && !has_password);
     return HF_OK;
 }
 
-enum hf_status hf_config_parse(int argc, char **argv, struct hf_config *config,
-                               struct hf_error *err)
+static enum hf_status check_one_task(const struct hf_given *given, struct hf_error *err)
 {
-    struct hf_given given = {0};
-    enum hf_status status = hf_command_line_read(argc, argv, &given, err);
-    *config = (struct hf_config){.task = task_of(&given)};
-    if (status != HF_OK || config->task == HF_TASK_HELP || config->task == HF_TASK_VERSION)
+    static const enum hf_setting_id tasks[] = {HF_SETTING_CHECK_CONFIG, HF_SETTING_CHECK,
+                                               HF_SETTING_INIT};
+    const char *first = NULL;
+    for (size_t i = 0; i < HF_COUNT_OF(tasks); i++) {
+        if (!is_given(given, tasks[i]))
+            continue;
+        if (first != NULL)
+            return hf_fail(err, HF_INVALID, "--%s and --%s exclude each other: keep one", first,
+                           hf_settings[tasks[i]].name);
+        first = hf_settings[tasks[i]].name;
+    }
+    return HF_OK;
+}
+
+static enum hf_status gather(struct hf_given *given, struct hf_error *err)
+{
+    enum hf_status status = hf_given_read_variables(given, environ, err);
+    if (status == HF_OK && is_given(given, HF_SETTING_CONFIG))
+        status = hf_given_read_file(given, err);
+    /* So that a founder which has lost its disk can come back with the file that it has. */
+    if (given->source[HF_SETTING_JOIN] > given->source[HF_SETTING_MEMBERS]) {
+        given->text[HF_SETTING_MEMBERS] = NULL;
+        given->source[HF_SETTING_MEMBERS] = HF_SOURCE_DEFAULT;
+    }
+    return status;
+}
+
+static enum hf_status settle(const struct hf_given *given, struct hf_config *config,
+                             struct hf_error *err)
+{
+    enum hf_status status = hf_given_apply(given, config, err);
+    if (status == HF_OK)
+        status = check_one_task(given, err);
+    if (status != HF_OK || config->task == HF_TASK_CHECK)
         return status;
 
-    status = hf_settings_apply(&given, config, err);
-    if (status == HF_OK && config->task == HF_TASK_CHECK)
-        return is_given(&given, HF_SETTING_INIT)
-                   ? hf_fail(err, HF_INVALID, "--check and --init exclude each other: keep one")
-                   : HF_OK;
-    if (status == HF_OK)
-        status = settle_members(&given, config, err);
+    status = settle_members(given, config, err);
     if (status == HF_OK)
         status = resolve_listen(config, err);
     if (status == HF_OK)
-        status = settle_access(&given, config, err);
+        status = settle_access(given, config, err);
     return status;
+}
+
+enum hf_status hf_config_parse_and_list(int argc, char **argv, struct hf_config *config,
+                                        struct hf_buffer *listing, struct hf_error *err)
+{
+    struct hf_given given = {0};
+    enum hf_status status = hf_given_read_flags(argc, argv, &given, err);
+    *config = (struct hf_config){.task = task_of(&given)};
+    if (config->task == HF_TASK_HELP || config->task == HF_TASK_VERSION)
+        return status;
+
+    if (status == HF_OK)
+        status = gather(&given, err);
+    if (is_given(&given, HF_SETTING_LOG_FORMAT)) /* A mistake in the others is logged in it. */
+        (void)hf_value_is_json(given.text[HF_SETTING_LOG_FORMAT], &config->logs_json, NULL);
+    if (status == HF_OK)
+        status = settle(&given, config, err);
+    if (status == HF_OK && config->task == HF_TASK_CHECK_CONFIG && listing != NULL)
+        hf_given_list(&given, listing);
+    struct hf_slice strays = hf_buffer_view(&given.stray_variables);
+    if (strays.size > 0)
+        snprintf(config->stray_variables, sizeof(config->stray_variables), "%.*s", (int)strays.size,
+                 strays.data);
+    hf_given_free(&given);
+    return status;
+}
+
+enum hf_status hf_config_parse(int argc, char **argv, struct hf_config *config,
+                               struct hf_error *err)
+{
+    return hf_config_parse_and_list(argc, argv, config, NULL, err);
 }

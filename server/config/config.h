@@ -1,9 +1,11 @@
-/* A member's settings, from its command line. Threads: read-only once parsed. */
+/* A member's settings, from its flags, its environment and its config file.
+ * Threads: read-only once parsed. */
 #pragma once
 
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "base/secret.h"
 #include "replication/core/group.h"
 
@@ -12,7 +14,8 @@ enum hf_task {
     HF_TASK_INIT,
     HF_TASK_CHECK,
     HF_TASK_HELP,
-    HF_TASK_VERSION
+    HF_TASK_VERSION,
+    HF_TASK_CHECK_CONFIG
 };
 
 struct hf_config {
@@ -58,13 +61,23 @@ struct hf_config {
     bool repairs_itself;
     uint64_t scrub_rate; /* Bytes a second; 0 for no scrub. */
     uint64_t scrub_interval_ms;
+    uint64_t drain_delay_ms;
+    bool logs_json;
+
+    char stray_variables[256]; /* The names of HOLDFAST_* variables that mean nothing to it. */
 };
 
-/* Reads the flags and the files that they name, and checks that they make sense together.
+/* Reads the settings and the files that they name, and checks that they make sense together.
  * The message of a failure names the cause and the remedy; HF_INVALID is wrong usage. For
  * HF_TASK_HELP and HF_TASK_VERSION only `task` is set, and for HF_TASK_CHECK also `data_path`.
  * Blocks while it looks up --listen. */
 enum hf_status hf_config_parse(int argc, char **argv, struct hf_config *config,
                                struct hf_error *err);
 
+/* The same. For HF_TASK_CHECK_CONFIG it also appends a line to `listing` for each setting that is
+ * given, with its source. */
+enum hf_status hf_config_parse_and_list(int argc, char **argv, struct hf_config *config,
+                                        struct hf_buffer *listing, struct hf_error *err);
+
 void hf_config_print_help(FILE *out);
+void hf_config_print_reference(FILE *out); /* docs/settings.md */

@@ -1,14 +1,8 @@
 #include "server/config/settings.h"
 
-#include <ctype.h>
-
 #include "server/config/values.h"
 
 #define FIELD(name) offsetof(struct hf_config, name)
-
-enum {
-    LONGEST_NAME = 40
-};
 
 const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
     [HF_SETTING_ID] =
@@ -26,6 +20,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "DIR",
             .default_text = "./holdfast-data",
             .help = "This member's data directory, which is created if it is missing.",
+            .details = "See [what it holds](server.md#the-data-directory).",
             .parse = hf_value_directory,
             .offset = FIELD(data_path),
         },
@@ -35,6 +30,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "HOST:PORT",
             .default_text = HF_DEFAULT_ADDRESS,
             .help = "Where to take connections. If left out, this member's place in --members.",
+            .details = "A name stands for its first address.",
             .parse = hf_value_address,
             .offset = FIELD(listen),
         },
@@ -43,6 +39,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .name = "advertise",
             .argument = "HOST:PORT",
             .help = "The address that clients are told; without --members, members too.",
+            .details = "For NAT and containers.",
             .parse = hf_value_destination,
             .offset = FIELD(advertise),
         },
@@ -51,6 +48,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .name = "members",
             .argument = "ID=HOST:PORT,...",
             .help = "Every founder of the group, this one included.",
+            .details = "Up to 15, each at the address where the others reach it.",
             .parse = hf_value_members,
             .offset = FIELD(founding),
         },
@@ -59,6 +57,9 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .name = "join",
             .argument = "HOST:PORT",
             .help = "Join the group of this member, or replace its member that has our --id.",
+            .details = "See [changing the members](server.md#changing-the-members). Needs `--id`, "
+                       "`--listen` unless that member is on loopback, and `--advertise` on a "
+                       "wildcard address.",
             .parse = hf_value_destination,
             .offset = FIELD(join),
         },
@@ -87,6 +88,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "auto|manual",
             .default_text = "auto",
             .help = "Who changes a new group's primary. Afterwards: 'holdfast failover-mode'.",
+            .details = "See [manual failover](server.md#manual-failover).",
             .parse = hf_value_failover,
             .offset = FIELD(founding.failover),
         },
@@ -114,6 +116,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .name = "secret-file",
             .argument = "FILE",
             .help = "Holds the secret of members and operators: at least 16 bytes.",
+            .details = "At most 1024. See [access](server.md#access).",
             .parse = hf_value_secret,
             .offset = FIELD(secret),
         },
@@ -122,8 +125,15 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .name = "client-password-file",
             .argument = "FILE",
             .help = "Holds the password that clients log in with.",
+            .details = "1 to 1024 bytes.",
             .parse = hf_value_password,
             .offset = FIELD(password),
+        },
+    [HF_SETTING_USERS_ONLY] =
+        {
+            .name = "users-only",
+            .help = "Clients log in as users, with no shared password. Needs --secret-file.",
+            .details = "See [users](users.md).",
         },
     [HF_SETTING_NO_CLIENT_AUTH] =
         {
@@ -136,6 +146,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "DURATION",
             .default_text = "1s",
             .help = "In async mode, how much of the newest writes a failover may lose.",
+            .details = "In both modes, writes wait while an uncommitted one is older than this.",
             .parse = hf_value_duration,
             .offset = FIELD(max_lag_ms),
             .range = {"10ms", "1h"},
@@ -146,6 +157,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "DURATION",
             .default_text = "2s",
             .help = "How long a request waits for a primary or a majority.",
+            .details = "It then fails as *unavailable* (not applied) or *outcome unknown*.",
             .parse = hf_value_duration,
             .offset = FIELD(request_timeout_ms),
             .range = {"10ms", "1h"},
@@ -156,6 +168,9 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "DURATION",
             .default_text = "200ms", /* Half of the shortest election timeout. */
             .help = "How long one request may run. Above 300ms it can cause an election.",
+            .details = "Past the limit it is stopped, and changes nothing. Heartbeats also wait "
+                       "while its changes are [applied](collections.md#limits), so a large write "
+                       "can cause an election somewhat sooner.",
             .parse = hf_value_duration,
             .offset = FIELD(run_limit_ms),
             .range = {"10ms", "1m"},
@@ -166,6 +181,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "SIZE",
             .default_text = "64MiB",
             .help = "How much memory one Lua script may take.",
+            .details = "It is then [stopped](scripts.md#limits), and changes nothing.",
             .parse = hf_value_size,
             .offset = FIELD(script_memory_limit),
             .range = {"1MiB", "256MiB"}, /* cjson's sizes are ints, and it may need six times. */
@@ -186,6 +202,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "SIZE",
             .default_text = "0",
             .help = "The most that keys and values may take together; 0 for no limit.",
+            .details = "See [the quota](space.md).",
             .parse = hf_value_size,
             .offset = FIELD(data_limit),
             .range = {"0", "4TiB"},
@@ -206,6 +223,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "SIZE",
             .default_text = "1GiB",
             .help = "For all clients' buffers. Past it, those that hold most are closed.",
+            .details = "See [memory](overload.md#memory).",
             .parse = hf_value_size,
             .offset = FIELD(client_memory_limit),
             .range = {"16MiB", "1TiB"},
@@ -216,6 +234,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "on|off",
             .default_text = "on",
             .help = "Whether an overloaded member refuses the excess, or lets it wait.",
+            .details = "See [overload](overload.md).",
             .parse = hf_value_is_on,
             .offset = FIELD(sheds),
         },
@@ -235,6 +254,8 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "SIZE",
             .default_text = "160MiB",
             .help = "How many changes gather in memory before they move to the store.",
+            .details = "They take [up to 1.5 times this](storage.md#memory). Log segments are an "
+                       "eighth of it, at most 16 MiB.",
             .parse = hf_value_size,
             .offset = FIELD(checkpoint_size),
             .range = {"64KiB", "1GiB"},
@@ -245,6 +266,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "SIZE",
             .default_text = "1GiB",
             .help = "Old log kept for a member that is down; 8 times as much if it is up.",
+            .details = "A member further behind takes a full copy.",
             .parse = hf_value_size,
             .offset = FIELD(log_retention),
             .range = {"0", "1TiB"},
@@ -255,6 +277,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "auto|manual",
             .default_text = "auto",
             .help = "Whether a damaged member sets its files aside and refills, or stops.",
+            .details = "See [repair](repair.md).",
             .parse = hf_value_is_auto,
             .offset = FIELD(repairs_itself),
         },
@@ -264,6 +287,7 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "SIZE",
             .default_text = "4MiB",
             .help = "How much the search for damage reads in a second. 0 turns it off.",
+            .details = "See [the scrub](repair.md#the-scrub).",
             .parse = hf_value_size,
             .offset = FIELD(scrub_rate),
             .range = {"0", "1GiB"},
@@ -278,11 +302,44 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(scrub_interval_ms),
             .range = {"10ms", "8760h"},
         },
+    [HF_SETTING_DRAIN_DELAY] =
+        {
+            .name = "drain-delay",
+            .argument = "DURATION",
+            .default_text = "0",
+            .help = "How long to go on serving after SIGTERM, for load balancers to notice.",
+            .details = "See [stopping](server.md#stopping).",
+            .parse = hf_value_duration,
+            .offset = FIELD(drain_delay_ms),
+            .range = {"0", "5m"},
+        },
+    [HF_SETTING_LOG_FORMAT] =
+        {
+            .name = "log-format",
+            .argument = "text|json",
+            .default_text = "text",
+            .help = "How each line of the log on standard error is written.",
+            .details = "See [the log](server.md#the-log).",
+            .parse = hf_value_is_json,
+            .offset = FIELD(logs_json),
+        },
+    [HF_SETTING_CONFIG] =
+        {
+            .name = "config",
+            .argument = "FILE",
+            .help = "Take the settings that no flag or variable gives from this file.",
+        },
+    [HF_SETTING_CHECK_CONFIG] =
+        {
+            .name = "check-config",
+            .help = "Check the settings, show where each comes from, and exit.",
+        },
     [HF_SETTING_CHECK] =
         {
             .name = "check",
             .argument = "DIR",
             .help = "Verify a stopped member. Exits 0 if sound, 1 if damaged, 3 if unchecked.",
+            .details = "See [checking](repair.md#checking-a-stopped-member).",
             .parse = hf_value_directory,
             .offset = FIELD(data_path),
         },
@@ -302,105 +359,3 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .help = "Print the version, and exit.",
         },
 };
-
-const struct hf_setting *hf_setting_find(struct hf_slice name)
-{
-    for (size_t i = 0; i < HF_SETTING_COUNT; i++) {
-        if (hf_slice_equal(name, hf_slice_of_text(hf_settings[i].name)))
-            return &hf_settings[i];
-    }
-    return NULL;
-}
-
-/* Levenshtein's distance, blind to the letter case of `typed`. */
-static size_t edit_distance(struct hf_slice typed, const char *name)
-{
-    size_t row[LONGEST_NAME + 1];
-    HF_ASSERT(typed.size <= LONGEST_NAME);
-    for (size_t i = 0; i <= typed.size; i++)
-        row[i] = i;
-    for (; *name != '\0'; name++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= typed.size; i++) {
-            size_t replaced = diagonal + (tolower((unsigned char)typed.data[i - 1]) != *name);
-            diagonal = row[i];
-            row[i] = hf_min(replaced, hf_min(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[typed.size];
-}
-
-/* Whether `typed` is `name` cut short, or starts at one of its words, like "password". */
-static bool is_part_of(struct hf_slice typed, const char *name)
-{
-    for (const char *at = name; *at != '\0'; at++) {
-        if ((at == name || at[-1] == '-') && strncasecmp(at, typed.data, typed.size) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Lower is nearer, and SIZE_MAX is unrelated. */
-static size_t remoteness(struct hf_slice typed, const char *name)
-{
-    size_t distance = edit_distance(typed, name);
-    bool extends_name = hf_slice_starts_with(typed, hf_slice_of_text(name));
-    bool mistyped = distance <= (strlen(name) + 2) / 3;
-    return mistyped || extends_name || is_part_of(typed, name) ? distance : SIZE_MAX;
-}
-
-const struct hf_setting *hf_setting_nearest(struct hf_slice name)
-{
-    if (name.size == 0 || name.size > LONGEST_NAME)
-        return NULL;
-    const struct hf_setting *nearest = NULL;
-    size_t least = SIZE_MAX;
-    for (size_t i = 0; i < HF_SETTING_COUNT; i++) {
-        size_t candidate = remoteness(name, hf_settings[i].name);
-        if (candidate < least) {
-            least = candidate;
-            nearest = &hf_settings[i];
-        }
-    }
-    return nearest;
-}
-
-static uint64_t parse_bound(const struct hf_setting *setting, const char *text)
-{
-    uint64_t bound = 0;
-    enum hf_status status = setting->parse(text, &bound, NULL);
-    HF_ASSERT(status == HF_OK);
-    return bound;
-}
-
-static enum hf_status apply(const struct hf_setting *setting, const char *text,
-                            struct hf_config *config, struct hf_error *err)
-{
-    void *field = (char *)config + setting->offset;
-    enum hf_status status = setting->parse(text, field, err);
-    if (status != HF_OK || setting->range.least == NULL)
-        return status;
-    uint64_t value = *(const uint64_t *)field;
-    if (value < parse_bound(setting, setting->range.least) ||
-        value > parse_bound(setting, setting->range.most))
-        return hf_fail(err, HF_INVALID, "'%s' is out of range: choose from %s to %s", text,
-                       setting->range.least, setting->range.most);
-    return HF_OK;
-}
-
-enum hf_status hf_settings_apply(const struct hf_given *given, struct hf_config *config,
-                                 struct hf_error *err)
-{
-    for (size_t i = 0; i < HF_SETTING_COUNT; i++) {
-        const struct hf_setting *setting = &hf_settings[i];
-        const char *text = given->text[i] != NULL ? given->text[i] : setting->default_text;
-        if (text == NULL || setting->parse == NULL)
-            continue;
-        enum hf_status status = apply(setting, text, config, err);
-        if (status != HF_OK) {
-            hf_error_wrap(err, "--%s", setting->name);
-            return status;
-        }
-    }
-    return HF_OK;
-}

@@ -24,18 +24,28 @@ enum hf_status hf_value_name(const char *text, void *field, struct hf_error *err
     return parse_name(hf_slice_of_text(text), field, err);
 }
 
-enum hf_status hf_value_directory(const char *text, void *field, struct hf_error *err)
+static enum hf_status copy_path(const char *text, size_t limit, char *field, struct hf_error *err)
 {
     size_t size = strlen(text);
-    if (size > LONGEST_DIRECTORY)
-        return hf_fail(err, HF_INVALID, "the path is longer than %d bytes: choose a shorter one",
-                       LONGEST_DIRECTORY);
+    if (size > limit)
+        return hf_fail(err, HF_INVALID, "the path is longer than %zu bytes: choose a shorter one",
+                       limit);
     /* Shells leave the ~ of --data=~/x alone, and nobody wants a directory of that name. */
     if (text[0] == '~')
         return hf_fail(err, HF_INVALID, "the ~ in '%s' was not expanded: write the path in full",
                        text);
     memcpy(field, text, size + 1);
     return HF_OK;
+}
+
+enum hf_status hf_value_path(const char *text, void *field, struct hf_error *err)
+{
+    return copy_path(text, PATH_MAX - 1, field, err);
+}
+
+enum hf_status hf_value_directory(const char *text, void *field, struct hf_error *err)
+{
+    return copy_path(text, LONGEST_DIRECTORY, field, err);
 }
 
 enum hf_status hf_value_address(const char *text, void *field, struct hf_error *err)
@@ -151,6 +161,21 @@ enum hf_status hf_value_is_auto(const char *text, void *field, struct hf_error *
 enum hf_status hf_value_is_on(const char *text, void *field, struct hf_error *err)
 {
     return choose(text, "on", "off", field, err);
+}
+
+enum hf_status hf_value_is_json(const char *text, void *field, struct hf_error *err)
+{
+    return choose(text, "json", "text", field, err);
+}
+
+enum hf_status hf_value_is_yes(const char *text, void *field, struct hf_error *err)
+{
+    static const char *const pairs[][2] = {{"on", "off"}, {"true", "false"}, {"1", "0"}};
+    for (size_t i = 0; i < HF_COUNT_OF(pairs); i++) {
+        if (choose(text, pairs[i][0], pairs[i][1], field, NULL) == HF_OK)
+            return HF_OK;
+    }
+    return choose(text, "yes", "no", field, err);
 }
 
 enum hf_status hf_value_failover(const char *text, void *field, struct hf_error *err)

@@ -9,7 +9,8 @@
 /* struct hf_id */
 enum hf_status hf_value_name(const char *text, void *field, struct hf_error *err);
 
-/* char[PATH_MAX], leaving room for the names of the files below it */
+/* char[PATH_MAX]; for a directory, leaving room for the names of the files below it */
+enum hf_status hf_value_path(const char *text, void *field, struct hf_error *err);
 enum hf_status hf_value_directory(const char *text, void *field, struct hf_error *err);
 
 /* struct hf_address; a destination is no wildcard */
@@ -27,6 +28,12 @@ enum hf_status hf_value_is_auto(const char *text, void *field, struct hf_error *
 
 /* bool: true for "on", and false for "off" */
 enum hf_status hf_value_is_on(const char *text, void *field, struct hf_error *err);
+
+/* bool: true for "json", and false for "text" */
+enum hf_status hf_value_is_json(const char *text, void *field, struct hf_error *err);
+
+/* bool: yes or no, in any of the usual words */
+enum hf_status hf_value_is_yes(const char *text, void *field, struct hf_error *err);
 
 /* enum hf_failover */
 enum hf_status hf_value_failover(const char *text, void *field, struct hf_error *err);

@@ -9,6 +9,15 @@
 #define TRIO "a=127.0.0.1:7001,b=127.0.0.1:7002,c=127.0.0.1:7003"
 #define SECRET "0123456789abcdef"
 
+#define assert_refused(flags, cause, remedy)                                                       \
+    do {                                                                                           \
+        struct hf_config config_;                                                                  \
+        struct hf_error err_;                                                                      \
+        assert_int_equal(parse_flags((flags), &config_, &err_), HF_INVALID);                       \
+        assert_contains(err_.message, (cause));                                                    \
+        assert_contains(err_.message, (remedy));                                                   \
+    } while (0)
+
 static inline enum hf_status parse_flags(char **flags, struct hf_config *config,
                                          struct hf_error *err)
 {

@@ -4,15 +4,6 @@
 #include "flags.h"
 #include "server/config/settings.h"
 
-#define assert_refused(flags, cause, remedy)                                                       \
-    do {                                                                                           \
-        struct hf_config config_;                                                                  \
-        struct hf_error err_;                                                                      \
-        assert_int_equal(parse_flags((flags), &config_, &err_), HF_INVALID);                       \
-        assert_contains(err_.message, (cause));                                                    \
-        assert_contains(err_.message, (remedy));                                                   \
-    } while (0)
-
 static void write_credentials(void)
 {
     write_file("secret", HF_LITERAL(SECRET "\n"));
