@@ -106,11 +106,12 @@ static void set(struct hf_call *call, struct hf_slice value, struct options opti
     }
 
     uint64_t kept_ms = options.keep_ttl && found ? old.deadline_ms : HF_NO_DEADLINE;
-    if (options.if_missing)
+    bool stores = !timed || ttl_ms > 0;
+    if (options.if_missing && stores)
         hf_claim(call, key);
     if (ttl_ms > 0 && only_renews(call, key, value))
         hf_expire_after(call, key, ttl_ms);
-    else if (!timed || ttl_ms > 0)
+    else if (stores)
         hf_call_set(call, key, value, timed ? hf_deadline_after(call, ttl_ms) : kept_ms, timed);
     else if (!hf_call_delete(call, key)) /* To a watcher, the key came and went. */
         hf_watches_on_change(call->host->watches, call->database, &key);

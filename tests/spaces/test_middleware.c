@@ -135,6 +135,14 @@ static void a_create_with_nx_is_never_dropped(void **state)
     assert_true(bars_a_save(fixture, "s:1"));
 }
 
+static void an_nx_that_creates_nothing_leaves_the_delete_final(void **state)
+{
+    struct fixture *fixture = *state;
+    log_out(fixture);
+    expect(fixture, "SET s:1 v NX PXAT 1", "+OK");
+    assert_true(bars_a_save(fixture, "s:1"));
+}
+
 static void a_full_store_serves_a_final_delete(void **state)
 {
     struct fixture *fixture = *state;
@@ -218,6 +226,7 @@ int main(void)
         FIXTURE_TEST(a_delete_is_final_for_its_time_and_its_database),
         FIXTURE_TEST(only_a_client_s_delete_is_final),
         FIXTURE_TEST(a_create_with_nx_is_never_dropped),
+        FIXTURE_TEST(an_nx_that_creates_nothing_leaves_the_delete_final),
         FIXTURE_TEST(a_full_store_serves_a_final_delete),
         FIXTURE_TEST(renewals_are_logged_once_for_each_slack),
         FIXTURE_TEST(slack_stretches_only_a_deadline_that_moves_later),
