@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "orders.h"
 
@@ -9,6 +10,18 @@
 
 enum hf_status best_seller_set_up(struct hf_client *store, struct hf_error *err)
 {
+    struct hf_call_options briefly = {.size = sizeof(briefly), .timeout_ms = 1000};
+    struct hf_space_list *spaces;
+    enum hf_status status = hf_space_list(store, &briefly, &spaces, err);
+    if (status != HF_OK)
+        return status;
+    bool exists = false;
+    for (size_t i = 0; i < spaces->count; i++)
+        exists |= strcmp(spaces->at[i]->prefix.data, CACHE_PREFIX) == 0;
+    hf_space_list_free(spaces);
+    if (exists)
+        return HF_OK;
+
     struct hf_space_options options = {
         .size = sizeof(options), .timeout_ms = 1000, .max_data = 64000000, .evict = HF_EVICT_LRU};
     return hf_space_set(store, hf_text(CACHE_PREFIX), &options, err);

@@ -6,7 +6,8 @@
 
 #include "catalog.h"
 
-/* Makes the shop's cache a space, whose keys holdfast may evict to make room for sessions. */
+/* Makes the shop's cache a space, whose keys holdfast may evict to make room for sessions.
+ * If it is one already, its policy is the operator's and stays. */
 enum hf_status best_seller_set_up(struct hf_client *store, struct hf_error *err);
 
 /* NULL if nothing has been sold, or there is no telling just now. */

@@ -117,6 +117,13 @@ def test_the_best_seller_is_computed_and_cached_in_a_space(shop, store):
     assert {shopper.get()["best"] for _ in range(3)} == {"Oak wheel"}
 
 
+def test_an_app_server_that_starts_leaves_the_operators_policy(shop, store):
+    store("SPACE.SET", "shop:cache:", "MAX-DATA", "1GB")
+    shop.start_app("app-4")
+    (space,) = map(pairs, store("SPACE.LIST"))
+    assert space["max_data"] == 10**9
+
+
 def test_every_order_is_processed_while_workers_and_primaries_are_killed(make_group):
     group = make_group(request_timeout="20s")
     App(group.primary())("QUEUE.CONFIG", QUEUE, "LEASE", 1000, "MAXATTEMPTS", 100)
