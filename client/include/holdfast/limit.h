@@ -46,7 +46,8 @@ struct hf_limit_answer {
     /* Until the same take would be allowed: 0 if it is, and HF_NEVER if it costs more than `limit`.
      */
     uint64_t retry_after_ms;
-    uint64_t reset_ms; /* Until all of it is free again. */
+    uint64_t reset_ms;    /* Until all of it is free again. */
+    uint64_t reserved[3]; /* 0. Room for what a later release may add. */
 };
 
 /* Takes each limit's cost if all have room, and otherwise nothing. */
