@@ -1,4 +1,4 @@
-holdfast_layer(holdfast_server SOURCES server.c watchdog.c USES holdfast_front)
+holdfast_layer(holdfast_server SOURCES departure.c server.c supervisor.c watchdog.c USES PkgConfig::systemd holdfast_front)
 
 add_executable(holdfast-server main.c)
 target_link_libraries(holdfast-server PRIVATE holdfast_server)

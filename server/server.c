@@ -5,8 +5,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
+#include "server/departure.h"
 #include "server/front/front.h"
 #include "server/repair/crash.h"
+#include "server/supervisor.h"
 #include "server/watchdog.h"
 
 #define LONGEST_SLEEP_US UINT64_C(250000)
@@ -24,6 +26,7 @@ static const int stop_signals[] = {SIGTERM, SIGINT};
 /* Socket callbacks only take in what peers say and buffer what clients send. The rest happens in
  * one pass after each poll, which the other handles exist to bring about. */
 struct server {
+    const struct hf_config *config;
     uv_loop_t loop;
     uv_check_t after_poll;
     uv_idle_t no_sleep;
@@ -32,6 +35,8 @@ struct server {
     uv_signal_t signals[HF_COUNT_OF(stop_signals)];
     struct hf_member *member;
     struct hf_front *front;
+    struct hf_supervisor supervisor;
+    struct hf_departure departure;
     bool told_to_stop;
     bool is_opening; /* The loop runs then only while a newcomer asks to join. */
     bool has_had_primary;
@@ -84,7 +89,10 @@ static void run_pass(uv_check_t *after_poll)
     due_us = hf_min(due_us, hf_member_end_pass(server->member));
     const struct hf_replica_view *view = hf_member_view(server->member);
     server->has_had_primary |= !hf_id_is_empty(&view->primary);
-    if (hf_member_failure(server->member) != NULL || view->may_exit || is_removed(server->member))
+    hf_supervisor_update(&server->supervisor, server->member);
+    if (hf_member_failure(server->member) != NULL || is_removed(server->member) ||
+        (view->may_exit && hf_departure_advance(&server->departure, server->front,
+                                                hf_member_now_us(server->member), &due_us)))
         uv_stop(&server->loop);
     else
         sleep_until(server, due_us);
@@ -100,8 +108,9 @@ static void on_signal(uv_signal_t *handle, int number)
         hf_member_view(server->member)->stopping)
         return; /* It is stopping already. */
     hf_log_info("stopping on SIG%s", sigabbrev_np(number));
-    hf_watchdog_set(CLOSING_LIMIT_S);
-    hf_member_take_leave(server->member);
+    hf_supervisor_tell_stopping();
+    hf_watchdog_set((unsigned)hf_max(CLOSING_LIMIT_S, hf_departure_limit_s(server->config) + 1));
+    hf_departure_begin(&server->departure, server->member, server->config);
 }
 
 static void run(struct server *server, const struct hf_config *config)
@@ -114,6 +123,8 @@ static void run(struct server *server, const struct hf_config *config)
     sleep_until(server, 0);
     hf_log_info("holdfast " HF_RELEASE ": member %s of group %s listens on %s", config->id.text,
                 config->group_name.text, config->listen.text);
+    if (config->stray_variables[0] != '\0')
+        hf_log_info("ignoring variables that are no settings: %s", config->stray_variables);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);
 
     uv_close((uv_handle_t *)&server->after_poll, NULL);
@@ -238,7 +249,7 @@ static void shut_down(struct server *server)
 enum hf_status hf_serve(const struct hf_config *config, struct hf_data_dir *dir,
                         struct hf_error *err)
 {
-    struct server server = {0};
+    struct server server = {.config = config};
     int failure = uv_loop_init(&server.loop);
     if (failure == 0)
         failure = uv_async_init(&server.loop, &server.wake, NULL);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "server/front/channels.h"
 #include "server/front/clients.h"
+#include "server/front/drain.h"
 #include "server/front/lookout.h"
 #include "server/front/status.h"
 #include "server/front/thrift.h"
@@ -404,6 +405,11 @@ enum hf_status hf_front_open(uv_loop_t *loop, const struct hf_config *config,
                     "its deadline passed before its turn");
     front->dispatch.unheard_us = UINT64_MAX;
     return hf_port_open(&front->port, loop, config, &front->dispatch, err);
+}
+
+size_t hf_front_drain(struct hf_front *front, bool takes_no_more)
+{
+    return hf_drain(&front->port, takes_no_more, hf_member_now_us(front->member));
 }
 
 void hf_front_stop(struct hf_front *front)

@@ -19,5 +19,8 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member);
  */
 uint64_t hf_front_serve(struct hf_front *front);
 
+/* As hf_drain(). */
+size_t hf_front_drain(struct hf_front *front, bool takes_no_more);
+
 void hf_front_stop(struct hf_front *front);
 void hf_front_free(struct hf_front *front);

@@ -230,9 +230,16 @@ enum hf_status hf_port_open(struct hf_port *port, uv_loop_t *loop, const struct 
     return HF_OK;
 }
 
+void hf_port_stop_listening(struct hf_port *port)
+{
+    if (!port->has_stopped_listening)
+        uv_close((uv_handle_t *)&port->listener, NULL);
+    port->has_stopped_listening = true;
+}
+
 void hf_port_close(struct hf_port *port)
 {
-    uv_close((uv_handle_t *)&port->listener, NULL);
+    hf_port_stop_listening(port);
     for (size_t slot = 0; slot < port->slot_count; slot++) {
         if (port->slots[slot] != NULL)
             hf_place_drop(port->slots[slot]);

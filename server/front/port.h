@@ -25,6 +25,7 @@ struct hf_port {
     const struct hf_config *config;
     struct hf_dispatch *dispatch;
     uv_tcp_t listener;
+    bool has_stopped_listening;
     size_t client_limit;
     size_t client_count;
     size_t guest_count;
@@ -43,6 +44,7 @@ struct hf_port {
  * the loop has run dry. */
 enum hf_status hf_port_open(struct hf_port *port, uv_loop_t *loop, const struct hf_config *config,
                             struct hf_dispatch *dispatch, struct hf_error *err);
+void hf_port_stop_listening(struct hf_port *port);
 void hf_port_close(struct hf_port *port);
 
 /* Late answers and receipts find a connection by its id, which is never used again. */

@@ -42,6 +42,8 @@ static void send_message(struct hf_member *member, const struct hf_message *mess
     envelope.replica = &wire;
     Hf__Condition condition;
     hf_condition_attach(member, message, &condition, &envelope);
+    Hf__Election election;
+    hf_elections_attach(member, message, &election, &envelope);
     hf_link_send(link, &envelope, message->entries);
 }
 
@@ -167,7 +169,10 @@ void hf_member_step(struct hf_member *member, struct hf_event event)
             hf_member_give_up(member, "the group has been forced onto a newer history",
                               action->index);
             break;
-        case HF_ACTION_ANNOUNCE: hf_report_news(&action->news); break;
+        case HF_ACTION_ANNOUNCE:
+            hf_report_news(&action->news);
+            hf_elections_note(member, &action->news);
+            break;
         }
     }
 }

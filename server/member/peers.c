@@ -42,6 +42,7 @@ static enum hf_verdict on_message(void *context, struct hf_link *link, const Hf_
     switch (envelope->content_case) {
     case HF__ENVELOPE__CONTENT_REPLICA:
         hf_condition_hear(member, hf_link_name(link)->id, envelope);
+        hf_elections_hear(member, hf_link_name(link)->id, envelope);
         return on_replica_message(member, link, envelope->replica, attachment);
     case HF__ENVELOPE__CONTENT_COPY_PART:
         return hf_copy_on_part(member, link, envelope->copy_part, attachment);

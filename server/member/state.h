@@ -5,6 +5,7 @@
 
 #include "replication/wal/wal.h"
 #include "server/member/copy.h"
+#include "server/member/elections.h"
 #include "server/member/group_commit.h"
 #include "server/member/health.h"
 #include "server/member/lost.h"
@@ -45,6 +46,7 @@ struct hf_member {
     size_t segment_size;
     struct hf_monitor monitor;
 
+    struct hf_elections elections;
     bool mode_reported; /* In the operator's log. */
     enum hf_mode reported_mode;
     enum hf_failover reported_failover;
