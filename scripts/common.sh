@@ -7,9 +7,10 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # checks need besides.
 PROGRAM_PACKAGES=(build-essential cmake ninja-build pkg-config libuv1-dev liblmdb-dev
     libprotobuf-c-dev protobuf-c-compiler libxxhash-dev libssl-dev libjansson-dev libhiredis-dev
-    liblua5.1-0-dev lua-bitop-dev lua-cjson-dev)
-EXAMPLE_PACKAGES=(libmicrohttpd-dev libsodium-dev libcurl4-openssl-dev)
+    liblua5.1-0-dev lua-bitop-dev lua-cjson-dev libinih-dev libsystemd-dev libmicrohttpd-dev)
+EXAMPLE_PACKAGES=(libsodium-dev libcurl4-openssl-dev)
 ALL_BUILD_PACKAGES=("${PROGRAM_PACKAGES[@]}" "${EXAMPLE_PACKAGES[@]}" libcmocka-dev libnghttp2-dev)
+PACKAGING_PACKAGES=(dpkg-dev file)
 LINT_PACKAGES=(git clang-format clang-tidy python3-flake8 python3-mypy shellcheck)
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 
@@ -52,16 +53,25 @@ require_packages() {
         fail "apt-get could not install: ${missing[*]}"
 }
 
-# Debian's package starts a service, so one that is installed here is stopped and disabled again.
-require_haproxy() {
-    ! PATH=$PATH:/usr/sbin command -v haproxy >/dev/null || return 0
-    require_packages haproxy
-    is_installed haproxy || return 0
-
-    local as_root=()
+# require_daemons PACKAGE...: each has a program and a service of its name. Debian starts the service,
+# so that of a package which is installed here is stopped and disabled again.
+require_daemons() {
+    local name as_root=()
     ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" /usr/sbin/invoke-rc.d --quiet haproxy stop
-    "${as_root[@]}" /usr/sbin/update-rc.d haproxy disable
+    for name in "$@"; do
+        ! PATH=$PATH:/usr/sbin command -v "$name" >/dev/null || continue
+        require_packages "$name"
+        is_installed "$name" || continue
+        "${as_root[@]}" /usr/sbin/invoke-rc.d --quiet "$name" stop
+        "${as_root[@]}" /usr/sbin/update-rc.d "$name" disable
+    done
+}
+
+# require_from_conda_forge DIRECTORY PROGRAM PACKAGE...: installs them there, unless it has PROGRAM.
+require_from_conda_forge() {
+    [[ ! -x $1/bin/$2 ]] || return 0
+    echo "Installing conda-forge's ${*:3} in $1"
+    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:3}"
 }
 
 # configure DIRECTORY [CMAKE-OPTION...]. CMake remembers options, so each one that any script sets

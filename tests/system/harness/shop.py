@@ -14,7 +14,7 @@ from pathlib import Path
 
 from .programs import BUG_MARKS, ROOT, program
 from .waiting import PATIENCE_S, wait_until
-from .wire import HOST, Connection, Port
+from .wire import Connection, Port
 
 COOKIE = "__Host-id"
 PASSWORD = "correct horse & battery"
@@ -218,7 +218,7 @@ class Shopper:
         headers = {"User-Agent": self.agent, "Content-Type": "application/x-www-form-urlencoded"}
         if self.cookie is not None:
             headers["Cookie"] = f"{COOKIE}={self.cookie}"
-        connection = http.client.HTTPConnection(HOST, int(self.address.split(":")[1]), PATIENCE_S)
+        connection = http.client.HTTPConnection(self.address, timeout=PATIENCE_S)
         try:
             connection.request(method, path, body, headers)
             page = Page(connection.getresponse())
