@@ -73,6 +73,7 @@ add_subdirectory(server/resp)
 add_subdirectory(server/repair)
 add_subdirectory(server/member)
 add_subdirectory(server/front)
+add_subdirectory(server/http)
 add_subdirectory(server)
 add_subdirectory(packaging)
 

@@ -1,6 +1,6 @@
 holdfast_layer(holdfast_base
   SOURCES address.c arena.c buffer.c check.c clock.c error.c file.c log.c memory.c parse.c
-          random.c secret.c slabs.c
+          random.c secret.c slabs.c timings.c
   USES PkgConfig::crypto Threads::Threads)
 target_include_directories(holdfast_base PUBLIC include)
 

@@ -7,6 +7,7 @@
 #include "base/signals.h"
 #include "server/departure.h"
 #include "server/front/front.h"
+#include "server/http/http.h"
 #include "server/repair/crash.h"
 #include "server/supervisor.h"
 #include "server/watchdog.h"
@@ -35,6 +36,7 @@ struct server {
     uv_signal_t signals[HF_COUNT_OF(stop_signals)];
     struct hf_member *member;
     struct hf_front *front;
+    struct hf_http *http; /* NULL without --http. */
     struct hf_supervisor supervisor;
     struct hf_departure departure;
     bool told_to_stop;
@@ -87,6 +89,8 @@ static void run_pass(uv_check_t *after_poll)
     hf_member_begin_pass(server->member);
     uint64_t due_us = hf_front_serve(server->front);
     due_us = hf_min(due_us, hf_member_end_pass(server->member));
+    due_us = hf_min(due_us, hf_http_publish(server->http, server->front,
+                                            hf_member_now_us(server->member)));
     const struct hf_replica_view *view = hf_member_view(server->member);
     server->has_had_primary |= !hf_id_is_empty(&view->primary);
     hf_supervisor_update(&server->supervisor, server->member);
@@ -168,6 +172,7 @@ static enum hf_status close_member(struct server *server, enum hf_status opening
     bool is_stalled =
         server->member != NULL && hf_member_view(server->member)->health == HF_HEALTH_STALLED;
     hf_watchdog_set(is_stalled ? STALLED_CLOSING_LIMIT_S : CLOSING_LIMIT_S);
+    hf_http_withdraw(server->http, "stopping");
     hf_front_stop(server->front);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);
     enum hf_status status = opening == HF_OK ? conclude(server, err) : opening;
@@ -187,6 +192,7 @@ static enum hf_status live(struct server *server, const struct hf_config *config
     enum hf_status status = hf_front_open(&server->loop, config, &server->front, err);
     server->member = NULL;
     server->is_opening = true;
+    hf_http_withdraw(server->http, "starting");
     if (status == HF_OK)
         status = hf_crash_review(dir, err);
     if (status == HF_OK)
@@ -265,7 +271,10 @@ enum hf_status hf_serve(const struct hf_config *config, struct hf_data_dir *dir,
         uv_unref((uv_handle_t *)&server.signals[i]);
     }
 
-    enum hf_status status = live_and_refill(&server, config, dir, err);
+    enum hf_status status = hf_http_open(config, &server.http, err);
+    if (status == HF_OK)
+        status = live_and_refill(&server, config, dir, err);
+    hf_http_close(server.http);
     shut_down(&server);
     return status == HF_CANCELLED ? HF_OK : status; /* It was stopped while it asked to join. */
 }

@@ -18,7 +18,7 @@ function(holdfast_test name)
 endfunction()
 
 foreach(folder support base proto wal storage scripts commands sessions spaces limits queues resp
-               config repair front resilience client client_sessions bench fuzz member sim world)
+               config repair front http resilience client client_sessions bench fuzz member sim world)
   add_subdirectory(${folder})
 endforeach()
 

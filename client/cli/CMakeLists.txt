@@ -5,7 +5,8 @@ holdfast_layer(holdfast_cli
           commands/bench.c commands/check.c commands/commands.c commands/data.c commands/events.c
           commands/force.c commands/group.c commands/group_output.c commands/import.c
           commands/limits.c commands/locks.c commands/lost.c commands/messages.c commands/queues.c
-          commands/session_output.c commands/sessions.c commands/spaces.c commands/users.c
+          commands/session_output.c commands/sessions.c commands/slowlog.c
+          commands/status.c commands/status_text.c commands/spaces.c commands/users.c
   USES $<LINK_ONLY:holdfast_calls> $<LINK_ONLY:holdfast_client_sessions>
        $<LINK_ONLY:holdfast_client_queues> holdfast_import
        holdfast_load holdfast_base holdfast_proto PkgConfig::jansson)

@@ -5,16 +5,18 @@
 #include <stdio.h>
 
 #include "base/check.h"
+#include "base/clock.h"
 
 struct unit {
     uint64_t size;
     const char *name;
 };
 
+static const struct unit units[] = {
+    {86400000, "d"}, {3600000, "h"}, {60000, "m"}, {1000, "s"}, {1, "ms"}};
+
 struct quantity format_duration(uint64_t duration_ms)
 {
-    static const struct unit units[] = {
-        {86400000, "d"}, {3600000, "h"}, {60000, "m"}, {1000, "s"}, {1, "ms"}};
     struct quantity result = {"0s"};
     size_t used = 0;
     for (size_t i = 0; i < HF_COUNT_OF(units); i++) {
@@ -29,6 +31,18 @@ struct quantity format_duration(uint64_t duration_ms)
 struct quantity format_seconds(uint64_t duration_ms)
 {
     return format_duration((duration_ms / 1000 + (duration_ms % 1000 != 0)) * 1000);
+}
+
+struct quantity format_age(uint64_t time_ms)
+{
+    uint64_t age_ms = hf_max(hf_wall_ms(), time_ms) - time_ms;
+    const struct unit *unit = units;
+    while (unit->size > 1000 && age_ms < 2 * unit->size)
+        unit++;
+    struct quantity result;
+    snprintf(result.text, sizeof(result.text), "%" PRIu64 "%s ago", age_ms / unit->size,
+             unit->name);
+    return result;
 }
 
 struct quantity format_size(uint64_t bytes)

@@ -335,6 +335,11 @@ enum hf_status hf_wal_poll(struct hf_wal *wal, struct hf_wal_progress *progress,
     return status;
 }
 
+struct hf_timings hf_wal_sync_timings(const struct hf_wal *wal)
+{
+    return wal_writer_sync_timings(wal->writer);
+}
+
 uint64_t hf_wal_pulse(const struct hf_wal *wal)
 {
     return hf_pulse_read(&wal->files.pulse);

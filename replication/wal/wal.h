@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/timings.h"
 #include "proto/entry.h"
 #include "proto/limits.h"
 
@@ -103,6 +104,9 @@ enum hf_status hf_wal_poll(struct hf_wal *wal, struct hf_wal_progress *progress,
 
 /* A reading of the writer's pulse (base/pulse.h). */
 uint64_t hf_wal_pulse(const struct hf_wal *wal);
+
+/* Of every sync of entries since it was opened. */
+struct hf_timings hf_wal_sync_timings(const struct hf_wal *wal);
 
 /* Bytes appended and not yet written, as of the last poll. The caller bounds them. */
 size_t hf_wal_backlog(const struct hf_wal *wal);

@@ -34,6 +34,7 @@ struct wal_writer {
     struct hf_buffer queue;
     struct hf_buffer placements;
     struct wal_report report;
+    struct hf_timings syncs;
     bool favours_writes;
     bool stopping;
     bool failed;
@@ -101,6 +102,19 @@ static void publish_room(struct wal_writer *writer, bool is_short)
     wake_owner(writer);
 }
 
+static enum hf_status sync_and_time(struct wal_writer *writer, struct hf_error *err)
+{
+    bool has_entries = writer->files->unsynced;
+    uint64_t begun_us = hf_clock_us();
+    enum hf_status status = wal_files_sync(writer->files, err);
+    uint64_t duration_us = hf_clock_us() - begun_us;
+    pthread_mutex_lock(&writer->mutex);
+    if (has_entries)
+        hf_timings_add(&writer->syncs, duration_us);
+    pthread_mutex_unlock(&writer->mutex);
+    return status;
+}
+
 static void foresee_releases(struct wal_files *files, const struct hf_buffer *changes)
 {
     const struct wal_change *change = (const void *)hf_buffer_data(changes);
@@ -137,7 +151,7 @@ static enum hf_status start_segment(struct wal_writer *writer, const struct wal_
                                     struct hf_error *err)
 {
     struct wal_files *files = writer->files;
-    enum hf_status status = wal_files_sync(files, err);
+    enum hf_status status = sync_and_time(writer, err);
     if (status != HF_OK)
         return status;
     /* A long batch shows progress at each segment, so that it is not taken for a stalled disk. */
@@ -184,7 +198,7 @@ static enum hf_status commit_batch(struct wal_writer *writer, struct hf_error *e
     if (publish_written(writer) && now_us < writer->next_sync_us)
         return HF_OK;
     writer->next_sync_us = now_us + SYNC_INTERVAL_MS * HF_US_PER_MS;
-    status = wal_files_sync(writer->files, err);
+    status = sync_and_time(writer, err);
     if (status == HF_OK)
         publish_synced(writer);
     return status;
@@ -311,6 +325,14 @@ void wal_writer_favour_writes(struct wal_writer *writer, bool wanted)
     pthread_mutex_lock(&writer->mutex);
     writer->favours_writes = wanted;
     pthread_mutex_unlock(&writer->mutex);
+}
+
+struct hf_timings wal_writer_sync_timings(struct wal_writer *writer)
+{
+    pthread_mutex_lock(&writer->mutex);
+    struct hf_timings syncs = writer->syncs;
+    pthread_mutex_unlock(&writer->mutex);
+    return syncs;
 }
 
 enum hf_status wal_writer_poll(struct wal_writer *writer, struct wal_report *report,

@@ -61,6 +61,8 @@ void wal_writer_submit(struct wal_writer *writer, struct hf_slice changes);
 
 void wal_writer_favour_writes(struct wal_writer *writer, bool wanted);
 
+struct hf_timings wal_writer_sync_timings(struct wal_writer *writer);
+
 /* Appends to `placements` each struct wal_placement since the last poll. Fills *report even when it
  * returns HF_IO. */
 enum hf_status wal_writer_poll(struct wal_writer *writer, struct wal_report *report,

@@ -52,6 +52,7 @@ struct hf_stats {
     uint64_t shed_count;
     uint64_t shed_cache_count;
     uint64_t overdue_count;        /* Requests that were dropped for their deadline. */
+    uint64_t timed_out_count;      /* Those that waited in vain for a primary or a majority. */
     uint64_t evicted_client_count; /* Closed for --max-client-memory. */
     uint64_t hit_count;            /* Keys that were read here and found. */
     uint64_t miss_count;
@@ -81,6 +82,7 @@ struct hf_host {
     struct hf_watches *watches;
     struct hf_spaces *spaces;
     struct hf_stats *stats;
+    struct hf_slowlog *slowlog;
     struct hf_audience *audience;    /* For applications' messages, and Sentinel's events. */
     struct hf_audience *discoverers; /* For Sentinel's events alone. */
     const struct hf_roll *roll;

@@ -22,3 +22,4 @@ struct hf_rows {
 extern const struct hf_rows hf_space_rows;
 extern const struct hf_rows hf_limit_rows;
 extern const struct hf_rows hf_queue_rows;
+extern const struct hf_rows hf_slowlog_rows;

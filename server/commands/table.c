@@ -463,7 +463,7 @@ static const struct hf_command internal_commands[] = {
 
 static const struct hf_rows general_rows = {commands, HF_COUNT_OF(commands)};
 static const struct hf_rows *const sections[] = {&general_rows, &hf_space_rows, &hf_limit_rows,
-                                                 &hf_queue_rows};
+                                                 &hf_queue_rows, &hf_slowlog_rows};
 
 /* Both names are padded with zeros, and most differ in their first eight bytes. */
 static int compare_name(const void *sought, const void *row)

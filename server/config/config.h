@@ -61,6 +61,9 @@ struct hf_config {
     bool repairs_itself;
     uint64_t scrub_rate; /* Bytes a second; 0 for no scrub. */
     uint64_t scrub_interval_ms;
+
+    struct hf_address http; /* All zeros if there is none. */
+    uint64_t slow_request_ms;
     uint64_t drain_delay_ms;
     bool logs_json;
 

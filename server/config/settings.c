@@ -313,6 +313,24 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(drain_delay_ms),
             .range = {"0", "5m"},
         },
+    [HF_SETTING_HTTP] =
+        {
+            .name = "http",
+            .argument = "HOST:PORT",
+            .help = "A second, read-only port for health checks, metrics and a status page.",
+            .parse = hf_value_address,
+            .offset = FIELD(http),
+        },
+    [HF_SETTING_SLOW_REQUEST] =
+        {
+            .name = "slow-request",
+            .argument = "DURATION",
+            .default_text = "20ms",
+            .help = "A request that runs or waits so long goes in the slow-request log.",
+            .parse = hf_value_duration,
+            .offset = FIELD(slow_request_ms),
+            .range = {"1ms", "1h"},
+        },
     [HF_SETTING_LOG_FORMAT] =
         {
             .name = "log-format",

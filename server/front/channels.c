@@ -208,6 +208,7 @@ static enum hf_verdict run(struct hf_channels *channels, struct hf_channel *chan
                            struct hf_tag tag, struct hf_request *request)
 {
     struct hf_executor *executor = channels->executor;
+    uint64_t run_count = executor->run_count;
     struct hf_reply refusal = hf_reply_begin(request->dialect, &executor->reply);
     request->command = hf_command_admit_forwarded(request->words, &refusal);
     /* A newer member may know commands that we do not. A refusal must not overtake the writes
@@ -229,7 +230,7 @@ static enum hf_verdict run(struct hf_channels *channels, struct hf_channel *chan
     if (!outcome.parked)
         answer_at_gate(channels, channel, tag, &outcome);
     hf_turns_note(channels->turns, tag.boot_id ^ tag.connection,
-                  hf_member_read_clock(executor->member));
+                  hf_executor_clock_after(executor, run_count));
     return HF_VERDICT_TAKEN;
 }
 

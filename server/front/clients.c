@@ -41,6 +41,19 @@ static void close_client(void *context, struct hf_login *login)
     hf_place_drop(place_of(login));
 }
 
+void hf_clients_name(void *port, struct hf_caller caller, struct hf_slow_client *client)
+{
+    const struct hf_place *place = caller.boot_id == 0 ? hf_port_find(port, caller.connection) : NULL;
+    if (place == NULL)
+        return;
+    struct hf_socket_ends ends;
+    hf_socket_name_ends(place->connection.socket, &ends);
+    memcpy(client->address, ends.remote, sizeof(client->address));
+    struct hf_slice name = hf_buffer_view(&place->connection.login.name);
+    if (name.size > 0)
+        memcpy(client->name, name.data, hf_min(name.size, sizeof(client->name) - 1));
+}
+
 struct hf_clients hf_clients_of(struct hf_port *port)
 {
     return (struct hf_clients){next_client, describe_client, close_client, port};

@@ -392,10 +392,11 @@ static void take_requests(struct hf_connection *connection, uint64_t share_us,
     connection->active_us = now_us;
     while (!connection->starved && can_take(connection) && now_us - begun_us < share_us &&
            hf_budget_allows(&dispatch->budget, now_us)) {
+        uint64_t run_count = dispatch->executor.run_count;
         fetch_ahead(connection);
         connection->starved = !take_next(connection, arena) || hf_buffer_size(input) == 0;
         take_turn(connection, arena);
-        now_us = hf_member_read_clock(member_of(connection));
+        now_us = hf_executor_clock_after(&dispatch->executor, run_count);
     }
     if (connection->batch.count == count_before) {
         /* One large request has not waited while it was arriving. */

@@ -90,6 +90,7 @@ void hf_conveyor_give_up(struct hf_conveyor *conveyor, struct hf_pending *pendin
         hf_reply_begin(pending->request.dialect, &conveyor->dispatch->executor.reply);
     struct hf_error advice;
     hf_outlook_advise_outage(member_of(conveyor), &advice);
+    conveyor->dispatch->stats.timed_out_count++;
     if (may_have_applied)
         hf_reply_error(&reply, HF_OUTCOME_UNKNOWN,
                        "OUTCOMEUNKNOWN outcome unknown: a majority did not confirm the write in "
@@ -207,6 +208,27 @@ static void note_answer(struct hf_conveyor *conveyor, const struct hf_pending *p
     hf_shedder_note_trip(shedder, is_write(pending), trip_us);
 }
 
+/* A request is not slow for standing behind a slow one of its own connection. */
+static void time_reply(struct hf_conveyor *conveyor, const struct hf_pending *pending)
+{
+    struct hf_slowlog *slowlog = &conveyor->dispatch->slowlog;
+    uint64_t now_us = hf_member_now_us(member_of(conveyor));
+    uint64_t since_us = hf_max(pending->arrived_us + pending->ran_us,
+                               hf_max(conveyor->replied_us, conveyor->excused_us));
+    conveyor->replied_us = now_us;
+    if (pending->request.command == NULL || pending->request.wait_ms > 0)
+        return;
+    hf_conveyor_time(conveyor, &pending->ticket, pending->request.command);
+    if (now_us >= since_us + slowlog->threshold_us)
+        hf_slowlog_add(slowlog,
+                       &(struct hf_slow_note){.slowness = HF_SLOW_WAIT,
+                                              .command = pending->request.command,
+                                              .words = hf_conveyor_words_of(conveyor, pending),
+                                              .caller.connection = conveyor->connection,
+                                              .duration_us = now_us - since_us,
+                                              .ended_us = now_us});
+}
+
 static void deliver(struct hf_conveyor *conveyor)
 {
     const struct hf_member *member = member_of(conveyor);
@@ -229,6 +251,7 @@ static void deliver(struct hf_conveyor *conveyor)
         } else {
             break;
         }
+        time_reply(conveyor, head);
         if (head->entry.index != 0)
             conveyor->last_write = head->entry;
         emit(conveyor, &head->ticket, hf_queue_reply(&conveyor->queue, head));
@@ -244,6 +267,7 @@ static void hold(struct hf_conveyor *conveyor, struct hf_pending *pending,
     hf_queue_set_reply(&conveyor->queue, pending, outcome->reply);
     pending->gate = outcome->gate;
     pending->entry = outcome->entry;
+    pending->ran_us = outcome->ran_us;
 }
 
 /* The wait runs from the first try, so a failover does not begin it again. */
@@ -374,13 +398,17 @@ void hf_conveyor_submit(struct hf_conveyor *conveyor, const struct hf_ticket *ti
         return;
     }
     /* The usual read is answered here, and is never copied or queued. */
+    uint64_t begun_us = hf_member_now_us(executor->member);
     struct hf_outcome outcome = hf_execute(executor, request, next_tag(conveyor));
     if (hf_member_is_open(executor->member, &outcome.gate)) {
-        note_wait(conveyor, ticket, hf_member_now_us(executor->member));
+        note_wait(conveyor, ticket, begun_us);
+        hf_conveyor_time(conveyor, ticket, request->command);
         emit(conveyor, ticket, outcome.reply);
         return;
     }
-    hold(conveyor, push(conveyor, ticket, request), &outcome);
+    struct hf_pending *pending = push(conveyor, ticket, request);
+    pending->arrived_us = begun_us;
+    hold(conveyor, pending, &outcome);
     conveyor->started = conveyor->queue.end;
     conveyor->route_number = conveyor->dispatch->route.number;
 }

@@ -23,6 +23,7 @@
 #include "base/socket.h"
 #include "server/commands/audience.h"
 #include "server/commands/sentinel.h"
+#include "server/commands/slowlog.h"
 #include "server/front/budget.h"
 #include "server/front/executor.h"
 #include "server/front/freshness.h"
@@ -34,6 +35,12 @@
 #define HF_DOZE_US UINT64_C(100000)
 /* How long a command waits for a primary that it can do without. An election is over by then. */
 #define HF_PATIENCE_US UINT64_C(1000000)
+
+/* From a request's arrival until its reply is ready. */
+struct hf_request_timings {
+    struct hf_timings reads;
+    struct hf_timings writes;
+};
 
 /* What every conveyor shares. */
 struct hf_dispatch {
@@ -57,6 +64,10 @@ struct hf_dispatch {
     struct hf_roll roll;
     uint64_t delivered_us;   /* Subscribers have been given every message acknowledged by then. */
     uint64_t had_primary_us; /* When the roll last had one, or the member started. */
+
+    bool keeps_timings;
+    struct hf_request_timings timings;
+    struct hf_slowlog slowlog;
 };
 
 /* Zero it, and set the first three fields. */
@@ -78,6 +89,7 @@ struct hf_conveyor {
     size_t reads_away;
     bool waiting; /* The last that was begun may wait, and has no reply yet. */
     uint64_t progress_us;
+    uint64_t replied_us;   /* When the last pending request got its reply. */
     uint64_t reassured_us; /* When a native client was last told that it is still waiting. */
 };
 
@@ -118,6 +130,20 @@ void hf_conveyor_submit(struct hf_conveyor *conveyor, const struct hf_ticket *ti
                         const struct hf_request *request);
 void hf_conveyor_reply(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
                        struct hf_slice reply);
+
+/* Counts a read or write that has its reply now. */
+static inline void hf_conveyor_time(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
+                                    const struct hf_command *command)
+{
+    struct hf_dispatch *dispatch = conveyor->dispatch;
+    if (!dispatch->keeps_timings)
+        return;
+    uint64_t now_us = hf_member_now_us(dispatch->executor.member);
+    uint64_t since_us = hf_max(ticket->sent_us, conveyor->excused_us);
+    hf_timings_add(hf_command_access(command) == HF_ACCESS_WRITE ? &dispatch->timings.writes
+                                                                 : &dispatch->timings.reads,
+                   now_us - hf_min(since_us, now_us));
+}
 
 /* Adds a subscriber's message behind the replies so far. It passes a lone request that waits. */
 void hf_conveyor_push(struct hf_conveyor *conveyor, struct hf_slice message);

@@ -7,6 +7,7 @@
 #include "server/commands/changes.h"
 #include "server/commands/events.h"
 #include "server/commands/scripts.h"
+#include "server/commands/slowlog.h"
 #include "server/commands/spaces/spaces.h"
 #include "server/front/answers.h"
 #include "server/front/quota.h"
@@ -280,10 +281,21 @@ uint64_t hf_executor_resume(struct hf_executor *executor)
 struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_request *request,
                              struct hf_tag tag)
 {
+    uint64_t begun_us = hf_member_now_us(executor->member);
     /* A newcomer does not take a lock from those who are in line for it. */
     if (executor->waiters.count > 0 && is_write(request->command))
         (void)hf_executor_resume(executor);
-    return run(executor, request, tag, NULL);
+    struct hf_outcome outcome = run(executor, request, tag, NULL);
+    executor->run_count++;
+    outcome.ran_us = hf_member_read_clock(executor->member) - begun_us;
+    if (outcome.ran_us >= executor->host.slowlog->threshold_us)
+        hf_slowlog_add(executor->host.slowlog,
+                       &(struct hf_slow_note){.slowness = HF_SLOW_RUN,
+                                              .command = request->command,
+                                              .words = request->words,
+                                              .caller = {tag.boot_id, tag.connection},
+                                              .duration_us = outcome.ran_us});
+    return outcome;
 }
 
 struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct hf_request *request)

@@ -11,6 +11,7 @@ struct hf_outcome {
     struct hf_slice reply;    /* Borrowed until the next request is run. */
     struct hf_gate gate;      /* The reply leaves when this opens. */
     struct hf_position entry; /* Of a write that was logged; otherwise zero. */
+    uint64_t ran_us;          /* From hf_execute() only. */
 };
 
 /* Called from hf_execute() and hf_executor_resume(), so it must run no request itself. A parked
@@ -30,6 +31,7 @@ struct hf_executor {
     struct hf_arena arena;
     uint64_t epoch; /* Which the cursors, changes, waiters and watches belong to. */
     uint64_t sweep_at_us;
+    uint64_t run_count; /* Of hf_execute(). */
     uint64_t tend_at_us;
     bool knows_notices;
     unsigned notices; /* The group's setting of keyspace events, which every transaction needs. */
@@ -46,10 +48,16 @@ bool hf_executor_can_run(const struct hf_executor *executor, const struct hf_com
 
 /* Runs a read or a write that it can run. A write whose tag has a boot id is logged, with its
  * reply, even if it changes nothing, unless it declines: the member that forwarded it learns from
- * the log alone whether it ran.
- */
+ * the log alone whether it ran. It reads the clock afterwards. */
 struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_request *request,
                              struct hf_tag tag);
+
+/* The time now, for a caller that may just have run a request: `run_count` is from before that. */
+static inline uint64_t hf_executor_clock_after(struct hf_executor *executor, uint64_t run_count)
+{
+    return executor->run_count != run_count ? hf_member_now_us(executor->member)
+                                            : hf_member_read_clock(executor->member);
+}
 
 /* On the member's own data, at the end of its log and the group's time. */
 struct hf_txn *hf_begin_txn(struct hf_member *member);

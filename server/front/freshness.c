@@ -2,10 +2,11 @@
 
 #define PROBE_PAUSE_US UINT64_C(40000)
 
-static void send_probe(const struct hf_route *route)
+static void send_probe(const struct hf_route *route, bool wants_briefing)
 {
     Hf__Probe probe = HF__PROBE__INIT;
     probe.channel = route->number;
+    probe.wants_briefing = wants_briefing;
     Hf__Envelope envelope = HF__ENVELOPE__INIT;
     envelope.content_case = HF__ENVELOPE__CONTENT_PROBE;
     envelope.probe = &probe;
@@ -18,7 +19,8 @@ static void ask(struct hf_freshness *freshness, const struct hf_route *route)
     freshness->route_number = route->number;
     freshness->asked_us = hf_member_now_us(route->member);
     if (route->link != NULL) {
-        send_probe(route);
+        send_probe(route, freshness->wants_briefing);
+        freshness->wants_briefing = false;
         return;
     }
     freshness->index = hf_member_view(route->member)->acknowledged_index;

@@ -6,12 +6,15 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "proto/frame.h"
 #include "server/front/channels.h"
 #include "server/front/clients.h"
 #include "server/front/drain.h"
 #include "server/front/lookout.h"
+#include "server/front/readiness.h"
 #include "server/front/status.h"
 #include "server/front/thrift.h"
+#include "server/front/vitals.h"
 
 #define TIMEOUT_PRECISION_US UINT64_C(25000)
 #define OVERRUN_US UINT64_C(25000) /* The time between heartbeats. */
@@ -38,6 +41,8 @@ struct hf_front {
     struct hf_channels channels;
     struct hf_courier courier;
     struct hf_lookout lookout;
+    struct hf_readiness readiness;
+    struct hf_briefing briefing;
     struct hf_arena arena;
 };
 
@@ -231,6 +236,17 @@ uint64_t hf_front_serve(struct hf_front *front)
     return again ? 0 : due_us;
 }
 
+const struct hf_readiness *hf_front_readiness(struct hf_front *front)
+{
+    hf_readiness_update(&front->readiness, &front->dispatch.route, &front->dispatch.freshness);
+    return &front->readiness;
+}
+
+void hf_front_take_vitals(struct hf_front *front, struct hf_vitals *vitals)
+{
+    hf_vitals_take(vitals, &front->port, &front->briefing);
+}
+
 static void on_resumed(void *context, struct hf_tag tag, const struct hf_outcome *outcome)
 {
     struct hf_front *front = context;
@@ -283,6 +299,8 @@ static enum hf_verdict on_forward_message(void *context, struct hf_link *link,
                                           const Hf__Envelope *envelope, struct hf_slice attachment)
 {
     struct hf_front *front = context;
+    if (envelope->content_case == HF__ENVELOPE__CONTENT_PROBE && envelope->probe->wants_briefing)
+        hf_briefing_send(link, front->config, &front->dispatch);
     if (hf_link_name(link)->direction == HF_ACCEPTED)
         return on_forwarded(&front->channels, link, envelope, attachment);
     switch (envelope->content_case) {
@@ -290,6 +308,11 @@ static enum hf_verdict on_forward_message(void *context, struct hf_link *link,
         return on_answers(front, envelope->answers->channel, attachment);
     case HF__ENVELOPE__CONTENT_CHANNEL_READY:
         hf_route_on_ready(&front->dispatch.route, envelope->channel_ready);
+        return HF_VERDICT_TAKEN;
+    case HF__ENVELOPE__CONTENT_BRIEFING:
+        if (link == front->dispatch.route.link)
+            hf_briefing_hear(&front->briefing, &front->dispatch.route,
+                             hf_slice_of_field(envelope->briefing));
         return HF_VERDICT_TAKEN;
     case HF__ENVELOPE__CONTENT_PROBE_ANSWER:
         hf_freshness_on_answer(&front->dispatch.freshness, envelope->probe_answer);
@@ -376,6 +399,7 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
                                       .run_limit_ms = front->config->run_limit_ms,
                                       .script_memory_limit = front->config->script_memory_limit,
                                       .stats = &front->dispatch.stats,
+                                      .slowlog = &front->dispatch.slowlog,
                                       .audience = &front->dispatch.audience,
                                       .discoverers = &front->dispatch.discoverers,
                                       .roll = &front->dispatch.roll,
@@ -404,6 +428,10 @@ enum hf_status hf_front_open(uv_loop_t *loop, const struct hf_config *config,
     hf_refusal_init(&front->dispatch.overdue, retry_after_ms,
                     "its deadline passed before its turn");
     front->dispatch.unheard_us = UINT64_MAX;
+    front->dispatch.keeps_timings = config->http.text[0] != '\0';
+    front->dispatch.slowlog.threshold_us = config->slow_request_ms * HF_US_PER_MS;
+    front->dispatch.slowlog.name_client = hf_clients_name;
+    front->dispatch.slowlog.context = &front->port;
     return hf_port_open(&front->port, loop, config, &front->dispatch, err);
 }
 

@@ -5,6 +5,8 @@
 #include "server/member/member.h"
 
 struct hf_front;
+struct hf_readiness;
+struct hf_vitals;
 
 /* Claims the port, which is quick and the likeliest thing to fail, before the member recovers.
  * `config` must outlive the front. Whatever the status, the caller ends *opened with
@@ -21,6 +23,10 @@ uint64_t hf_front_serve(struct hf_front *front);
 
 /* As hf_drain(). */
 size_t hf_front_drain(struct hf_front *front, bool takes_no_more);
+
+/* For those who watch the member, at the end of a pass. The first is borrowed until the next. */
+const struct hf_readiness *hf_front_readiness(struct hf_front *front);
+void hf_front_take_vitals(struct hf_front *front, struct hf_vitals *vitals);
 
 void hf_front_stop(struct hf_front *front);
 void hf_front_free(struct hf_front *front);

@@ -39,6 +39,7 @@ static bool read_stale(struct hf_connection *connection, const struct hf_ticket 
     if (!glance.may_leave || (glance.wants_entry && dispatch->route.ready))
         return false;
     hf_conveyor_reply(&connection->conveyor, ticket, glance.reply);
+    hf_conveyor_time(&connection->conveyor, ticket, request->command);
     return true;
 }
 

@@ -43,6 +43,7 @@ struct hf_pending {
     enum hf_stage stage;
     struct hf_ticket ticket;
     uint64_t arrived_us;
+    uint64_t ran_us; /* If it was run here. */
     /* Without its words. The command is NULL if the reply was final from the start. */
     struct hf_request request;
     uint64_t wait_until_us; /* Once a request that may wait has been begun; otherwise 0. */

@@ -131,6 +131,20 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
     return status;
 }
 
+void hf_status_pack(struct hf_packed_status *packed, const struct hf_config *config,
+                    const struct hf_dispatch *dispatch)
+{
+    struct hf_status_report report;
+    const Hf__Status *status = hf_status_report(&report, config, dispatch);
+    HF_ASSERT(hf__status__get_packed_size(status) <= sizeof(packed->bytes));
+    packed->size = hf__status__pack(status, packed->bytes);
+}
+
+Hf__Status *hf_status_unpack(const struct hf_packed_status *packed)
+{
+    return packed->size == 0 ? NULL : hf__status__unpack(NULL, packed->size, packed->bytes);
+}
+
 void hf_status_standing(struct hf_standing *standing, const struct hf_config *config,
                         const struct hf_member *member)
 {

@@ -19,6 +19,18 @@ struct hf_status_report {
 Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_config *config,
                              const struct hf_dispatch *dispatch);
 
+/* The same as bytes, which borrow nothing. */
+struct hf_packed_status {
+    size_t size;
+    uint8_t bytes[12 * HF_KIB]; /* The largest group's takes about half. */
+};
+
+void hf_status_pack(struct hf_packed_status *packed, const struct hf_config *config,
+                    const struct hf_dispatch *dispatch);
+
+/* On any thread. NULL if it is empty or malformed; otherwise for hf__status__free_unpacked(). */
+Hf__Status *hf_status_unpack(const struct hf_packed_status *packed);
+
 /* Fills in everything but the uptime and what concerns clients. */
 void hf_status_standing(struct hf_standing *standing, const struct hf_config *config,
                         const struct hf_member *member);

@@ -143,6 +143,11 @@ uint64_t hf_member_incarnation(const struct hf_member *member)
     return member->incarnation;
 }
 
+struct hf_timings hf_member_sync_timings(const struct hf_member *member)
+{
+    return hf_wal_sync_timings(member->wal);
+}
+
 const struct hf_group *hf_member_group(const struct hf_member *member)
 {
     return member->view->group->id != 0 ? member->view->group : &member->membership.remembered;

@@ -8,6 +8,7 @@
  * Threads: the loop's. */
 #pragma once
 
+#include "base/timings.h"
 #include "replication/core/replica.h"
 #include "replication/links/links.h"
 #include "server/config/data_dir.h"
@@ -86,6 +87,8 @@ struct hf_links *hf_member_links(const struct hf_member *member);
 const struct hf_id *hf_member_id(const struct hf_member *member);
 uint64_t hf_member_boot_id(const struct hf_member *member);
 uint64_t hf_member_incarnation(const struct hf_member *member);
+
+struct hf_timings hf_member_sync_timings(const struct hf_member *member); /* Of its write log. */
 
 /* The group in force or, on a member that is empty, the one that it was told of. */
 const struct hf_group *hf_member_group(const struct hf_member *member);

@@ -151,7 +151,7 @@ def test_the_scrub_finds_each_kind_in_a_running_primary(make_group):
     group, ledger = filled(make_group, **SCRUBBING)
     dice = random.Random(SEED)
     wait_until(lambda: all(row["scrubbed_ms"] for row in group.status()["members"]), "a scrub")
-    assert "a was last scrubbed at" in group.admin("status")
+    assert "s ago\n" in group.admin("status")
     for kind in ("value flipped", "identity flipped", "log/identity cut"):
         victim = group.primary()
         times = refills(victim) + 1

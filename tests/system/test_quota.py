@@ -114,7 +114,7 @@ def test_every_member_counts_the_same_and_shows_it(make_group):
     assert stock.info("memory")["maxmemory"] == LIMIT
     assert stock.config_get("maxmemory") == {"maxmemory": str(LIMIT)}
     assert (group.status()["data_size"], group.status()["data_limit"]) == (expected, LIMIT)
-    assert f"{expected} bytes of {LIMIT} (61%)" in group.admin("status")
+    assert f"{expected / 1000:.1f}KB of 8KiB (61%)" in group.admin("status")
 
     refused = group.tool("set", "large", "v" * LIMIT)
     assert refused.returncode == 3 and "--max-data" in refused.stderr

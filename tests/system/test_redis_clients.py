@@ -134,7 +134,7 @@ def test_a_pipelined_handshake_survives_what_is_not_supported(make_group):
     with member.resp(login=False) as client:
         hello, *replies = client.pipeline([
             ("HELLO", 3, "AUTH", "default", "sesame"), ("CLIENT", "SETINFO", "LIB-NAME", "node"),
-            ("CLIENT", "MAINT_NOTIFICATIONS", "ON"), ("SLOWLOG", "GET"), ("CLUSTER", "NODES"),
+            ("CLIENT", "MAINT_NOTIFICATIONS", "ON"), ("LATENCY", "LATEST"), ("CLUSTER", "NODES"),
             ("CONFIG", "GET", "timeout"), ("GET", "tie-break"), ("ECHO", b"\x00\xff"),
             ("CLIENT", "ID")])
     assert hello[b"proto"] == 3

@@ -4,37 +4,21 @@ import contextlib
 import os
 
 import pytest
-from selenium import webdriver
 from selenium.common.exceptions import WebDriverException
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
-from harness import Port, wait_until
+from harness import wait_until
+from harness.browser import chromium
 from harness.shop import COOKIE, PASSWORD, Shop
 
 
 @pytest.fixture
 def browser(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("no_proxy", "localhost,127.0.0.1")  # Selenium's way to its driver.
-    with contextlib.closing(Port()) as dead_end:
-        options = webdriver.ChromeOptions()
-        options.binary_location = "/usr/bin/chromium"
-        for argument in [
-            "--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
-            "--hide-scrollbars", f"--user-data-dir={tmp_path_factory.mktemp('chromium')}",
-            # Whatever is not for loopback goes to a port that refuses it, and no name resolves.
-            f"--proxy-server={dead_end.address}", "--disable-background-networking",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        ]:
-            options.add_argument(argument)
-        options.add_experimental_option("prefs", {
-            "profile.managed_default_content_settings.javascript": 2,  # The shop needs none.
-            "credentials_enable_service": False, "profile.password_manager_leak_detection": False})
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
-            driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-                "width": 1240, "height": 756, "deviceScaleFactor": 1, "mobile": False})
-            yield driver
+    with chromium(monkeypatch, tmp_path_factory.mktemp("chromium"), {
+        "profile.managed_default_content_settings.javascript": 2,  # The shop needs none.
+        "credentials_enable_service": False, "profile.password_manager_leak_detection": False,
+    }) as driver:
+        yield driver
 
 
 def find(browser, selector):

@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT, Port, program, run_program
 
 COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "space", "limit",
-            "queue", "status", "failover", "failover-mode", "replication", "member", "check",
+            "queue", "status", "slowlog", "failover", "failover-mode", "replication", "member", "check",
             "lost", "import", "bench"]
 FAMILIES = {
     "session": ["create", "get", "set", "del", "incr", "save", "touch", "rotate", "end", "list",

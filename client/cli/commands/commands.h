@@ -13,6 +13,7 @@ extern const struct command queue_command;
 extern const struct command status_command, failover_command, failover_mode_command,
     replication_command, member_command;
 extern const struct command check_command;
+extern const struct command slowlog_command;
 extern const struct command lost_command;
 extern const struct command import_command;
 extern const struct command bench_command;

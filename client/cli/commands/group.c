@@ -12,34 +12,6 @@ static const struct tool_option option_force = {"--force", NULL,
 static const struct tool_option option_yes = {
     "--yes", NULL, "with --force: the missing members are off, so do not ask"};
 
-static enum hf_status run_status(struct job *job, struct hf_error *err)
-{
-    struct hf_group_report *report;
-    enum hf_status status = hf_group_status(use_client(job), NULL, &report, err);
-    if (status != HF_OK)
-        return status;
-    if (job->json)
-        print_report_json(report);
-    else
-        print_report_text(report);
-    if (report->primary == NULL)
-        status =
-            hf_fail(err, HF_UNAVAILABLE, "the group has no primary: %s",
-                    report->advice != NULL ? report->advice
-                                           : "check that a majority of its members are running");
-    hf_group_report_free(report);
-    return status;
-}
-
-const struct command status_command = {
-    .name = "status",
-    .operands = "",
-    .summary = "Show the members, and which failures they survive",
-    .details = "Shows the primary's view, or another member's if the primary does not answer.\n"
-               "Exits 3, after printing, if there is no primary.",
-    .run = run_status,
-};
-
 static enum hf_status run_member_list(struct job *job, struct hf_error *err)
 {
     struct hf_group_report *report;

@@ -28,6 +28,16 @@ static const char *const replication_names[] = {
     [HF_REPLICATION_ASYNC] = "async",
 };
 
+const char *role_name(const struct hf_member_report *member)
+{
+    return role_names[member->role];
+}
+
+const char *disk_name(const struct hf_member_report *member)
+{
+    return disk_names[member->disk];
+}
+
 const char *primary_name(const struct hf_group_report *report)
 {
     return report->primary == NULL ? "none" : report->primary;
@@ -126,75 +136,4 @@ void print_member_table(const struct hf_group_report *report)
         else
             puts("-");
     }
-}
-
-static void print_conditions(const struct hf_group_report *report)
-{
-    const char *gap = "\n";
-    for (size_t i = 0; i < report->member_count; i++) {
-        const struct hf_member_report *member = report->members[i];
-        if (!member->is_damaged && member->lost_count == 0 && member->scrubbed_ms == 0)
-            continue;
-        fputs(gap, stdout);
-        gap = "";
-        if (member->is_damaged) {
-            printf("%s has damaged files: see its log\n", member->id);
-        } else if (member->scrubbed_ms != 0) {
-            printf("%s was last scrubbed at ", member->id);
-            print_time(member->scrubbed_ms);
-            putchar('\n');
-        }
-        if (member->lost_count > 0)
-            printf("%s has saved %" PRIu64
-                   " lost writes: run `holdfast lost` on its data directory\n",
-                   member->id, member->lost_count);
-    }
-}
-
-static void print_load(const struct hf_group_report *report)
-{
-    printf("load         requests wait %.1f ms on %s%s\n", (double)report->wait_us / 1000,
-           report->answered_by, report->shedding ? ", which is shedding" : "");
-    if (report->shed_count > 0 || report->overdue_count > 0)
-        printf("shed         %" PRIu64 " requests (%" PRIu64 " for a cache), and %" PRIu64
-               " past their deadline\n",
-               report->shed_count, report->shed_cache_count, report->overdue_count);
-    if (report->evicted_client_count > 0)
-        printf("closed       %" PRIu64 " connections, for --max-client-memory\n",
-               report->evicted_client_count);
-    if (report->evicted_key_count > 0 || report->evicted_session_count > 0)
-        printf("evicted      %" PRIu64 " keys and %" PRIu64 " anonymous sessions\n",
-               report->evicted_key_count, report->evicted_session_count);
-    if (report->dropped_save_count > 0)
-        printf("dropped      %" PRIu64 " late saves\n", report->dropped_save_count);
-}
-
-void print_report_text(const struct hf_group_report *report)
-{
-    printf("group        %s\n", report->group);
-    printf("primary      %s\n", primary_name(report));
-    printf("epoch        %" PRIu64 "\n", report->epoch);
-    printf("replication  %s%s\n", replication_name(report), report->degraded ? ", degraded" : "");
-    printf("failover     %s\n", failover_name(report));
-    printf("committed    %" PRIu64 "\n", report->commit_index);
-    printf("survives     %s\n", report->survives);
-    if (report->advice != NULL)
-        printf("advice       %s\n", report->advice);
-    printf("data         %" PRIu64 " bytes", report->data_size);
-    if (report->data_limit != 0)
-        printf(" of %" PRIu64 " (%.0f%%)", report->data_limit,
-               100 * (double)report->data_size / (double)report->data_limit);
-    putchar('\n');
-    print_load(report);
-    if (!report->from_primary)
-        printf("as seen by   %s (%s)\n", report->answered_by,
-               report->primary == NULL ? "there is no primary" : "the primary did not answer");
-    for (size_t i = 0; i < report->member_count; i++) {
-        const struct hf_member_report *member = report->members[i];
-        if (member->disk == HF_DISK_FULL || member->disk == HF_DISK_STALLED)
-            printf("warning      the disk of %s is %s\n", member->id, disk_names[member->disk]);
-    }
-    putchar('\n');
-    print_member_table(report);
-    print_conditions(report);
 }

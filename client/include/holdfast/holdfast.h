@@ -47,6 +47,7 @@
 #include <holdfast/queue.h>
 #include <holdfast/resilience.h>
 #include <holdfast/session.h>
+#include <holdfast/slowlog.h>
 #include <holdfast/space.h>
 
 #endif

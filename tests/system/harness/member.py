@@ -114,9 +114,14 @@ class Member:
         self.process.send_signal(signal.SIGCONT)
         self.frozen = False
 
+    def reserve_port(self, host=HOST):
+        """A Port that lasts as long as the member."""
+        self._reservations.append(port := Port(host))
+        return port
+
     def move(self, host=HOST):
         """Gives it another port from the next start(). The old one stays dead."""
-        self._reservations.append(port := Port(host))
+        port = self.reserve_port(host)
         self.host, self.port, self.address = host, port.number, port.address
         self.options["listen"] = self.address
 

@@ -1,0 +1,6 @@
+/* A bulletin as the JSON that the status page draws. Private to this folder. Threads: any. */
+#pragma once
+
+#include "server/http/bulletin.h"
+
+void hf_overview_put(struct hf_buffer *out, const struct hf_bulletin *bulletin, uint64_t now_us);
