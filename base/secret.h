@@ -23,6 +23,10 @@ struct hf_proof {
 /* Reads the one line of a file, without a byte-order mark or the white space around it. */
 enum hf_status hf_secret_load(const char *path, struct hf_secret *secret, struct hf_error *err);
 
+/* The same for the group's secret, whose file may have a second line, "also SECRET". */
+enum hf_status hf_secret_load_pair(const char *path, struct hf_secret *own, struct hf_secret *also,
+                                   struct hf_error *err);
+
 static inline struct hf_slice hf_secret_view(const struct hf_secret *secret)
 {
     return hf_slice_of(secret->bytes, secret->size);
@@ -40,3 +44,18 @@ static inline struct hf_slice hf_proof_view(const struct hf_proof *proof)
 {
     return hf_slice_of(proof->bytes, sizeof(proof->bytes));
 }
+
+/* A member proves its own secret. While one replaces another, it also accepts a second. */
+struct hf_secrets {
+    struct hf_slice own;
+    struct hf_slice also; /* Of size 0 if there is none. */
+};
+
+/* Whether `proof` is hf_prove() of the rest under one of them, which is then *proved. */
+bool hf_secrets_check(struct hf_secrets secrets, struct hf_slice proof, const char *purpose,
+                      struct hf_slice challenge, struct hf_slice claim, struct hf_slice *proved);
+
+/* What a connection keeps of the secret that it proved, to tell later whether that still counts.
+ * Never 0. */
+uint64_t hf_secret_mark(struct hf_slice secret);
+bool hf_secrets_have_mark(struct hf_secrets secrets, uint64_t mark);

@@ -10,6 +10,7 @@
 #define SMALLEST_READ (4 * HF_KIB)
 #define LARGEST_READ (256 * HF_KIB)
 #define KEPT_CAPACITY (2 * HF_MIB)
+#define LARGEST_SEAL (256 * HF_KIB)
 
 static uv_stream_t *stream_of(struct hf_socket *socket)
 {
@@ -28,13 +29,57 @@ static void report_end(struct hf_socket *socket, int cause)
     socket->events->on_end(socket->owner, cause);
 }
 
+/* The bytes as the network has them. */
+static struct hf_buffer *wire_input(struct hf_socket *socket)
+{
+    return socket->tls != NULL ? &socket->tls->inbound : &socket->input;
+}
+
 static void on_alloc(uv_handle_t *handle, size_t suggested, uv_buf_t *room)
 {
     (void)suggested;
     struct hf_socket *socket = handle->data;
     hf_buffer_shrink(&socket->input, KEPT_CAPACITY);
-    *room = uv_buf_init(hf_buffer_reserve(&socket->input, socket->read_size),
+    *room = uv_buf_init(hf_buffer_reserve(wire_input(socket), socket->read_size),
                         (unsigned)socket->read_size);
+}
+
+static void unseal(struct hf_socket *socket)
+{
+    struct hf_tls_stream *tls = socket->tls;
+    bool was_established = tls->is_established;
+    size_t had = hf_buffer_size(&socket->input);
+    struct hf_error err;
+    enum hf_status status = hf_tls_unseal(tls, &socket->input, &err);
+    if (!was_established)
+        hf_socket_flush(socket);
+    if (hf_buffer_size(&socket->input) > had)
+        socket->events->on_input(socket->owner);
+    if (!tls->is_over || is_closed(socket))
+        return;
+    if (status != HF_OK) {
+        socket->failure = hf_alloc(sizeof(err));
+        *socket->failure = err;
+    }
+    report_end(socket, hf_tls_has_failed(tls) ? UV_EPROTO : UV_EOF);
+}
+
+void hf_socket_secure(struct hf_socket *socket, struct hf_tls_stream *stream)
+{
+    socket->tls = stream;
+    if (stream == NULL)
+        return;
+    hf_buffer_append(&stream->outbound, hf_buffer_view(&socket->output));
+    hf_buffer_clear(&socket->output);
+    if (hf_buffer_size(&stream->inbound) > 0)
+        unseal(socket);
+    if (socket->ended && !stream->is_over && !is_closed(socket))
+        report_end(socket, UV_EOF); /* Its last owner heard it. */
+}
+
+const char *hf_socket_tls_failure(const struct hf_socket *socket)
+{
+    return socket->failure != NULL ? socket->failure->message : NULL;
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room)
@@ -44,10 +89,13 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room)
     if (size < 0) {
         report_end(socket, (int)size);
     } else if (size > 0 && !socket->finishing) {
-        hf_buffer_commit(&socket->input, (size_t)size);
+        hf_buffer_commit(wire_input(socket), (size_t)size);
         if ((size_t)size == socket->read_size)
             socket->read_size = hf_min(socket->read_size * 4, LARGEST_READ);
-        socket->events->on_input(socket->owner);
+        if (socket->tls != NULL)
+            unseal(socket);
+        else
+            socket->events->on_input(socket->owner);
     }
 }
 
@@ -94,13 +142,19 @@ bool hf_socket_can_flush(const struct hf_socket *socket)
 
 size_t hf_socket_footprint(const struct hf_socket *socket)
 {
-    return socket->input.capacity + socket->output.capacity + socket->sending.capacity;
+    const struct hf_tls_stream *tls = socket->tls;
+    return socket->input.capacity + socket->output.capacity + socket->sending.capacity +
+           (tls != NULL ? tls->inbound.capacity + tls->outbound.capacity : 0);
 }
 
 void hf_socket_trim(struct hf_socket *socket)
 {
     hf_buffer_shrink(&socket->input, 0);
     hf_buffer_shrink(&socket->output, 0);
+    if (socket->tls != NULL) {
+        hf_buffer_shrink(&socket->tls->inbound, 0);
+        hf_buffer_shrink(&socket->tls->outbound, 0);
+    }
     if (socket->input.capacity == 0)
         socket->read_size = SMALLEST_READ;
 }
@@ -110,27 +164,55 @@ uint64_t hf_socket_sent(const struct hf_socket *socket)
     return socket->flushed - uv_stream_get_write_queue_size((const uv_stream_t *)&socket->tcp);
 }
 
+/* Empties `wire`. Returns whether the kernel took it all at once. */
+static inline bool send_bytes(struct hf_socket *socket, struct hf_buffer *wire)
+{
+    socket->flushed += hf_buffer_size(wire);
+    if (hf_buffer_size(wire) > 0) {
+        uv_buf_t bytes = whole(wire);
+        int sent = uv_try_write(stream_of(socket), &bytes, 1);
+        hf_buffer_consume(wire, sent > 0 ? (size_t)sent : 0);
+        hf_buffer_shrink(wire, KEPT_CAPACITY);
+    }
+    if (hf_buffer_size(wire) == 0)
+        return true;
+    /* A failure above happens again here, and comes back from the loop. */
+    socket->sending = *wire;
+    *wire = (struct hf_buffer){0};
+    uv_buf_t bytes = whole(&socket->sending);
+    if (uv_write(&socket->write, stream_of(socket), &bytes, 1, on_written) != 0)
+        hf_buffer_free(&socket->sending); /* It has ended, and said so. */
+    return false;
+}
+
+/* In pieces, so that little is sealed that the kernel has no room for. */
+static bool send_sealed(struct hf_socket *socket)
+{
+    struct hf_tls_stream *tls = socket->tls;
+    if (!tls->is_established)
+        return send_bytes(socket, &tls->outbound);
+    for (;;) {
+        size_t size = hf_min(hf_buffer_size(&socket->output), LARGEST_SEAL);
+        if (size > 0)
+            hf_tls_seal(tls, hf_slice_of(hf_buffer_data(&socket->output), size));
+        hf_buffer_consume(&socket->output, size);
+        hf_buffer_shrink(&socket->output, KEPT_CAPACITY);
+        bool is_last = hf_buffer_size(&socket->output) == 0;
+        if (is_last && socket->finishing)
+            hf_tls_say_goodbye(tls);
+        bool is_sent = send_bytes(socket, &tls->outbound);
+        if (is_last || !is_sent)
+            return is_sent;
+    }
+}
+
 void hf_socket_flush(struct hf_socket *socket)
 {
     if (!is_ready(socket))
         return;
-    socket->flushed += hf_buffer_size(&socket->output);
-    if (hf_buffer_size(&socket->output) > 0) {
-        uv_buf_t bytes = whole(&socket->output);
-        int sent = uv_try_write(stream_of(socket), &bytes, 1);
-        hf_buffer_consume(&socket->output, sent > 0 ? (size_t)sent : 0);
-        hf_buffer_shrink(&socket->output, KEPT_CAPACITY);
-    }
-    if (hf_buffer_size(&socket->output) > 0) {
-        /* A failure above happens again here, and comes back from the loop. */
-        socket->sending = socket->output;
-        socket->output = (struct hf_buffer){0};
-        uv_buf_t bytes = whole(&socket->sending);
-        if (uv_write(&socket->write, stream_of(socket), &bytes, 1, on_written) != 0)
-            hf_buffer_free(&socket->sending); /* It has ended, and said so. */
-    } else if (socket->finishing && uv_is_writable(stream_of(socket))) {
+    bool is_sent = socket->tls != NULL ? send_sealed(socket) : send_bytes(socket, &socket->output);
+    if (is_sent && socket->finishing && uv_is_writable(stream_of(socket)))
         (void)uv_shutdown(&socket->shutdown, stream_of(socket), NULL);
-    }
 }
 
 void hf_socket_finish(struct hf_socket *socket)
@@ -146,6 +228,8 @@ static void on_closed(uv_handle_t *handle)
     hf_buffer_free(&socket->input);
     hf_buffer_free(&socket->output);
     hf_buffer_free(&socket->sending);
+    hf_tls_stream_free(socket->tls);
+    free(socket->failure);
     free(socket);
 }
 

@@ -1,5 +1,5 @@
 /* A TCP connection on a libuv loop, with a buffer in each direction. Its owner bounds both: it
- * stops reading, and it watches hf_socket_backlog().
+ * stops reading, and it watches hf_socket_backlog(). With TLS or without, they hold plain bytes.
  *
  * Events come from the loop, never from inside a call here, and none comes after hf_socket_close().
  * The process must ignore SIGPIPE. Threads: the loop's. */
@@ -7,7 +7,7 @@
 
 #include <uv.h>
 
-#include "base/buffer.h"
+#include "base/tls_stream.h"
 
 struct hf_socket_events {
     void (*on_input)(void *owner);
@@ -23,12 +23,14 @@ struct hf_socket {
     void *owner;
 
     /* Private. */
+    struct hf_tls_stream *tls; /* Or NULL. */
+    struct hf_error *failure;  /* Once TLS has failed. */
     uv_tcp_t tcp;
     uv_connect_t connect;
     uv_write_t write;
     uv_shutdown_t shutdown;
     struct hf_buffer sending; /* Lent to libuv. */
-    uint64_t flushed;         /* Bytes that have left `output`. */
+    uint64_t flushed;         /* Bytes that have gone to the kernel or to libuv. */
     size_t read_size;
     bool connected;
     bool reading;
@@ -42,6 +44,13 @@ struct hf_socket *hf_socket_accept(uv_stream_t *listener, const struct hf_socket
                                    void *owner);
 struct hf_socket *hf_socket_dial(uv_loop_t *loop, const struct sockaddr_storage *address,
                                  const struct hf_socket_events *events, void *owner);
+
+/* Takes `stream`, unless it is NULL, and speaks TLS from now on. The buffers must hold nothing
+ * plain yet. What the stream has taken in past its handshake is reported before this returns. */
+void hf_socket_secure(struct hf_socket *socket, struct hf_tls_stream *stream);
+
+/* What went wrong, if the cause of its end was UV_EPROTO; else NULL. */
+const char *hf_socket_tls_failure(const struct hf_socket *socket);
 
 /* Drops what is unsent. Its buffers stay readable until control returns to the loop. */
 void hf_socket_close(struct hf_socket *socket);

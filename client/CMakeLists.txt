@@ -7,7 +7,7 @@ add_subdirectory(compute)
 
 holdfast_layer(holdfast_client
   SOURCES async.c blocking.c call.c client.c dialler.c errand.c feed.c link.c pool.c roster.c
-          settings.c socket.c tags.c uplink.c url.c wire.c
+          settings.c socket.c tags.c tls_settings.c uplink.c url.c wire.c
   USES holdfast_op holdfast_resilience PkgConfig::uv)
 
 # The layers that libholdfast holds whole. From those below, it takes only what it uses.
@@ -21,7 +21,8 @@ foreach(part ${parts})
   list(TRANSFORM files PREPEND ${folder}/)
   list(APPEND sources ${files})
 endforeach()
-set(system_libraries PkgConfig::uv PkgConfig::protobuf PkgConfig::crypto Threads::Threads)
+set(system_libraries PkgConfig::uv PkgConfig::protobuf PkgConfig::ssl PkgConfig::crypto
+                     Threads::Threads)
 
 # A call crosses many small files, so they are compiled again and optimised as one, with the helpers
 # that every call uses. Doing that to the layers themselves would slow every test's link.

@@ -51,17 +51,22 @@ static enum hf_status flush(struct exchange *exchange)
 {
     struct hf_uplink *uplink = exchange->uplink;
     enum hf_status status = HF_OK;
-    while (status == HF_OK && hf_buffer_size(&uplink->output) > 0) {
-        status = hf_tcp_send(uplink->fd, &uplink->output, &uplink->sent, exchange->err);
-        if (status == HF_OK && hf_buffer_size(&uplink->output) > 0)
+    while (status == HF_OK && hf_uplink_has_output(uplink)) {
+        status = hf_tcp_send(&uplink->tcp, &uplink->output, &uplink->sent, exchange->err);
+        if (status == HF_OK && hf_uplink_has_output(uplink))
             status = note_progress(exchange);
-        if (status == HF_OK && hf_buffer_size(&uplink->output) > 0)
-            status = await(exchange, uplink->fd, POLLOUT, exchange->errand->silence_us);
+        if (status == HF_OK && hf_uplink_has_output(uplink))
+            status = await(exchange, uplink->tcp.fd, POLLOUT, exchange->errand->silence_us);
     }
     return status;
 }
 
-/* Adds at least one byte to the input. */
+static bool must_answer_tls(const struct hf_uplink *uplink)
+{
+    return uplink->stage == HF_UPLINK_GREETING && hf_uplink_has_output(uplink);
+}
+
+/* Adds at least one byte to the input, unless it is our turn in a TLS handshake. */
 static enum hf_status receive(struct exchange *exchange, uint64_t silence_us)
 {
     struct hf_uplink *uplink = exchange->uplink;
@@ -69,16 +74,17 @@ static enum hf_status receive(struct exchange *exchange, uint64_t silence_us)
     /* The kernel rounds the limit up to its tick. */
     bool may_block =
         give_up_at_us(exchange, silence_us) >= exchange->moved_us + 2 * RECEIVE_LIMIT_US;
-    enum hf_status status = hf_tcp_receive(uplink->fd, &uplink->input, may_block, exchange->err);
-    while (status == HF_OK && hf_buffer_size(&uplink->input) == had) {
-        status = await(exchange, uplink->fd, POLLIN, silence_us);
+    enum hf_status status = hf_tcp_receive(&uplink->tcp, &uplink->input, may_block, exchange->err);
+    while (status == HF_OK && hf_buffer_size(&uplink->input) == had && !must_answer_tls(uplink)) {
+        status = await(exchange, uplink->tcp.fd, POLLIN, silence_us);
         if (status == HF_OK)
-            status = hf_tcp_receive(uplink->fd, &uplink->input, false, exchange->err);
+            status = hf_tcp_receive(&uplink->tcp, &uplink->input, false, exchange->err);
     }
     return status;
 }
 
-static enum hf_status connect_to(struct exchange *exchange, const struct addrinfo *target)
+static enum hf_status connect_to(struct exchange *exchange, const char *host,
+                                 const struct addrinfo *target)
 {
     const struct hf_errand *errand = exchange->errand;
     int fd;
@@ -91,12 +97,14 @@ static enum hf_status connect_to(struct exchange *exchange, const struct addrinf
         status = hf_tcp_check_dialled(fd, exchange->err);
     if (status == HF_OK)
         status = hf_tcp_make_patient(fd, RECEIVE_LIMIT_US, exchange->err);
-    if (status == HF_OK)
-        hf_uplink_open(exchange->uplink, fd, errand->member,
-                       &errand->call->client->settings.credentials);
-    else
+    if (status != HF_OK) {
         close(fd);
-    return status;
+        return status;
+    }
+    const struct hf_client *client = errand->call->client;
+    struct hf_tcp tcp = {.fd = fd, .tls = hf_tls_stream_dial(client->tls, host)};
+    hf_uplink_open(exchange->uplink, tcp, errand->member, &client->settings.credentials);
+    return HF_OK;
 }
 
 static enum hf_status dial(struct exchange *exchange)
@@ -111,7 +119,7 @@ static enum hf_status dial(struct exchange *exchange)
 
     enum hf_status status = HF_UNAVAILABLE;
     for (const struct addrinfo *at = targets; at != NULL && status != HF_OK; at = at->ai_next)
-        status = connect_to(exchange, at);
+        status = connect_to(exchange, address.host, at);
     freeaddrinfo(targets);
     return status;
 }
@@ -157,7 +165,7 @@ static enum hf_status await_answer(struct exchange *exchange)
 HF_COLD static enum hf_status explain_failed_send(struct exchange *exchange)
 {
     struct hf_uplink *uplink = exchange->uplink;
-    (void)hf_tcp_receive(uplink->fd, &uplink->input, false, NULL);
+    (void)hf_tcp_receive(&uplink->tcp, &uplink->input, false, NULL);
     struct hf_answer answer;
     struct hf_error reason;
     enum hf_status status = hf_uplink_take(uplink, exchange->arena, &answer, &reason);

@@ -132,6 +132,8 @@ static enum hf_status start(struct hf_client *client, const struct hf_client_opt
         hf_pool_init(&client->pools[i], client->settings.connections);
 
     enum hf_status status = mark_process(client, err);
+    if (status == HF_OK && client->settings.tls.is_on)
+        status = hf_tls_settings_load(&client->settings.tls, &client->tls, err);
     if (status == HF_OK)
         status = create_pipeline(client, options, err);
     if (status == HF_OK && client->cache != NULL)
@@ -169,6 +171,7 @@ static void stop(struct hf_client *client)
         hf_pool_destroy(&client->pools[i]);
     hf_tags_destroy(&client->tags);
     hf_roster_destroy(&client->roster);
+    hf_tls_free(client->tls);
 }
 
 void hf_client_close(struct hf_client *client)

@@ -26,6 +26,7 @@ enum hf_pool_kind {
 
 struct hf_client {
     struct hf_settings settings;
+    struct hf_tls *tls;         /* Or NULL. */
     const bool *is_own_process; /* In a page that the kernel zeroes for a child. */
     struct hf_roster roster;
     struct hf_tags tags;

@@ -74,7 +74,7 @@ static bool receive(struct hf_link *link)
     struct hf_uplink *uplink = &link->uplink;
     struct hf_error err;
     size_t had = hf_buffer_size(&uplink->input);
-    enum hf_status status = hf_tcp_receive(uplink->fd, &uplink->input, false, &err);
+    enum hf_status status = hf_tcp_receive(&uplink->tcp, &uplink->input, false, &err);
     bool arrived = hf_buffer_size(&uplink->input) > had;
     if (arrived)
         link->moved_us = uplink->heard_us = hf_clock_us();
@@ -117,8 +117,8 @@ void hf_link_flush(struct hf_link *link)
     put_requests(link);
     uint64_t sent_before = uplink->sent;
     struct hf_error err;
-    if (hf_buffer_size(&uplink->output) > 0 &&
-        hf_tcp_send(uplink->fd, &uplink->output, &uplink->sent, &err) != HF_OK) {
+    if (hf_uplink_has_output(uplink) &&
+        hf_tcp_send(&uplink->tcp, &uplink->output, &uplink->sent, &err) != HF_OK) {
         while (receive(link) && !link->is_closed) /* Answers, or the reason, may have come first. */
             continue;
         if (!link->is_closed)
@@ -131,7 +131,7 @@ void hf_link_flush(struct hf_link *link)
         oldest->request_id == uplink->answered_id + 1)
         link->moved_us = hf_clock_us();
     hf_uplink_trim(uplink);
-    hf_dialler_watch(&link->dialler, hf_buffer_size(&uplink->output) > 0 || can_put(link));
+    hf_dialler_watch(&link->dialler, hf_uplink_has_output(uplink) || can_put(link));
 }
 
 static void on_ready(void *owner)
@@ -145,7 +145,10 @@ static void on_connected(void *owner, int fd)
 {
     struct hf_link *link = owner;
     link->moved_us = hf_clock_us();
-    hf_uplink_open(&link->uplink, fd, link->member, &link->owner->client->settings.credentials);
+    struct hf_client *client = link->owner->client;
+    struct hf_address address = hf_roster_address(&client->roster, link->member);
+    struct hf_tcp tcp = {.fd = fd, .tls = hf_tls_stream_dial(client->tls, address.host)};
+    hf_uplink_open(&link->uplink, tcp, link->member, &client->settings.credentials);
     hf_link_flush(link);
 }
 

@@ -38,7 +38,7 @@ void hf_pool_abandon(struct hf_pool *pool)
 {
     for (struct hf_berth *berth = pool->newest; berth != NULL; berth = berth->older) {
         if (berth->uplink.stage != HF_UPLINK_CLOSED)
-            close(berth->uplink.fd);
+            close(berth->uplink.tcp.fd);
     }
 }
 

@@ -87,9 +87,13 @@ static enum hf_status read_parameter(struct hf_settings *settings, struct hf_sli
         *seen |= 1U << i;
         return set_from_text(settings, &parameters[i], value, err);
     }
+    enum hf_status status = hf_tls_settings_read_parameter(&settings->tls, name, value, err);
+    if (status != HF_NOT_FOUND)
+        return status;
     return hf_fail(err, HF_INVALID,
                    "there is no such parameter: use timeout, silence, connections, listed_only, "
-                   "cache, cache_lag or cache_ttl");
+                   "cache, cache_lag, cache_ttl, tls_ca_file, tls_cert_file, tls_key_file or "
+                   "tls_name");
 }
 
 static enum hf_status read_parameters(struct hf_settings *settings, struct hf_slice list,
@@ -167,6 +171,7 @@ static enum hf_status read_url(struct hf_settings *settings, struct hf_slice tex
         hf_error_wrap(err, "the URL's password");
         return status;
     }
+    settings->tls.is_on = url.is_tls;
     status = read_members(settings, &url, err);
     return status == HF_OK ? read_parameters(settings, url.parameters, err) : status;
 }
@@ -211,5 +216,7 @@ enum hf_status hf_settings_load(const char *url, const struct hf_client_options 
     for (size_t i = 0; i < HF_COUNT_OF(parameters); i++)
         (void)set(settings, &parameters[i], parameters[i].usual, NULL);
     enum hf_status status = read_url(settings, hf_text(url == NULL ? "" : url), err);
+    if (status == HF_OK)
+        status = hf_tls_settings_read_options(&settings->tls, options, err);
     return status == HF_OK ? read_options(settings, options, err) : status;
 }

@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "base/secret.h"
+#include "client/tls_settings.h"
 #include "proto/limits.h"
 
 struct hf_login_secrets {
@@ -16,6 +17,7 @@ struct hf_settings {
     struct hf_address members[HF_MEMBER_LIMIT];
     size_t member_count;
     struct hf_login_secrets credentials;
+    struct hf_tls_settings tls;
 
     uint64_t timeout_ms;
     uint64_t silence_ms;

@@ -41,7 +41,8 @@ enum hf_status hf_tcp_check_dialled(int fd, struct hf_error *err)
     return hf_fail_errno(err, HF_UNAVAILABLE, "connect");
 }
 
-enum hf_status hf_tcp_send(int fd, struct hf_buffer *output, uint64_t *sent, struct hf_error *err)
+static enum hf_status send_bytes(int fd, struct hf_buffer *output, uint64_t *sent,
+                                 struct hf_error *err)
 {
     ssize_t taken =
         send(fd, hf_buffer_data(output), hf_buffer_size(output), MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -53,7 +54,38 @@ enum hf_status hf_tcp_send(int fd, struct hf_buffer *output, uint64_t *sent, str
     return HF_OK;
 }
 
-enum hf_status hf_tcp_receive(int fd, struct hf_buffer *input, bool may_block, struct hf_error *err)
+/* A record at a time, whose bytes stay in the output until the last of it has gone. So *sent says
+ * exactly which requests may have arrived. */
+static enum hf_status send_sealed(struct hf_tcp *tcp, struct hf_buffer *output, uint64_t *sent,
+                                  struct hf_error *err)
+{
+    struct hf_tls_stream *tls = tcp->tls;
+    while (hf_tcp_has_output(tcp, output)) {
+        if (tls->is_established && tcp->sealed_size == 0 && hf_buffer_size(output) > 0) {
+            tcp->sealed_size = hf_min(hf_buffer_size(output), HF_TLS_RECORD_LIMIT);
+            hf_tls_seal(tls, hf_slice_of(hf_buffer_data(output), tcp->sealed_size));
+        }
+        if (hf_tls_has_failed(tls))
+            return hf_fail(err, HF_UNAVAILABLE, "TLS: the stream is broken");
+        enum hf_status status = send_bytes(tcp->fd, &tls->outbound, &(uint64_t){0}, err);
+        if (status != HF_OK || hf_buffer_size(&tls->outbound) > 0)
+            return status;
+        hf_buffer_consume(output, tcp->sealed_size);
+        *sent += tcp->sealed_size;
+        tcp->sealed_size = 0;
+    }
+    return HF_OK;
+}
+
+enum hf_status hf_tcp_send(struct hf_tcp *tcp, struct hf_buffer *output, uint64_t *sent,
+                           struct hf_error *err)
+{
+    return tcp->tls == NULL ? send_bytes(tcp->fd, output, sent, err)
+                            : send_sealed(tcp, output, sent, err);
+}
+
+static enum hf_status receive_bytes(int fd, struct hf_buffer *input, bool may_block,
+                                    struct hf_error *err)
 {
     char *room = hf_buffer_reserve(input, SMALLEST_RECEIVE);
     ssize_t got = recv(fd, room, input->capacity - input->end, may_block ? 0 : MSG_DONTWAIT);
@@ -64,6 +96,32 @@ enum hf_status hf_tcp_receive(int fd, struct hf_buffer *input, bool may_block, s
                                                  : hf_fail_errno(err, HF_UNAVAILABLE, "receive");
     hf_buffer_commit(input, (size_t)got);
     return HF_OK;
+}
+
+/* What came before the end is good, so the end is left for the next call. */
+static enum hf_status receive_sealed(struct hf_tcp *tcp, struct hf_buffer *input, bool may_block,
+                                     struct hf_error *err)
+{
+    struct hf_tls_stream *tls = tcp->tls;
+    if (tls->is_over)
+        return hf_fail(err, HF_UNAVAILABLE, "the connection was closed");
+    size_t had = hf_buffer_size(input);
+    enum hf_status status = receive_bytes(tcp->fd, &tls->inbound, may_block, err);
+    if (status == HF_OK)
+        status = hf_tls_unseal(tls, input, err);
+    if (!tls->is_over || hf_buffer_size(input) > had)
+        return tls->is_over ? HF_OK : status;
+    /* An alert tells the member's log why. */
+    if (tcp->sealed_size == 0 && hf_buffer_size(&tls->outbound) > 0)
+        (void)send_bytes(tcp->fd, &tls->outbound, &(uint64_t){0}, NULL);
+    return status != HF_OK ? status : hf_fail(err, HF_UNAVAILABLE, "the connection was closed");
+}
+
+enum hf_status hf_tcp_receive(struct hf_tcp *tcp, struct hf_buffer *input, bool may_block,
+                              struct hf_error *err)
+{
+    return tcp->tls == NULL ? receive_bytes(tcp->fd, input, may_block, err)
+                            : receive_sealed(tcp, input, may_block, err);
 }
 
 enum hf_status hf_tcp_make_patient(int fd, uint64_t limit_us, struct hf_error *err)

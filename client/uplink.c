@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "client/op/values.h"
-#include "client/socket.h"
 #include "proto/frame.h"
 
 #define GREETING_LIMIT (16 * HF_KIB)
@@ -14,12 +13,14 @@
 #define TRUSTED_IDLE_US HF_US_PER_MS
 #define SUSPECT_IDLE_US (1000 * HF_US_PER_MS)
 
-void hf_uplink_open(struct hf_uplink *uplink, int fd, struct hf_member member,
+void hf_uplink_open(struct hf_uplink *uplink, struct hf_tcp tcp, struct hf_member member,
                     const struct hf_login_secrets *credentials)
 {
     HF_ASSERT(uplink->stage == HF_UPLINK_CLOSED);
-    *uplink = (struct hf_uplink){
-        .stage = HF_UPLINK_GREETING, .fd = fd, .member_id = member.id, .credentials = credentials};
+    *uplink = (struct hf_uplink){.stage = HF_UPLINK_GREETING,
+                                 .tcp = tcp,
+                                 .member_id = member.id,
+                                 .credentials = credentials};
     hf_preamble_put(&uplink->output, HF_PROTOCOL_CLIENT, HF_CLIENT_PROTOCOL_VERSION);
 }
 
@@ -29,7 +30,8 @@ void hf_uplink_close(struct hf_uplink *uplink)
     struct hf_uplink old = *uplink;
     *uplink = (struct hf_uplink){0};
     if (old.stage != HF_UPLINK_CLOSED)
-        close(old.fd);
+        close(old.tcp.fd);
+    hf_tls_stream_free(old.tcp.tls);
     hf_buffer_free(&old.input);
     hf_buffer_free(&old.output);
 }
@@ -45,7 +47,7 @@ bool hf_uplink_is_fit(const struct hf_uplink *uplink, struct hf_member member, u
         return true;
     if (uplink->heard_us + SUSPECT_IDLE_US < member.failed_us)
         return false;
-    return !hf_tcp_await(uplink->fd, POLLIN, 0);
+    return !hf_tcp_await(uplink->tcp.fd, POLLIN, 0);
 }
 
 void hf_uplink_put(struct hf_uplink *uplink, Hf__Request *request)

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "client/roster.h"
+#include "client/socket.h"
 #include "client/wire.h"
 
 enum hf_uplink_stage {
@@ -18,7 +19,7 @@ enum hf_uplink_stage {
 /* A zeroed one is closed. */
 struct hf_uplink {
     enum hf_uplink_stage stage;
-    int fd;
+    struct hf_tcp tcp;
     uint64_t member_id;
     const struct hf_login_secrets *credentials;
 
@@ -38,13 +39,18 @@ struct hf_answer {
     struct hf_slice frame; /* What it was unpacked from. Borrowed until the uplink is next used. */
 };
 
-/* Takes `fd`, and puts the preamble in the output. */
-void hf_uplink_open(struct hf_uplink *uplink, int fd, struct hf_member member,
+/* Takes `tcp`, and puts the preamble in the output. */
+void hf_uplink_open(struct hf_uplink *uplink, struct hf_tcp tcp, struct hf_member member,
                     const struct hf_login_secrets *credentials);
 void hf_uplink_close(struct hf_uplink *uplink);
 
 /* Whether an uplink with nothing under way is to `member`, and shows no sign of being dead. */
 bool hf_uplink_is_fit(const struct hf_uplink *uplink, struct hf_member member, uint64_t now_us);
+
+static inline bool hf_uplink_has_output(const struct hf_uplink *uplink)
+{
+    return hf_tcp_has_output(&uplink->tcp, &uplink->output);
+}
 
 /* Each gives the request its id. */
 void hf_uplink_put(struct hf_uplink *uplink, Hf__Request *request);

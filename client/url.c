@@ -1,6 +1,7 @@
 #include "client/url.h"
 
 #define SCHEME "holdfast://"
+#define TLS_SCHEME "holdfasts://"
 #define FORM "write " SCHEME "[:PASSWORD@]HOST:PORT,...[?NAME=VALUE&...]"
 
 static bool has(struct hf_slice text, char c)
@@ -31,18 +32,23 @@ static enum hf_status take_password(struct hf_slice *rest, struct hf_url *url, s
     return HF_OK;
 }
 
+static bool has_scheme(struct hf_slice text, const char *scheme)
+{
+    return hf_slice_is_word(hf_slice_of(text.data, hf_min(text.size, strlen(scheme))), scheme);
+}
+
 enum hf_status hf_url_split(struct hf_slice text, struct hf_url *url, struct hf_error *err)
 {
     text = hf_slice_trim(text);
-    *url = (struct hf_url){0};
-    if (!hf_slice_is_word(hf_slice_of(text.data, hf_min(text.size, strlen(SCHEME))), SCHEME)) {
+    *url = (struct hf_url){.is_tls = has_scheme(text, TLS_SCHEME)};
+    if (!url->is_tls && !has_scheme(text, SCHEME)) {
         if (has(text, '/') || has(text, '@') || has(text, '?'))
             return hf_fail(err, HF_INVALID, "the URL's scheme is not holdfast: " FORM);
         *url = (struct hf_url){.is_bare = true, .members = text};
         return HF_OK;
     }
 
-    url->parameters = hf_slice_skip(text, strlen(SCHEME));
+    url->parameters = hf_slice_skip(text, strlen(url->is_tls ? TLS_SCHEME : SCHEME));
     enum hf_status status = take_password(&url->parameters, url, err);
     if (status != HF_OK)
         return status;

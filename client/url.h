@@ -7,6 +7,7 @@
 /* Its parts borrow from the text, and are still percent-encoded. */
 struct hf_url {
     bool is_bare; /* It is only a list of members. */
+    bool is_tls;  /* Its scheme is holdfasts. */
     struct hf_slice password;
     struct hf_slice members;
     struct hf_slice parameters;

@@ -21,7 +21,7 @@ static void print_listing(const struct hf_config *config, struct hf_slice listin
            config->group_name.text, config->listen.text);
 }
 
-static enum hf_status perform(const struct hf_config *config, struct hf_slice listing,
+static enum hf_status perform(struct hf_config *config, struct hf_slice listing,
                               struct hf_error *err)
 {
     if (config->task == HF_TASK_HELP) {
@@ -81,5 +81,6 @@ int main(int argc, char **argv)
     if (exit_status != EXIT_SUCCESS)
         report_failure(&err);
     hf_buffer_free(&listing);
+    hf_config_free(&config);
     return exit_status;
 }

@@ -8,6 +8,7 @@
 #include "server/departure.h"
 #include "server/front/front.h"
 #include "server/http/http.h"
+#include "server/renewal.h"
 #include "server/repair/crash.h"
 #include "server/supervisor.h"
 #include "server/watchdog.h"
@@ -34,6 +35,8 @@ struct server {
     uv_timer_t alarm;
     uv_async_t wake;
     uv_signal_t signals[HF_COUNT_OF(stop_signals)];
+    uv_signal_t hangup;
+    struct hf_renewal renewal;
     struct hf_member *member;
     struct hf_front *front;
     struct hf_http *http; /* NULL without --http. */
@@ -86,6 +89,7 @@ static enum hf_status report_removal(const struct server *server, struct hf_erro
 static void run_pass(uv_check_t *after_poll)
 {
     struct server *server = after_poll->loop->data;
+    hf_renewal_poll(&server->renewal, server->member, server->front);
     hf_member_begin_pass(server->member);
     uint64_t due_us = hf_front_serve(server->front);
     due_us = hf_min(due_us, hf_member_end_pass(server->member));
@@ -115,6 +119,13 @@ static void on_signal(uv_signal_t *handle, int number)
     hf_supervisor_tell_stopping();
     hf_watchdog_set((unsigned)hf_max(CLOSING_LIMIT_S, hf_departure_limit_s(server->config) + 1));
     hf_departure_begin(&server->departure, server->member, server->config);
+}
+
+static void on_hangup(uv_signal_t *handle, int number)
+{
+    (void)number;
+    struct server *server = handle->loop->data;
+    server->renewal.is_wanted = true;
 }
 
 static void run(struct server *server, const struct hf_config *config)
@@ -245,6 +256,7 @@ static void shut_down(struct server *server)
     /* Closing a handle restores the signal's default, and a second one would cut the exit short. */
     (void)hf_signals_block();
     hf_watchdog_set(0);
+    uv_close((uv_handle_t *)&server->hangup, NULL);
     for (size_t i = 0; i < HF_COUNT_OF(stop_signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);
@@ -252,8 +264,7 @@ static void shut_down(struct server *server)
     HF_ASSERT(closed == 0);
 }
 
-enum hf_status hf_serve(const struct hf_config *config, struct hf_data_dir *dir,
-                        struct hf_error *err)
+enum hf_status hf_serve(struct hf_config *config, struct hf_data_dir *dir, struct hf_error *err)
 {
     struct server server = {.config = config};
     int failure = uv_loop_init(&server.loop);
@@ -270,6 +281,10 @@ enum hf_status hf_serve(const struct hf_config *config, struct hf_data_dir *dir,
         hf_watchdog_follow(stop_signals[i], UNHEARD_STOP_LIMIT_S);
         uv_unref((uv_handle_t *)&server.signals[i]);
     }
+    server.renewal.config = config;
+    (void)uv_signal_init(&server.loop, &server.hangup);
+    (void)uv_signal_start(&server.hangup, on_hangup, SIGHUP);
+    uv_unref((uv_handle_t *)&server.hangup);
 
     enum hf_status status = hf_http_open(config, &server.http, err);
     if (status == HF_OK)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import (backlog, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry,
                footprint, full_copy, hit_rates, importing, large, latency, network, overload,
-               page_views, paths, recovery, report, round_trip, takes_and_puts, timeline,
+               page_views, paths, recovery, report, round_trip, takes_and_puts, timeline, tls,
                write_kinds)
 from .arena import Arena, Setup, resting, setup_title
 from .etcd import Etcd
@@ -183,6 +183,9 @@ def _measure(options: Options) -> Results:
     if set(COMPARISON) & set(options.scenarios):
         with _noting_failure("the comparison", results), ExitStack() as stack:
             _compare(Arena(options, with_etcd, stack, attempt), results)
+    if "tls" in options.scenarios:
+        with _noting_failure("TLS", results):
+            tls.measure(options, results.tls)
     if {"recovery", "full-copy"} & set(options.scenarios):
         with _noting_failure("recovery and full copy", results):
             _measure_restarts(holdfast, results)

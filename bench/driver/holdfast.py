@@ -67,10 +67,13 @@ class HoldfastGroup(Group):
     def _status(self, member: Member) -> Any:
         return json.loads(self._tool(member, "status", "--json"))
 
+    def _probe(self, member: Member) -> None:
+        ask(member.address, "SET", "probe", "")
+
     def settled_primary(self, members: list[Member]) -> Member | None:
         # A member that has just been thawed may still believe in the past. A write cannot.
         for member in members:
-            ask(member.address, "SET", "probe", "")
+            self._probe(member)
         status = self._status(members[0])
         roles = {each["id"]: each["role"] for each in status["members"]}
         rest = [member for member in members if roles[member.host.id] != "secondary"]

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from . import (backlog, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry, failover,
                footprint, full_copy, hit_rates, importing, large, latency, overload, page_views,
-               paths, recovery, round_trip, takes_and_puts, timeline, write_kinds)
+               paths, recovery, round_trip, takes_and_puts, timeline, tls, write_kinds)
 from .findings import Report, Verdict
 from .results import Results
 from .throughput import disturbances, load_title
@@ -35,6 +35,7 @@ def _parts(results: Results) -> Iterator[_Part]:
         yield (comparison.verdicts(rounds, results.floors_us, peer),
                comparison.sections(rounds, results.floors_us, options, peer))
     yield from whole(paths, results.paths)
+    yield from whole(tls, results.tls)
     if results.points:
         yield latency.verdicts(results.points, peer), latency.sections(results.points, peer)
     if results.footprints:
@@ -76,7 +77,8 @@ def _remarks(results: Results) -> Iterator[str]:
     if flags := results.options.member_flags:
         yield f"holdfast ran with `{shlex.join(flags)}`."
     among_many = results.large.rounds if results.large else {}
-    for rounds in results.rounds, results.paths, results.kinds, results.takes_and_puts, among_many:
+    for rounds in (results.rounds, results.paths, results.kinds, results.takes_and_puts,
+                   results.tls, among_many):
         for load, by_name in rounds.items():
             for name, series in by_name.items():
                 yield from disturbances(f"{name}, {load_title(load)}", series)

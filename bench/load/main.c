@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/parse.h"
+#include "base/tls.h"
 #include "bench/load/etcd.h"
 #include "bench/load/resp.h"
 #include "client/bench/load.h"
@@ -41,6 +42,7 @@ static const char usage[] =
     "  --native         send what libholdfast sends, in its protocol, instead of RESP\n"
     "  --untagged       but without the tags that let it send a write again\n"
     "  --etcd           send Put and Range to etcd, over gRPC; its keys do not expire\n"
+    "  --tls-ca-file FILE  use TLS, and trust these authorities\n"
     "  --duration TIME  write, read or view for at least this long (10s)\n"
     "  --requests N     and for at least this many requests (0)\n"
     "  --ids FILE       where create saves the sessions' ids, and view finds them\n"
@@ -69,6 +71,13 @@ static enum hf_status parse_sizes(const char *text, uint64_t *size, struct hf_er
                                       : parse_count(text, 1, HF_LOAD_VALUE_LIMIT, size, err);
 }
 
+static enum hf_status load_tls(const char *ca_path, struct hf_load_plan *plan, struct hf_error *err)
+{
+    if (plan->tls != NULL)
+        return hf_fail(err, HF_INVALID, "it is given twice");
+    return hf_tls_load(&(struct hf_tls_options){.ca_path = ca_path}, &plan->tls, err);
+}
+
 static enum hf_status parse_option(int letter, const char *text, struct hf_load_plan *plan,
                                    struct hf_error *err)
 {
@@ -80,6 +89,7 @@ static enum hf_status parse_option(int letter, const char *text, struct hf_load_
     case 's': return parse_count(text, 0, UINT64_MAX, &plan->seed, err);
     case 't': return parse_count(text, 1, HF_LOAD_RATE_LIMIT, &plan->rate, err);
     case 'z': return parse_sizes(text, &plan->value_size, err);
+    case 'T': return load_tls(text, plan, err);
     case 'n': plan->protocol = &hf_load_native; return HF_OK;
     case 'g': plan->protocol = &hf_load_etcd; return HF_OK;
     case 'f': plan->floods = true; return HF_OK;
@@ -156,6 +166,7 @@ static enum hf_status parse_plan(int argc, char **argv, struct hf_load_plan *pla
         {"native", no_argument, NULL, 'n'},
         {"untagged", no_argument, NULL, 'u'},
         {"etcd", no_argument, NULL, 'g'},
+        {"tls-ca-file", required_argument, NULL, 'T'},
         {"timeout", required_argument, NULL, 'o'},
         {"seed", required_argument, NULL, 's'},
         {"ids", required_argument, NULL, 'i'},
@@ -269,5 +280,6 @@ int main(int argc, char **argv)
     else
         hf_log_error("%s", err.message);
     free(result);
+    hf_tls_free(plan.tls);
     return status == HF_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "client/bench/schedule.h"
 #include "client/bench/workload.h"
+#include "client/client.h"
 #include "client/socket.h"
 
 enum {
@@ -36,7 +37,7 @@ struct batch {
 
 struct connection {
     struct hf_list place; /* Among the free. */
-    int fd;
+    struct hf_tcp tcp;
     struct hf_load_channel *channel;
     bool awaits_room;
     struct hf_buffer batches; /* Those in flight, the oldest first. */
@@ -118,12 +119,12 @@ static enum hf_status flush(struct load *load, struct connection *connection, st
     uint64_t sent = 0;
     enum hf_status status =
         protocol->flush == NULL ? HF_OK : protocol->flush(connection->channel, err);
-    if (status == HF_OK && hf_buffer_size(output) > 0)
-        status = hf_tcp_send(connection->fd, output, &sent, err);
-    if (status != HF_OK || connection->awaits_room == (hf_buffer_size(output) > 0))
+    if (status == HF_OK && hf_tcp_has_output(&connection->tcp, output))
+        status = hf_tcp_send(&connection->tcp, output, &sent, err);
+    if (status != HF_OK || connection->awaits_room == hf_tcp_has_output(&connection->tcp, output))
         return status;
     connection->awaits_room = !connection->awaits_room;
-    return watch(load, EPOLL_CTL_MOD, connection->fd,
+    return watch(load, EPOLL_CTL_MOD, connection->tcp.fd,
                  EPOLLIN | (connection->awaits_room ? EPOLLOUT : 0), connection - load->connections,
                  err);
 }
@@ -254,7 +255,8 @@ static enum hf_status receive(struct load *load, struct connection *connection,
 {
     const struct hf_load_plan *plan = load->plan;
     struct hf_load_reply reply;
-    enum hf_status status = hf_tcp_receive(connection->fd, connection->channel->input, false, err);
+    enum hf_status status =
+        hf_tcp_receive(&connection->tcp, connection->channel->input, false, err);
     while (status == HF_OK &&
            (status = plan->protocol->take(connection->channel, &reply, err)) == HF_OK) {
         struct batch *batch = oldest_batch(connection);
@@ -306,30 +308,38 @@ static enum hf_status dial(const struct load *load, const struct addrinfo *targe
     return status;
 }
 
+static const struct hf_tls *tls_of(const struct hf_load_plan *plan)
+{
+    return plan->client != NULL ? plan->client->tls : plan->tls;
+}
+
 /* Moves *target on to the first of the server's addresses that answers. */
 static enum hf_status open_connection(struct load *load, const struct addrinfo **target,
                                       struct hf_error *err)
 {
     struct connection *connection = &load->connections[load->opened];
     enum hf_status status;
-    while ((status = dial(load, *target, &connection->fd, err)) != HF_OK) {
+    while ((status = dial(load, *target, &connection->tcp.fd, err)) != HF_OK) {
         if ((*target)->ai_next == NULL)
             return status;
         *target = (*target)->ai_next;
     }
-    connection->channel = load->plan->protocol->open(load->plan, connection->fd);
+    connection->tcp.tls = hf_tls_stream_dial(tls_of(load->plan), load->plan->server.host);
+    connection->channel = load->plan->protocol->open(load->plan, connection->tcp.fd);
     hf_list_init(&connection->place);
     hf_list_add(&load->free, &connection->place);
 
-    status = watch(load, EPOLL_CTL_ADD, connection->fd, EPOLLIN, load->opened++, err);
-    while (status == HF_OK && !connection->channel->is_ready) {
+    status = watch(load, EPOLL_CTL_ADD, connection->tcp.fd, EPOLLIN, load->opened++, err);
+    const struct hf_tls_stream *tls = connection->tcp.tls;
+    while (status == HF_OK &&
+           (!connection->channel->is_ready || (tls != NULL && !tls->is_established))) {
         status = flush(load, connection, err);
         if (status == HF_OK)
-            status = await(load, connection->fd, POLLIN, err);
+            status = await(load, connection->tcp.fd, POLLIN, err);
         if (status == HF_OK)
             status = receive(load, connection, err);
     }
-    return status;
+    return status == HF_OK && tls != NULL ? flush(load, connection, err) : status;
 }
 
 static enum hf_status open_connections(struct load *load, struct hf_error *err)
@@ -459,6 +469,7 @@ enum hf_status hf_load_run(const struct hf_load_plan *plan, struct hf_load_resul
 
     for (size_t at = 0; at < load->opened; at++) {
         plan->protocol->close(load->connections[at].channel);
+        hf_tls_stream_free(load->connections[at].tcp.tls);
         hf_buffer_free(&load->connections[at].batches);
     }
     hf_workload_free(&load->workload);

@@ -27,7 +27,7 @@ static struct hf_load_channel *open_native(const struct hf_load_plan *plan, int 
     native->channel.output = &native->uplink.output;
     native->plan = plan;
     hf_tags_init(&native->tags);
-    hf_uplink_open(&native->uplink, fd, (struct hf_member){0},
+    hf_uplink_open(&native->uplink, (struct hf_tcp){.fd = fd}, (struct hf_member){0},
                    plan->client == NULL ? &no_login : &plan->client->settings.credentials);
     return &native->channel;
 }

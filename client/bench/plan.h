@@ -28,6 +28,7 @@ enum hf_load_mode {
 
 struct hf_load_plan {
     struct hf_address server;
+    struct hf_tls *tls; /* Or NULL. With a `client`, its TLS is used instead. */
     const struct hf_load_protocol *protocol;
     /* Of the native protocol: whose login to use, unless it is NULL, and whether to omit tags. */
     const struct hf_client *client;

@@ -9,15 +9,33 @@ const struct tool_option option_secret_file = {"--secret-file", "FILE",
                                                "the group's secret, which opens everything"};
 const struct tool_option option_password_file = {"--password-file", "FILE",
                                                  "the client password, which opens the data"};
+const struct tool_option option_tls = {"--tls", NULL, "use TLS; each of the next four implies it"};
+const struct tool_option option_tls_ca_file = {"--tls-ca-file", "FILE",
+                                               "whom to trust (default: the system's)"};
+const struct tool_option option_tls_cert_file = {"--tls-cert-file", "FILE",
+                                                 "a client certificate, if members require one"};
+const struct tool_option option_tls_key_file = {"--tls-key-file", "FILE", "its private key"};
+const struct tool_option option_tls_name = {"--tls-name", "NAME",
+                                            "the name in members' certificates, if not the host"};
 const struct tool_option option_timeout = {"--timeout", "DURATION",
                                            "how long a request may take (default 5s)"};
 const struct tool_option option_json = {"--json", NULL, "print the result as JSON"};
 const struct tool_option option_help = {"--help", NULL, "show the help"};
 const struct tool_option option_version = {"--version", NULL, "show the tool's release"};
 
-const struct tool_option *const global_options[] = {
-    &option_server, &option_secret_file, &option_password_file, &option_timeout,
-    &option_json,   &option_help,        &option_version,       NULL};
+const struct tool_option *const global_options[] = {&option_server,
+                                                    &option_secret_file,
+                                                    &option_password_file,
+                                                    &option_tls,
+                                                    &option_tls_ca_file,
+                                                    &option_tls_cert_file,
+                                                    &option_tls_key_file,
+                                                    &option_tls_name,
+                                                    &option_timeout,
+                                                    &option_json,
+                                                    &option_help,
+                                                    &option_version,
+                                                    NULL};
 
 /* The command and its operands, gathered at the front of argv. */
 struct positionals {

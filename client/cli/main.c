@@ -25,10 +25,21 @@ static enum hf_status read_secret(const struct job *job, const struct tool_optio
                                   struct hf_secret *secret, struct hf_error *err)
 {
     const char *path = value_of(job, option);
-    enum hf_status status = path == NULL ? HF_OK : hf_secret_load(path, secret, err);
+    if (path == NULL)
+        return HF_OK;
+    struct hf_secret for_members;
+    enum hf_status status = option == &option_secret_file
+                                ? hf_secret_load_pair(path, secret, &for_members, err)
+                                : hf_secret_load(path, secret, err);
     if (status != HF_OK)
         hf_error_wrap(err, "check %s", option->name);
     return status;
+}
+
+/* Such a message names its own remedy. */
+static bool is_about_tls(const struct hf_error *err)
+{
+    return strstr(err->message, "TLS: ") != NULL;
 }
 
 static enum hf_status open_client(struct job *job, struct hf_error *err)
@@ -45,11 +56,17 @@ static enum hf_status open_client(struct job *job, struct hf_error *err)
                                         .timeout_ms = (uint32_t)timeout_ms,
                                         .secret = hf_secret_view(&secret),
                                         .password = hf_secret_view(&password)};
+    options.tls = has(job, &option_tls);
+    options.tls_ca_file = value_of(job, &option_tls_ca_file);
+    options.tls_cert_file = value_of(job, &option_tls_cert_file);
+    options.tls_key_file = value_of(job, &option_tls_key_file);
+    options.tls_name = value_of(job, &option_tls_name);
     const char *members =
         has(job, &option_server) ? value_of(job, &option_server) : HF_DEFAULT_ADDRESS;
     if (hf_client_open(members, &options, &job->client, err) == HF_OK)
         return HF_OK;
-    hf_error_wrap(err, "--server");
+    if (!is_about_tls(err))
+        hf_error_wrap(err, "--server");
     return HF_INVALID;
 }
 
@@ -62,7 +79,7 @@ static enum exit_status exit_status_of(enum hf_status status)
 
 static void explain(enum hf_status status, struct hf_error *err)
 {
-    if (status == HF_DENIED)
+    if (status == HF_DENIED && !is_about_tls(err))
         hf_error_wrap(err, "denied (check --secret-file or --password-file)");
     if (status == HF_CONFLICT)
         hf_error_wrap(err, "the condition is false, so nothing changed");

@@ -37,6 +37,7 @@ static void admit(struct hf_caller *caller)
                           "two processes seem to have the id %s: stop one, or correct its --id",
                           link->name.id->text);
     hf_link_drop(link); /* The peer has given up on that connection, if we have not noticed. */
+    link->handshake = caller->handshake;
     hf_socket_flush(socket);
     hf_link_establish(link, socket);
 

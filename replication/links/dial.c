@@ -73,6 +73,14 @@ static void give_up(struct hf_link *link)
         resolve(remote_of(link));
 }
 
+static void give_up_for(struct hf_link *link, const char *cause)
+{
+    hf_links_complain(link->links, "no link to member %s at %s: %s", link->name.id->text,
+                      remote_of(link)->address.text, cause);
+    link->pause_us = LONGEST_PAUSE_US;
+    give_up(link);
+}
+
 static void on_input(void *owner)
 {
     struct hf_link *link = owner;
@@ -80,10 +88,7 @@ static void on_input(void *owner)
     struct hf_error err;
     if (hf_handshake_continue(&link->handshake, link->links->credentials, &socket->input,
                               &socket->output, &err) != HF_OK) {
-        hf_links_complain(link->links, "no link to member %s at %s: %s", link->name.id->text,
-                          remote_of(link)->address.text, err.message);
-        link->pause_us = LONGEST_PAUSE_US;
-        give_up(link);
+        give_up_for(link, err.message);
         return;
     }
     hf_socket_flush(socket);
@@ -95,7 +100,11 @@ static void on_end(void *owner, int cause)
 {
     struct hf_link *link = owner;
     const struct hf_link_handlers *handlers = &link->links->handlers;
-    give_up(link);
+    const char *failure = hf_socket_tls_failure(link->socket);
+    if (failure != NULL)
+        give_up_for(link, failure);
+    else
+        give_up(link);
     if (cause == UV_ECONNREFUSED && link->name.lane == HF_LANE_CONTROL)
         handlers->on_refused(handlers->context, link->name.id);
 }
@@ -117,5 +126,7 @@ void hf_dial_poll(struct hf_link *link, uint64_t now_us)
         return;
     }
     link->due_us = now_us + HF_HANDSHAKE_US;
+    hf_socket_secure(link->socket,
+                     hf_tls_stream_dial(link->links->credentials->tls, remote->address.host));
     hf_handshake_dial(&link->handshake, &remote->id, link->name.lane, &link->socket->output);
 }

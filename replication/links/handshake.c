@@ -102,6 +102,7 @@ static enum hf_status on_challenge(struct turn *turn)
     hf_frame_put(turn->out, &introduction.base);
 
     handshake->expected = hf_prove(own->secret, ACCEPT_PURPOSE, challenge_of(handshake), claim);
+    handshake->secret_mark = hf_secret_mark(own->secret);
     handshake->step = HF_HANDSHAKE_AWAITS_WELCOME;
     hf_buffer_free(&packed);
     return HF_OK;
@@ -152,9 +153,9 @@ static enum hf_status check_introduction(struct turn *turn, Hf__Welcome *welcome
     if (introduction == NULL)
         return hf_fail(turn->err, HF_INVALID, NOT_A_MEMBER);
     struct hf_slice claim = hf_slice_of_field(introduction->hello);
-    struct hf_proof expected =
-        hf_prove(turn->own->secret, DIAL_PURPOSE, challenge_of(turn->handshake), claim);
-    if (!hf_secret_equal(hf_proof_view(&expected), hf_slice_of_field(introduction->proof)))
+    struct hf_slice secret;
+    if (!hf_secrets_check(hf_credentials_secrets(turn->own), hf_slice_of_field(introduction->proof),
+                          DIAL_PURPOSE, challenge_of(turn->handshake), claim, &secret))
         return hf_fail(turn->err, HF_DENIED,
                        "wrong secret: give every member the same --secret-file");
 
@@ -162,8 +163,8 @@ static enum hf_status check_introduction(struct turn *turn, Hf__Welcome *welcome
     enum hf_status status = check_hello(turn, hello);
     if (status != HF_OK)
         return status;
-    *answer =
-        hf_prove(turn->own->secret, ACCEPT_PURPOSE, hf_slice_of_field(hello->challenge), claim);
+    turn->handshake->secret_mark = hf_secret_mark(secret);
+    *answer = hf_prove(secret, ACCEPT_PURPOSE, hf_slice_of_field(hello->challenge), claim);
     welcome->proof = hf_field_of(hf_proof_view(answer));
     const struct hf_doorkeeper *keeper = &turn->own->doorkeeper;
     if (keeper->judge == NULL)

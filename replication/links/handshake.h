@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/secret.h"
+#include "base/tls.h"
 #include "proto/peer.pb-c.h"
 #include "replication/core/group.h"
 
@@ -32,7 +33,14 @@ struct hf_credentials {
     const struct hf_group *group;    /* What its log says, from moment to moment. */
     uint64_t remembered_group_id;    /* Stands in while its log is empty. May be 0. */
     struct hf_doorkeeper doorkeeper;
+    struct hf_slice other_secret; /* Accepted too, unless its size is 0. */
+    const struct hf_tls *tls;     /* What it dials with, or NULL. */
 };
+
+static inline struct hf_secrets hf_credentials_secrets(const struct hf_credentials *credentials)
+{
+    return (struct hf_secrets){credentials->secret, credentials->other_secret};
+}
 
 enum hf_handshake_step {
     HF_HANDSHAKE_AWAITS_CHALLENGE,
@@ -49,6 +57,7 @@ struct hf_handshake {
     struct hf_address advertised; /* All zeros if the peer gave none. */
     char challenge[HF_NONCE_SIZE];
     struct hf_proof expected;
+    uint64_t secret_mark; /* Of the secret that the dialler proves, and the acceptor then does. */
 };
 
 void hf_handshake_dial(struct hf_handshake *handshake, const struct hf_id *peer, unsigned lane,

@@ -107,7 +107,13 @@ static void on_silence(struct join *join, const char *cause)
 
 static void on_end(void *owner, int cause)
 {
-    on_silence(owner, uv_strerror(cause));
+    struct join *join = owner;
+    const char *failure = hf_socket_tls_failure(join->socket);
+    join->patience_ms = 0;
+    if (failure != NULL)
+        end_question(join, failure);
+    else
+        on_silence(join, uv_strerror(cause));
 }
 
 static const struct hf_socket_events join_events = {.on_input = on_input, .on_end = on_end};
@@ -129,6 +135,7 @@ static void dial_when_resolved(struct join *join)
         return;
     }
     join->asked_us = hf_clock_us();
+    hf_socket_secure(join->socket, hf_tls_stream_dial(join->credentials.tls, join->target.host));
     hf_handshake_dial(&join->handshake, &(struct hf_id){0}, HF_LANE_CONTROL, &join->socket->output);
 }
 

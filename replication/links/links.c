@@ -119,6 +119,20 @@ void hf_link_drop(struct hf_link *link)
         take_down(hf_links_get(link->links, link->name.peer, lane, HF_DIALLED));
 }
 
+void hf_links_review_secrets(struct hf_links *links)
+{
+    struct hf_secrets secrets = hf_credentials_secrets(links->credentials);
+    for (size_t i = 0; i < link_count(links); i++) {
+        struct hf_link *link = link_at(links, i);
+        if (link->socket == NULL || hf_secrets_have_mark(secrets, link->handshake.secret_mark))
+            continue;
+        if (link->up)
+            hf_link_drop(link);
+        else
+            link->due_us = 0; /* The next poll gives up the dial. */
+    }
+}
+
 static void hang_up(struct hf_remote *remote)
 {
     for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++) {

@@ -4,7 +4,8 @@
  * was sent on one that ends may be lost.
  *
  * Threads: the loop's. Handlers are called from the loop, hf_links_poll(), hf_links_adopt(),
- * hf_link_drop() and the calls that change the peers, and never from a call that sends. */
+ * hf_link_drop() and the calls that change the peers or the secrets, and never from a call that
+ * sends. */
 #pragma once
 
 #include "base/socket.h"
@@ -69,6 +70,9 @@ void hf_links_adopt(struct hf_links *links, struct hf_socket *socket, uint32_t v
 void hf_links_poll(struct hf_links *links, uint64_t now_us);
 uint64_t hf_links_next_poll_us(const struct hf_links *links);
 void hf_links_flush(struct hf_links *links);
+
+/* After the credentials have changed: ends the connections whose secret no longer counts. */
+void hf_links_review_secrets(struct hf_links *links);
 
 /* Adds a peer, or gives one another address, which ends its connections. Returns its number. */
 size_t hf_links_set_peer(struct hf_links *links, const struct hf_id *id,

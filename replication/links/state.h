@@ -19,9 +19,9 @@ struct hf_link {
     bool up;
     bool postponed;
     uint64_t established_us;
+    struct hf_handshake handshake;
 
     /* Dialled links only. */
-    struct hf_handshake handshake;
     uint64_t due_us;        /* When to dial, or to give up the dial under way. */
     uint64_t pause_us;      /* After a dial that failed. */
     uint64_t flap_pause_us; /* After a connection that ended young. */

@@ -31,6 +31,7 @@ struct hf_standing {
     uint64_t synced_index;
     uint64_t data_size;
     uint64_t key_counts[HF_DATABASE_COUNT];
+    const struct hf_tls *tls; /* Or NULL. */
     bool is_shedding;
     uint64_t wait_us; /* How long requests have lately waited. */
     size_t client_memory;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/parse.h"
+#include "base/tls.h"
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
 #include "server/commands/sentinel.h"
@@ -46,6 +47,8 @@ static void put_server(struct report *report)
     put_line(report, "process_id:%d", (int)getpid());
     put_line(report, "run_id:%s", hf_run_id_of(standing->group, standing->id).text);
     put_line(report, "tcp_port:%s", standing->address->port);
+    if (standing->tls != NULL)
+        put_line(report, "tls_expires_at:%" PRIu64, hf_tls_expires_s(standing->tls));
     put_line(report, "uptime_in_seconds:%" PRIu64, uptime_s);
     put_line(report, "uptime_in_days:%" PRIu64, uptime_s / (24 * 60 * 60));
 }

@@ -6,6 +6,7 @@
 
 #include "server/config/contacts.h"
 #include "server/config/given.h"
+#include "server/config/keys.h"
 #include "server/config/values.h"
 
 static bool is_given(const struct hf_given *given, enum hf_setting_id setting)
@@ -183,11 +184,6 @@ static enum hf_status settle_access(const struct hf_given *given, struct hf_conf
         return hf_fail(err, HF_INVALID,
                        "--users-only needs a secret, with which to add the first user: save the "
                        "output of " HF_SECRET_RECIPE " and give it with --secret-file");
-    if (has_secret &&
-        hf_secret_equal(hf_secret_view(&config->secret), hf_secret_view(&config->password)))
-        return hf_fail(err, HF_INVALID,
-                       "the client password is the same as the secret, so any client could pose as "
-                       "a member: make another with " HF_SECRET_RECIPE);
     if (exposed && !has_secret)
         return hf_fail(err, HF_INVALID,
                        "listening on %s, beyond loopback, needs a secret: save the output "
@@ -245,7 +241,11 @@ static enum hf_status settle(const struct hf_given *given, struct hf_config *con
     if (status == HF_OK)
         status = resolve_listen(config, err);
     if (status == HF_OK)
+        status = hf_keys_load_secrets(config, err);
+    if (status == HF_OK)
         status = settle_access(given, config, err);
+    if (status == HF_OK)
+        status = hf_keys_load_tls(config, err);
     return status;
 }
 
@@ -278,4 +278,10 @@ enum hf_status hf_config_parse(int argc, char **argv, struct hf_config *config,
                                struct hf_error *err)
 {
     return hf_config_parse_and_list(argc, argv, config, NULL, err);
+}
+
+void hf_config_free(struct hf_config *config)
+{
+    hf_tls_free(config->tls);
+    config->tls = NULL;
 }

@@ -1,5 +1,5 @@
 /* A member's settings, from its flags, its environment and its config file.
- * Threads: read-only once parsed. */
+ * Threads: read-only once parsed, but for what keys.h changes. */
 #pragma once
 
 #include <limits.h>
@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/secret.h"
+#include "base/tls.h"
 #include "replication/core/group.h"
 
 enum hf_task {
@@ -42,9 +43,16 @@ struct hf_config {
     enum hf_seat_kind kind; /* What it joins as. */
     uint64_t min_copies;
 
-    struct hf_secret secret;   /* Of size 0 if there is none. */
-    struct hf_secret password; /* Likewise. */
-    bool open_to_clients;      /* Commands need no login. */
+    struct hf_secret secret;       /* Of size 0 if there is none. */
+    struct hf_secret password;     /* Likewise. */
+    struct hf_secret other_secret; /* Accepted too, while the secret changes. */
+    struct hf_tls *tls; /* NULL for a plain port. It stays in place when it is renewed. */
+    char secret_path[PATH_MAX];
+    char tls_cert_path[PATH_MAX];
+    char tls_key_path[PATH_MAX];
+    char tls_ca_path[PATH_MAX];
+    bool requires_client_certs;
+    bool open_to_clients; /* Commands need no login. */
 
     uint64_t max_lag_ms;
     uint64_t request_timeout_ms;
@@ -54,17 +62,17 @@ struct hf_config {
     uint64_t data_limit; /* 0 if there is none. */
     uint64_t client_limit;
     uint64_t client_memory_limit;
-    bool sheds;
     uint64_t shed_target_ms;
     uint64_t checkpoint_size;
     uint64_t log_retention;
-    bool repairs_itself;
     uint64_t scrub_rate; /* Bytes a second; 0 for no scrub. */
     uint64_t scrub_interval_ms;
 
     struct hf_address http; /* All zeros if there is none. */
     uint64_t slow_request_ms;
     uint64_t drain_delay_ms;
+    bool sheds;
+    bool repairs_itself;
     bool logs_json;
 
     char stray_variables[256]; /* The names of HOLDFAST_* variables that mean nothing to it. */
@@ -81,6 +89,14 @@ enum hf_status hf_config_parse(int argc, char **argv, struct hf_config *config,
  * given, with its source. */
 enum hf_status hf_config_parse_and_list(int argc, char **argv, struct hf_config *config,
                                         struct hf_buffer *listing, struct hf_error *err);
+
+void hf_config_free(struct hf_config *config); /* After a parse, whatever its status. */
+
+static inline struct hf_secrets hf_config_secrets(const struct hf_config *config)
+{
+    return (struct hf_secrets){hf_secret_view(&config->secret),
+                               hf_secret_view(&config->other_secret)};
+}
 
 void hf_config_print_help(FILE *out);
 void hf_config_print_reference(FILE *out); /* docs/settings.md */

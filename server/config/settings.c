@@ -117,8 +117,8 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "FILE",
             .help = "Holds the secret of members and operators: at least 16 bytes.",
             .details = "At most 1024. See [access](server.md#access).",
-            .parse = hf_value_secret,
-            .offset = FIELD(secret),
+            .parse = hf_value_path,
+            .offset = FIELD(secret_path),
         },
     [HF_SETTING_CLIENT_PASSWORD_FILE] =
         {
@@ -139,6 +139,40 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
         {
             .name = "no-client-auth",
             .help = "Let whoever can connect read and write, with no login.",
+        },
+    [HF_SETTING_TLS_CERT_FILE] =
+        {
+            .name = "tls-cert-file",
+            .argument = "FILE",
+            .help = "This member's certificate. With it, the port speaks only TLS.",
+            .details = "See [TLS](tls.md).",
+            .parse = hf_value_path,
+            .offset = FIELD(tls_cert_path),
+        },
+    [HF_SETTING_TLS_KEY_FILE] =
+        {
+            .name = "tls-key-file",
+            .argument = "FILE",
+            .help = "The certificate's private key.",
+            .parse = hf_value_path,
+            .offset = FIELD(tls_key_path),
+        },
+    [HF_SETTING_TLS_CA_FILE] =
+        {
+            .name = "tls-ca-file",
+            .argument = "FILE",
+            .help = "The authorities that sign members' and clients' certificates.",
+            .parse = hf_value_path,
+            .offset = FIELD(tls_ca_path),
+        },
+    [HF_SETTING_TLS_CLIENT_CERTS] =
+        {
+            .name = "tls-client-certs",
+            .argument = "off|required",
+            .default_text = "off",
+            .help = "Whether whoever connects must show a certificate.",
+            .parse = hf_value_is_required,
+            .offset = FIELD(requires_client_certs),
         },
     [HF_SETTING_MAX_LAG] =
         {

@@ -6,7 +6,6 @@
 #include "server/config/config.h"
 
 enum {
-    SHORTEST_SECRET = 16,
     LONGEST_DIRECTORY = PATH_MAX - 2 * (NAME_MAX + 1) - 1
 };
 
@@ -178,6 +177,11 @@ enum hf_status hf_value_is_yes(const char *text, void *field, struct hf_error *e
     return choose(text, "yes", "no", field, err);
 }
 
+enum hf_status hf_value_is_required(const char *text, void *field, struct hf_error *err)
+{
+    return choose(text, "required", "off", field, err);
+}
+
 enum hf_status hf_value_failover(const char *text, void *field, struct hf_error *err)
 {
     bool is_auto;
@@ -190,18 +194,6 @@ enum hf_status hf_value_failover(const char *text, void *field, struct hf_error 
 enum hf_status hf_value_password(const char *text, void *field, struct hf_error *err)
 {
     return hf_secret_load(text, field, err);
-}
-
-enum hf_status hf_value_secret(const char *text, void *field, struct hf_error *err)
-{
-    struct hf_secret *secret = field;
-    enum hf_status status = hf_secret_load(text, secret, err);
-    if (status == HF_OK && secret->size < SHORTEST_SECRET)
-        return hf_fail(
-            err, HF_INVALID,
-            "the secret in '%s' is shorter than %d bytes: make one with " HF_SECRET_RECIPE, text,
-            SHORTEST_SECRET);
-    return status;
 }
 
 enum hf_status hf_value_duration(const char *text, void *field, struct hf_error *err)

@@ -35,11 +35,13 @@ enum hf_status hf_value_is_json(const char *text, void *field, struct hf_error *
 /* bool: yes or no, in any of the usual words */
 enum hf_status hf_value_is_yes(const char *text, void *field, struct hf_error *err);
 
+/* bool: true for "required", and false for "off" */
+enum hf_status hf_value_is_required(const char *text, void *field, struct hf_error *err);
+
 /* enum hf_failover */
 enum hf_status hf_value_failover(const char *text, void *field, struct hf_error *err);
 
 /* struct hf_secret, from the file that `text` names */
-enum hf_status hf_value_secret(const char *text, void *field, struct hf_error *err);
 enum hf_status hf_value_password(const char *text, void *field, struct hf_error *err);
 
 /* uint64_t: milliseconds, bytes, or a plain number */

@@ -111,7 +111,7 @@ static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
 }
 
 /* Returns why the login is refused, or NULL. */
-static const char *check_login(const struct hf_connection *connection, const Hf__Login *login)
+static const char *check_login(struct hf_connection *connection, const Hf__Login *login)
 {
     const struct hf_config *config = connection->config;
     if (login->password.len > 0 && config->password.size == 0)
@@ -123,11 +123,13 @@ static const char *check_login(const struct hf_connection *connection, const Hf_
         return NULL;
     if (config->secret.size == 0)
         return "WRONGPASS this member has no secret: log in without --secret-file";
-    struct hf_proof expected = hf_prove(
-        hf_secret_view(&config->secret), HF_ADMIN_PROOF_PURPOSE,
-        hf_slice_of(connection->challenge, sizeof(connection->challenge)), (struct hf_slice){0});
-    if (!hf_secret_equal(hf_slice_of_field(login->secret_proof), hf_proof_view(&expected)))
+    struct hf_slice secret;
+    if (!hf_secrets_check(hf_config_secrets(config), hf_slice_of_field(login->secret_proof),
+                          HF_ADMIN_PROOF_PURPOSE,
+                          hf_slice_of(connection->challenge, sizeof(connection->challenge)),
+                          (struct hf_slice){0}, &secret))
         return "WRONGPASS wrong secret: give the same --secret-file as the members have";
+    connection->secret_mark = hf_secret_mark(secret);
     return NULL;
 }
 
@@ -250,6 +252,8 @@ static bool take_preamble(struct hf_connection *connection, struct hf_slice *inp
     HF_ASSERT(input->data != NULL && input->size > 0);
     if (input->data[0] != HF_PREAMBLE_FIRST_BYTE) {
         connection->speech = HF_SPEECH_RESP;
+        if (hf_tls_begins_with(input->data[0])) /* Or it would wait for the end of a line. */
+            refuse_and_quit(connection, HF_INVALID, "ERR this port does not speak TLS");
         return true;
     }
     if (input->size < HF_PREAMBLE_SIZE)

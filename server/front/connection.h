@@ -32,6 +32,7 @@ struct hf_connection {
     struct hf_resp_parser parser;
     size_t foreseen_size; /* The part of its input whose keys have been fetched. */
     char challenge[HF_NONCE_SIZE];
+    uint64_t secret_mark;   /* Of the group's secret, if it has proved that; else 0. */
     uint64_t told_revision; /* Of the members whose addresses a native client has been given. */
     struct hf_admin_task task;
     struct hf_cue_wait wait; /* Of a command that it defers. */

@@ -216,6 +216,7 @@ uint64_t hf_front_serve(struct hf_front *front)
     hf_route_tell_tallies(route, &front->dispatch.audience);
     hf_lookout_update(&front->lookout);
     bool again = hf_courier_deliver(&front->courier);
+    again |= hf_doorstep_serve(&front->port.doorstep);
     uint64_t due_us = rouse_dozing(front);
     again |= take_turns(front);
     hf_route_tell_tallies(route, &front->dispatch.audience); /* Of those that have just closed. */
@@ -354,6 +355,7 @@ static void describe(void *context, struct hf_standing *standing)
     hf_status_standing(standing, front->config, front->member);
     standing->uptime_ms = (hf_member_now_us(front->member) - front->started_us) / HF_US_PER_MS;
     standing->is_shedding = front->dispatch.shedder.is_shedding;
+    standing->tls = front->config->tls;
     standing->wait_us = front->dispatch.shedder.wait_us;
     standing->client_memory = front->dispatch.client_memory;
     standing->client_count = front->port.client_count;
@@ -438,6 +440,11 @@ enum hf_status hf_front_open(uv_loop_t *loop, const struct hf_config *config,
 size_t hf_front_drain(struct hf_front *front, bool takes_no_more)
 {
     return hf_drain(&front->port, takes_no_more, hf_member_now_us(front->member));
+}
+
+void hf_front_review_secrets(struct hf_front *front)
+{
+    hf_port_review_secrets(&front->port);
 }
 
 void hf_front_stop(struct hf_front *front)

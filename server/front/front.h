@@ -28,5 +28,8 @@ size_t hf_front_drain(struct hf_front *front, bool takes_no_more);
 const struct hf_readiness *hf_front_readiness(struct hf_front *front);
 void hf_front_take_vitals(struct hf_front *front, struct hf_vitals *vitals);
 
+/* Call after the config's secrets have changed. */
+void hf_front_review_secrets(struct hf_front *front);
+
 void hf_front_stop(struct hf_front *front);
 void hf_front_free(struct hf_front *front);

@@ -13,7 +13,7 @@
 
 enum {
     GUEST_LIMIT = 64,
-    RESERVED_FILES = 384, /* For guests, links and the member's own files. */
+    RESERVED_FILES = 384, /* For guests, handshakes, links and the member's own files. */
     SLOT_BITS = 24,       /* The low bits of a connection's id. */
     LISTEN_BACKLOG = 4096,
 };
@@ -123,17 +123,11 @@ static void make_room_for_guest(struct hf_port *port)
     }
 }
 
-static void on_connection(uv_stream_t *listener, int status)
+static void give_place(struct hf_port *port, struct hf_socket *socket)
 {
-    struct hf_port *port = listener->data;
-    if (status < 0)
-        return;
     struct hf_place *place = hf_alloc(sizeof(*place));
-    struct hf_socket *socket = hf_socket_accept(listener, &place_events, place);
-    if (socket == NULL) {
-        free(place);
-        return;
-    }
+    socket->events = &place_events;
+    socket->owner = place;
     if (port->client_count == port->client_limit)
         make_room_for_client(port);
     bool is_guest = port->client_count == port->client_limit;
@@ -162,6 +156,38 @@ static void on_connection(uv_stream_t *listener, int status)
         port->client_count++;
         if (!place->connection.login.authenticated)
             hf_list_add(&port->strangers, &place->stranger);
+    }
+}
+
+static void admit_secure(struct hf_doorstep *doorstep, struct hf_socket *socket,
+                         struct hf_tls_stream *stream)
+{
+    give_place(HF_CONTAINER_OF(doorstep, struct hf_port, doorstep), socket);
+    hf_socket_secure(socket, stream);
+}
+
+static void on_connection(uv_stream_t *listener, int status)
+{
+    struct hf_port *port = listener->data;
+    if (status < 0)
+        return;
+    if (port->config->tls != NULL) {
+        hf_doorstep_accept(&port->doorstep, listener,
+                           port->client_limit - port->client_count + GUEST_LIMIT);
+        return;
+    }
+    struct hf_socket *socket = hf_socket_accept(listener, NULL, NULL);
+    if (socket != NULL)
+        give_place(port, socket);
+}
+
+void hf_port_review_secrets(struct hf_port *port)
+{
+    for (size_t slot = 0; slot < port->slot_count; slot++) {
+        struct hf_place *place = port->slots[slot];
+        if (place != NULL && place->connection.secret_mark != 0 &&
+            !hf_secrets_have_mark(hf_config_secrets(port->config), place->connection.secret_mark))
+            hf_place_drop(place);
     }
 }
 
@@ -207,6 +233,8 @@ enum hf_status hf_port_open(struct hf_port *port, uv_loop_t *loop, const struct 
                             struct hf_dispatch *dispatch, struct hf_error *err)
 {
     *port = (struct hf_port){.config = config, .dispatch = dispatch};
+    port->doorstep = (struct hf_doorstep){.tls = config->tls, .admit = admit_secure};
+    hf_doorstep_init(&port->doorstep);
     hf_list_init(&port->busy);
     hf_list_init(&port->dozing);
     hf_list_init(&port->timed);
@@ -240,6 +268,7 @@ void hf_port_stop_listening(struct hf_port *port)
 void hf_port_close(struct hf_port *port)
 {
     hf_port_stop_listening(port);
+    hf_doorstep_close(&port->doorstep);
     for (size_t slot = 0; slot < port->slot_count; slot++) {
         if (port->slots[slot] != NULL)
             hf_place_drop(port->slots[slot]);

@@ -6,6 +6,7 @@
 
 #include "base/list.h"
 #include "server/front/connection.h"
+#include "server/front/doorstep.h"
 
 /* One connection's place. The port owns it. */
 struct hf_place {
@@ -26,6 +27,7 @@ struct hf_port {
     struct hf_dispatch *dispatch;
     uv_tcp_t listener;
     bool has_stopped_listening;
+    struct hf_doorstep doorstep; /* With TLS, a connection gets a place after its handshake. */
     size_t client_limit;
     size_t client_count;
     size_t guest_count;
@@ -51,6 +53,7 @@ void hf_port_close(struct hf_port *port);
 struct hf_place *hf_port_find(const struct hf_port *port, uint64_t connection_id);
 
 void hf_port_drop_overstayers(struct hf_port *port, uint64_t now_us);
+void hf_port_review_secrets(struct hf_port *port); /* Drops those whose secret no longer counts. */
 void hf_port_schedule_dozing(struct hf_port *port);
 
 void hf_place_schedule(struct hf_place *place);

@@ -83,6 +83,9 @@ uint64_t hf_member_now_us(const struct hf_member *member);
 const struct hf_replica *hf_member_replica(const struct hf_member *member);
 const struct hf_replica_view *hf_member_view(const struct hf_member *member);
 struct hf_store *hf_member_store(const struct hf_member *member);
+/* Call after the config's secrets have changed. */
+void hf_member_review_secrets(struct hf_member *member);
+
 struct hf_links *hf_member_links(const struct hf_member *member);
 const struct hf_id *hf_member_id(const struct hf_member *member);
 uint64_t hf_member_boot_id(const struct hf_member *member);

@@ -122,7 +122,16 @@ static void set_credentials(struct hf_member *member)
         .group = member->view->group,
         .remembered_group_id = member->membership.contacts.group_id,
         .doorkeeper = hf_member_doorkeeper(member),
+        .other_secret = hf_secret_view(&config->other_secret),
+        .tls = config->tls,
     };
+}
+
+void hf_member_review_secrets(struct hf_member *member)
+{
+    member->credentials.secret = hf_secret_view(&member->config->secret);
+    member->credentials.other_secret = hf_secret_view(&member->config->other_secret);
+    hf_links_review_secrets(hf_member_links(member));
 }
 
 enum hf_status hf_member_open(const struct hf_member_options *options, struct hf_member **opened,

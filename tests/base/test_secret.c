@@ -47,6 +47,52 @@ static void an_unclear_file_is_refused_without_showing_it(void **state)
     }
 }
 
+static void a_second_secret_is_read_however_it_was_saved(void **state)
+{
+    (void)state;
+    const char *saved[] = {"old one\nalso new one", "old one\ralso new one\r",
+                           "\xef\xbb\xbf\r\n old one \r\n\r\n\tALSO\t new one \r\n\r\n"};
+    struct hf_secret own;
+    struct hf_secret also;
+    for (size_t i = 0; i < HF_COUNT_OF(saved); i++) {
+        write_file("secret", hf_slice_of_text(saved[i]));
+        assert_int_equal(hf_secret_load_pair("secret", &own, &also, NULL), HF_OK);
+        assert_slice_equal(hf_secret_view(&own), HF_LITERAL("old one"));
+        assert_slice_equal(hf_secret_view(&also), HF_LITERAL("new one"));
+    }
+    write_file("secret", HF_LITERAL("also a secret\n"));
+    assert_int_equal(hf_secret_load_pair("secret", &own, &also, NULL), HF_OK);
+    assert_slice_equal(hf_secret_view(&own), HF_LITERAL("also a secret"));
+    assert_int_equal(also.size, 0);
+}
+
+static void no_other_second_line_is_taken_for_a_secret(void **state)
+{
+    (void)state;
+    const char *saved[] = {"hunter2\nhunter3", "hunter2\nalsohunter3",   "hunter2\nalso ",
+                           "also hunter2\nx",  "hunter2\nalso\nhunter3", "hunter2\nalso x\nalso y"};
+    for (size_t i = 0; i < HF_COUNT_OF(saved); i++) {
+        struct hf_secret own;
+        struct hf_secret also;
+        struct hf_error err;
+        write_file("secret", hf_slice_of_text(saved[i]));
+        assert_int_equal(hf_secret_load_pair("secret", &own, &also, &err), HF_INVALID);
+        assert_contains(err.message, "several lines");
+        assert_null(strstr(err.message, "hunter"));
+    }
+}
+
+static void a_missing_second_secret_is_not_an_empty_one(void **state)
+{
+    (void)state;
+    const struct hf_slice none = HF_LITERAL("");
+    const struct hf_secrets secrets = {.own = HF_LITERAL("own")};
+    struct hf_proof proof = hf_prove(none, "test", none, none);
+    struct hf_slice proved;
+    assert_false(hf_secrets_check(secrets, hf_proof_view(&proof), "test", none, none, &proved));
+    assert_false(hf_secrets_have_mark(secrets, hf_secret_mark(none)));
+}
+
 static void a_missing_file_gets_a_remedy(void **state)
 {
     (void)state;
@@ -127,6 +173,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         test_in_scratch(a_file_gives_the_same_secret_however_it_was_saved),
         test_in_scratch(an_unclear_file_is_refused_without_showing_it),
+        test_in_scratch(a_second_secret_is_read_however_it_was_saved),
+        test_in_scratch(no_other_second_line_is_taken_for_a_secret),
+        test_in_scratch(a_missing_second_secret_is_not_an_empty_one),
         test_in_scratch(a_missing_file_gets_a_remedy),
         test_in_scratch(a_secret_past_the_limit_is_refused_not_cut),
         test_in_scratch(a_secret_may_come_from_a_pipe),

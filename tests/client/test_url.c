@@ -38,6 +38,20 @@ static void a_url_gives_members_a_password_and_settings(void **state)
     assert_int_equal(settings.cache_ttl_ms, 3600000);
 }
 
+static void any_word_of_tls_turns_it_on(void **state)
+{
+    (void)state;
+    assert_false(load("holdfast://host", OPTIONS()).tls.is_on);
+    assert_true(load(" HOLDFASTS://host", OPTIONS()).tls.is_on);
+    assert_true(load("host:1", OPTIONS(.tls = 1)).tls.is_on);
+    assert_true(load("host:1", OPTIONS(.tls_name = "db")).tls.is_on);
+    struct hf_settings settings =
+        load("holdfast://host?TLS_CA_FILE=/my%20ca.crt&tls_name=one", OPTIONS(.tls_name = "2"));
+    assert_true(settings.tls.is_on);
+    assert_string_equal(settings.tls.texts[HF_TLS_CA_FILE], "/my ca.crt");
+    assert_string_equal(settings.tls.texts[HF_TLS_NAME], "2");
+}
+
 static void an_option_overrides_the_url(void **state)
 {
     (void)state;
@@ -92,6 +106,9 @@ static void a_bad_url_names_its_field_and_never_the_password(void **state)
         {"holdfast://host?listed_only=perhaps", "'listed_only'"},
         {"holdfast://host?cache=1", "'cache'"},
         {"holdfast://host?cache_lag=1ms", "'cache_lag'"},
+        {"holdfasts://host?tls_ca_file=", "it is empty"},
+        {"holdfasts://host?tls_name=a%00b", "NUL"},
+        {"holdfasts://host?tls_name=a&tls_name=b", "twice"},
         {"holdfast://host?=1", "no such parameter"},
     };
     for (size_t i = 0; i < HF_COUNT_OF(cases); i++)
@@ -130,6 +147,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_url_gives_members_a_password_and_settings),
+        cmocka_unit_test(any_word_of_tls_turns_it_on),
         cmocka_unit_test(an_option_overrides_the_url),
         cmocka_unit_test(a_bad_url_names_its_field_and_never_the_password),
         cmocka_unit_test(a_bad_option_names_its_field),

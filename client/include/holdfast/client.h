@@ -63,6 +63,14 @@ struct hf_client_options {
     /* Hears the client's own policies, "retry" and "cache", on the thread of each call. */
     void (*on_event)(void *context, const struct hf_policy_event *event);
     void *event_context;
+
+    /* If not 0, TLS, as with "holdfasts://". Each of the texts implies it, and is a parameter of
+     * the same name. The files are PEM, and are read when the client is opened. */
+    uint64_t tls;
+    const char *tls_ca_file;   /* The authorities to trust. The default is the system's. */
+    const char *tls_cert_file; /* With its key, for members that require a client certificate. */
+    const char *tls_key_file;
+    const char *tls_name; /* Expected in members' certificates. The default is the host dialled. */
 };
 
 struct hf_call_options {

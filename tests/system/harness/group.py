@@ -22,9 +22,10 @@ class Group:
     """
 
     def __init__(self, directory, size, *, secret=None, password=None, relayed=False,
-                 fronted=False, **options):
+                 fronted=False, tls=None, **options):
         directory.mkdir()
         self.directory = directory
+        self.tls = tls  # An SSLContext for the harness's own clients.
         self.secret, self.secret_file = secret, self._write_line("secret", secret)
         self.password, self.password_file = password, self._write_line("password", password)
         self.members = [Member(self, member_id) for member_id in string.ascii_lowercase[:size]]
@@ -164,6 +165,7 @@ class Group:
         """
         return run_program("holdfast", "--server", server.address if server else self.addresses,
                            *(["--secret-file", self.secret_file] if self.secret else []),
+                           *(["--tls-ca-file", self._options["tls_ca_file"]] if self.tls else []),
                            *arguments, **options)
 
     def admin(self, *arguments):

@@ -100,6 +100,12 @@ class Member:
         status = self.wait_exit()
         assert status == 0, f"{self} answered {how.name} with status {status}"
 
+    def reload(self, news):
+        """Sends SIGHUP, and waits until the log has one more line with `news` in it."""
+        before = self.log().count(news)
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: self.log().count(news) > before, f"{self} says {news}")
+
     def kill(self):
         self.assert_alive()
         self.process.kill()
@@ -133,14 +139,14 @@ class Member:
 
     def resp(self, login=True, timeout_s=PATIENCE_S):
         """A new connection, logged in with the group's password if it has one."""
-        client = RespClient(self.port, timeout_s, self.host)
+        client = RespClient(self.port, timeout_s, self.host, self._group.tls)
         if login and self._group.password:
             client.call("AUTH", self._group.password)
         return client
 
     def native(self, login=True, timeout_s=PATIENCE_S):
         """A new connection, logged in with whatever the group has."""
-        client = NativeClient(self.port, timeout_s, host=self.host)
+        client = NativeClient(self.port, timeout_s, host=self.host, tls=self._group.tls)
         if login and (self._group.password or self._group.secret):
             client.login(self._group.password, self._group.secret)
         return client

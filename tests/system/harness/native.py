@@ -80,8 +80,8 @@ def reply_of(response):
 class NativeClient(Connection):
     """Connects and reads the Greeting, which is raised as a NativeError if it is a refusal."""
 
-    def __init__(self, port, timeout_s=PATIENCE_S, version=1, host=HOST):
-        super().__init__(port, timeout_s, host)
+    def __init__(self, port, timeout_s=PATIENCE_S, version=1, host=HOST, tls=None):
+        super().__init__(port, timeout_s, host, tls)
         self._ids = itertools.count(1)
         self.send_bytes(preamble(version=version))
         self.greeting = pb.Greeting.FromString(self.read_frame())

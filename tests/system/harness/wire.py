@@ -32,9 +32,11 @@ def to_bytes(word):
 class Connection:
     """Bytes to and from a port. Reading raises ConnectionError if the other side has closed."""
 
-    def __init__(self, port, timeout_s=PATIENCE_S, host=HOST):
+    def __init__(self, port, timeout_s=PATIENCE_S, host=HOST, tls=None):
         self.socket = socket.create_connection((host, port), timeout_s)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self._input = self.socket.makefile("rb")
 
     def __enter__(self):
