@@ -57,5 +57,6 @@ foreach(library holdfast_static holdfast_shared)
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(backup)
 add_subdirectory(import)
 add_subdirectory(cli)

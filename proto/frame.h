@@ -20,7 +20,17 @@ enum {
     HF_PREAMBLE_SIZE = 8,
     HF_FRAME_HEADER_SIZE = 4,
     HF_CLIENT_PROTOCOL_VERSION = 1,
+    /* In a peer's preamble. It stays as it is, for the handshake tells which versions each side
+     * speaks. */
     HF_PEER_PROTOCOL_VERSION = 3,
+};
+
+/* The versions of the peer protocol, which cover what log entries and copies may hold too. A
+ * release speaks that of the one before it, so that it can roll through a group. */
+enum {
+    HF_PEER_PROTOCOL_OLDEST = 3,
+    HF_PEER_PROTOCOL_RESTORE = 4, /* Entries may empty any shelf. */
+    HF_PEER_PROTOCOL_NEWEST = 4,
 };
 
 enum hf_protocol {

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import (backlog, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry,
+from . import (backlog, backups, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry,
                footprint, full_copy, hit_rates, importing, large, latency, network, overload,
                page_views, paths, recovery, report, round_trip, takes_and_puts, timeline, tls,
                write_kinds)
@@ -189,6 +189,9 @@ def _measure(options: Options) -> Results:
     if {"recovery", "full-copy"} & set(options.scenarios):
         with _noting_failure("recovery and full copy", results):
             _measure_restarts(holdfast, results)
+    if "backup" in options.scenarios:
+        with _noting_failure("backup", results):
+            results.backups = backups.measure(options, holdfast)
     if "busy" in options.scenarios:
         with _noting_failure("busy", results), stocked_group(options, holdfast) as stocked:
             results.busy = busy.measure(stocked)

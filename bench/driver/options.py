@@ -11,7 +11,8 @@ _BUILD = Path(__file__).resolve().parents[2] / "build"
 COMPARISON = ["writes", "views", "reads", "paths", "latency", "footprint"]
 _PRESSURE = ["overload", "hit-rates", "takes-and-puts", "backlog", "connections", "expiry"]
 _SCENARIOS = [*COMPARISON, "timeline", *Fault, "page-views", "end-all", "round-trip", "recovery",
-              "full-copy", "write-kinds", "big-hash", "flush", "import", "tls", *_PRESSURE]
+              "full-copy", "backup", "write-kinds", "big-hash", "flush", "import", "tls",
+              *_PRESSURE]
 _EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn", "large"]
 _SETS = {"comparison": [*COMPARISON, "timeline"], "failovers": [*Fault], "pressure": _PRESSURE}
 

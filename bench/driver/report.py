@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterator
 from typing import Any, Protocol, TypeVar
 
-from . import (backlog, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry, failover,
-               footprint, full_copy, hit_rates, importing, large, latency, overload, page_views,
-               paths, recovery, round_trip, takes_and_puts, timeline, tls, write_kinds)
+from . import (backlog, backups, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry,
+               failover, footprint, full_copy, hit_rates, importing, large, latency, overload,
+               page_views, paths, recovery, round_trip, takes_and_puts, timeline, tls, write_kinds)
 from .findings import Report, Verdict
 from .results import Results
 from .throughput import disturbances, load_title
@@ -58,6 +58,7 @@ def _parts(results: Results) -> Iterator[_Part]:
         yield recovery.verdicts(recoveries, options.keys), recovery.sections(recoveries)
     if results.copies:
         yield full_copy.verdicts(results.copies, options.keys), full_copy.sections(results.copies)
+    yield from whole(backups, results.backups)
     yield from whole(busy, results.busy)
     yield from whole(overload, results.curves)
     yield from whole(hit_rates, results.hit_rates)

@@ -8,6 +8,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from .backups import Backups
 from .busy import Busy
 from .churn import Churn
 from .crowd import Crowd
@@ -62,6 +63,7 @@ class Results:
     trials: Trials = field(default_factory=dict)
     recoveries: list[Recovery] = field(default_factory=list)
     copies: list[Copy] = field(default_factory=list)
+    backups: Backups | None = None
     busy: Busy | None = None
     churn: Churn | None = None
     kinds: KindRounds = field(default_factory=dict)
@@ -98,6 +100,7 @@ class Results:
                        for name, trials in by_name.items() for each in trials],
             "recoveries": [asdict(each) for each in self.recoveries],
             "full_copies": [asdict(each) for each in self.copies],
+            "backups": self.backups and asdict(self.backups),
             "busy": self.busy and asdict(self.busy),
             "churn": self.churn and asdict(self.churn),
             "write_kinds": _flat(self.kinds),

@@ -81,6 +81,8 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
             .is_damaged = member->damaged,
             .scrubbed_ms = member->scrubbed_ms,
             .lost_count = member->lost_count,
+            .protocol = member->protocol,
+            .release = hf_tame_text(member->release),
         };
         members[i] = &each[i];
     }
@@ -115,6 +117,8 @@ static struct hf_group_report describe(const Hf__Status *view, struct hf_arena *
         .evicted_key_count = load->evicted_key_count,
         .evicted_session_count = load->evicted_session_count,
         .dropped_save_count = load->dropped_save_count,
+        .protocol = view->protocol,
+        .is_restoring = view->restoring,
     };
 }
 

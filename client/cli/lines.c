@@ -31,12 +31,14 @@ static struct hf_slice strip(struct hf_slice line, bool is_first)
 
 static enum hf_status read_more(struct line_reader *reader, struct hf_error *err)
 {
-    if (hf_buffer_size(&reader->pending) > HF_VALUE_LIMIT)
+    size_t limit = reader->limit != 0 ? reader->limit : HF_VALUE_LIMIT;
+    if (hf_buffer_size(&reader->pending) > limit)
         return hf_fail(err, HF_TOO_LARGE, "line %" PRIu64 " is too large: keep it to %zu bytes",
-                       reader->line_count + 1, HF_VALUE_LIMIT);
-    ssize_t size = read(STDIN_FILENO, hf_buffer_reserve(&reader->pending, READ_SIZE), READ_SIZE);
+                       reader->line_count + 1, limit);
+    ssize_t size = read(reader->fd, hf_buffer_reserve(&reader->pending, READ_SIZE), READ_SIZE);
     if (size < 0)
-        return hf_fail_errno(err, HF_IO, "read standard input");
+        return hf_fail_errno(err, HF_IO, "read %s",
+                             reader->fd == STDIN_FILENO ? "standard input" : "the file");
     hf_buffer_commit(&reader->pending, (size_t)size);
     reader->has_ended = size == 0;
     return HF_OK;

@@ -1,6 +1,7 @@
 #include "client/cli/stop.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -42,4 +43,9 @@ enum hf_status listen_for_stop(int *stop_fd, struct hf_error *err)
         return hf_fail_errno(err, HF_IO, "listen for signals");
     pthread_detach(thread);
     return HF_OK;
+}
+
+bool is_stop_asked(int stop_fd)
+{
+    return poll(&(struct pollfd){stop_fd, .events = POLLIN}, 1, 0) > 0;
 }

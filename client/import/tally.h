@@ -41,6 +41,7 @@ struct tally {
     uint64_t renewed;   /* Only the deadline was news. */
     uint64_t unchanged; /* Since an earlier pass or import. */
     uint64_t deleted;
+    uint64_t expired; /* Keys of a file that were past their deadline. */
     struct skipped skipped[SKIP_REASON_COUNT];
 
     uint64_t keys_before; /* That holdfast had in those databases, and no state told of. */

@@ -58,10 +58,15 @@ struct hf_version hf_values_take_version(struct hf_values *values)
     return version;
 }
 
-void hf_values_take_word(struct hf_values *values, const char *word)
+struct hf_slice hf_values_take_simple(struct hf_values *values)
 {
     const Hf__Value *value = take_if(values, HF__VALUE__KIND_SIMPLE);
-    expect(values, value != NULL && hf_slice_is_word(hf_slice_of_field(value->simple), word));
+    return expect(values, value != NULL) ? hf_slice_of_field(value->simple) : HF_LITERAL("");
+}
+
+void hf_values_take_word(struct hf_values *values, const char *word)
+{
+    expect(values, hf_slice_is_word(hf_values_take_simple(values), word));
 }
 
 size_t hf_values_take_array(struct hf_values *values)

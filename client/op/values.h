@@ -20,6 +20,7 @@ bool hf_values_take_null(struct hf_values *values);
 
 int64_t hf_values_take_integer(struct hf_values *values, int64_t lowest, int64_t highest);
 struct hf_slice hf_values_take_bulk(struct hf_values *values);
+struct hf_slice hf_values_take_simple(struct hf_values *values);
 struct hf_slice hf_values_take_token(struct hf_values *values); /* Printable ASCII, no space. */
 struct hf_version hf_values_take_version(struct hf_values *values);
 void hf_values_take_word(struct hf_values *values, const char *word);

@@ -352,3 +352,14 @@ void hf_election_on_take_over(struct hf_replica *replica)
     if (may_stand(replica))
         stand(replica, HF_NEWS_STANDING_AFTER_HANDOVER);
 }
+
+/* It is a handover to itself: stepping down gives up the lease, so the voters need not wait. */
+void hf_election_leap(struct hf_replica *replica, uint64_t epoch)
+{
+    const struct hf_replica_view *view = &replica->view;
+    if (!view->serving || view->handing_over || view->changing || view->epoch >= epoch ||
+        !may_stand(replica))
+        return;
+    hf_become_secondary(replica, epoch - 1);
+    stand(replica, HF_NEWS_STANDING_AFTER_HANDOVER);
+}

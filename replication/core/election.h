@@ -38,3 +38,5 @@ void hf_election_on_vote(struct hf_replica *replica, const struct hf_message *me
 void hf_election_on_vote_reply(struct hf_replica *replica, struct hf_peer *peer,
                                const struct hf_message *message);
 void hf_election_on_take_over(struct hf_replica *replica);
+
+void hf_election_leap(struct hf_replica *replica, uint64_t epoch); /* For a primary. */

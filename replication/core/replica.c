@@ -237,6 +237,8 @@ static void on_primary_event(struct hf_replica *replica, const struct hf_event *
         hf_membership_set_mode(replica, event->mode);
     else if (event->kind == HF_EVENT_AMEND)
         hf_membership_amend(replica, event->amendment);
+    else if (event->kind == HF_EVENT_LEAP)
+        hf_election_leap(replica, event->epoch);
     else if (peer == NULL)
         return;
     else if (event->kind == HF_EVENT_STREAM)
@@ -275,6 +277,7 @@ static void dispatch(struct hf_replica *replica, const struct hf_event *event)
     case HF_EVENT_HAND_OVER:
     case HF_EVENT_SET_MODE:
     case HF_EVENT_AMEND:
+    case HF_EVENT_LEAP:
     case HF_EVENT_COPY_ENDED:
         if (is_primary(replica))
             on_primary_event(replica, event);

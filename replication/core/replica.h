@@ -104,6 +104,9 @@ enum hf_event_kind {
     /* Begin a new history, in which this member alone votes. Does nothing unless
      * hf_replica_judge_force() allows it. Not while a copy is being installed. */
     HF_EVENT_FORCE,
+    /* `epoch`: step down, and stand at once for that later epoch. Does nothing unless this one is
+     * serving, and is not handing over, changing or stopping. */
+    HF_EVENT_LEAP,
 };
 
 enum hf_amendment_kind {
@@ -151,6 +154,7 @@ struct hf_event {
         const struct hf_amendment *amendment;
         enum hf_health health;
         uint64_t limit_us;
+        uint64_t epoch;
     };
 };
 

@@ -40,6 +40,13 @@ static const char *roster_of(const struct hf_group *founding, struct hf_arena *a
     return roster;
 }
 
+struct hf_protocols hf_hello_protocols(const Hf__Hello *hello)
+{
+    if (hello->newest_protocol == 0)
+        return (struct hf_protocols){HF_PEER_PROTOCOL_VERSION, HF_PEER_PROTOCOL_VERSION};
+    return (struct hf_protocols){hello->oldest_protocol, hello->newest_protocol};
+}
+
 void hf_handshake_dial(struct hf_handshake *handshake, const struct hf_id *peer, unsigned lane,
                        struct hf_buffer *out)
 {
@@ -88,6 +95,9 @@ static enum hf_status on_challenge(struct turn *turn)
     hello.lane = (Hf__Lane)handshake->lane;
     hello.challenge = hf_field_of(challenge_of(handshake));
     hello.roster = (char *)roster_of(own->founding, &turn->arena);
+    hello.oldest_protocol = HF_PEER_PROTOCOL_OLDEST;
+    hello.newest_protocol = HF_PEER_PROTOCOL_NEWEST;
+    hello.release = (char *)HF_RELEASE;
     if (own->doorkeeper.introduce != NULL)
         own->doorkeeper.introduce(own->doorkeeper.context, &hello);
     struct hf_buffer packed = {0};
@@ -117,6 +127,14 @@ static enum hf_status check_hello(struct turn *turn, const Hf__Hello *hello)
     if (hello == NULL || (unsigned)hello->lane > HF__LANE__LANE_FORWARD ||
         !hf_id_parse(hf_slice_of_text(hello->from), peer))
         return hf_fail(turn->err, HF_INVALID, NOT_A_MEMBER);
+    struct hf_protocols spoken = hf_hello_protocols(hello);
+    if (spoken.oldest > HF_PEER_PROTOCOL_NEWEST || spoken.newest < HF_PEER_PROTOCOL_OLDEST)
+        return hf_fail(turn->err, HF_INCOMPATIBLE,
+                       "%s speaks versions %u to %u of the peer protocol, and %s speaks %d to %d: "
+                       "upgrade %s, one release at a time",
+                       peer->text, spoken.oldest, spoken.newest, name, HF_PEER_PROTOCOL_OLDEST,
+                       HF_PEER_PROTOCOL_NEWEST,
+                       spoken.newest < HF_PEER_PROTOCOL_OLDEST ? peer->text : name);
     if (strcmp(hello->group_name, own->group_name.text) != 0)
         return hf_fail(turn->err, HF_DENIED,
                        "%s is in group '%.64s' but %s is in another group, '%s': give every member "

@@ -60,6 +60,13 @@ struct hf_handshake {
     uint64_t secret_mark; /* Of the secret that the dialler proves, and the acceptor then does. */
 };
 
+/* The versions of the protocol that a dialler speaks. Two members link if they share one. */
+struct hf_protocols {
+    uint32_t oldest;
+    uint32_t newest;
+};
+struct hf_protocols hf_hello_protocols(const Hf__Hello *hello);
+
 void hf_handshake_dial(struct hf_handshake *handshake, const struct hf_id *peer, unsigned lane,
                        struct hf_buffer *out);
 

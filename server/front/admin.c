@@ -16,6 +16,16 @@ static void read_member(struct hf_admin_task *task, const char *id)
     task->malformed = id[0] != '\0' && !hf_id_parse(hf_slice_of_text(id), &task->member);
 }
 
+static bool is_backup(const struct hf_admin_task *task)
+{
+    return task->kind == HF__REQUEST__BODY_BACKUP || task->kind == HF__REQUEST__BODY_READ_BACKUP;
+}
+
+static bool is_restore(const struct hf_admin_task *task)
+{
+    return task->kind == HF__REQUEST__BODY_RESTORE || task->kind == HF__REQUEST__BODY_RESTORE_PART;
+}
+
 struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t now_us,
                                     uint64_t timeout_us)
 {
@@ -39,7 +49,17 @@ struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t now_us,
     }
     if (task.kind == HF__REQUEST__BODY_CHECK)
         task.check.wait_ms = hf_min(request->check->wait_ms, HF_WAIT_LIMIT_MS);
+    else if (is_backup(&task))
+        task.transfer = hf_backup_task(request, now_us);
+    else if (is_restore(&task))
+        task.transfer = hf_restore_task(request);
     return task;
+}
+
+void hf_admin_end(struct hf_admin_task *task)
+{
+    hf_buffer_free(&task->transfer.frame);
+    *task = (struct hf_admin_task){0};
 }
 
 enum hf_status hf_admin_wait_or(const struct hf_admin_task *task, const struct hf_member *member,
@@ -185,7 +205,7 @@ static const struct hf_address *referral(const struct hf_admin_task *task,
 }
 
 void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *config,
-                       const struct hf_dispatch *dispatch, struct hf_buffer *out)
+                       struct hf_dispatch *dispatch, struct hf_buffer *out)
 {
     const struct hf_route *route = &dispatch->route;
     if (task->kind == HF__REQUEST__BODY_CHECK) {
@@ -194,9 +214,15 @@ void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *confi
         return;
     }
     struct hf_error err;
-    enum hf_status status = advance(task, route, &err);
+    enum hf_status status = is_backup(task)    ? hf_admin_back_up(task, config, dispatch, out, &err)
+                            : is_restore(task) ? hf_admin_restore(task, config, dispatch, out, &err)
+                                               : advance(task, route, &err);
     if (status == HF_ADMIN_WAITING)
         return;
+    if (status == HF_OK && (is_backup(task) || is_restore(task))) {
+        hf_admin_end(task);
+        return;
+    }
 
     struct hf_status_report report;
     struct hf_force_report force;
@@ -213,5 +239,5 @@ void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *confi
     if (next != NULL)
         response.primary_address = (char *)next->text;
     hf_frame_put(out, &response.base);
-    *task = (struct hf_admin_task){0};
+    hf_admin_end(task);
 }

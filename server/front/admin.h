@@ -5,6 +5,7 @@
 #include "proto/client.pb-c.h"
 #include "server/front/check.h"
 #include "server/front/conveyor.h"
+#include "server/front/transfer.h"
 
 struct hf_admin_task {
     Hf__Request__BodyCase kind; /* 0 while there is no task. */
@@ -17,6 +18,7 @@ struct hf_admin_task {
     bool is_referred; /* To that member. */
     bool malformed;
     struct hf_check_task check;
+    struct hf_transfer_task transfer;
     struct hf_gate begun; /* Of epoch 0 until the member has been asked to act. */
 
     uint64_t steady_since_us; /* A force and a removal watch the group for a while first. */
@@ -29,4 +31,5 @@ struct hf_admin_task hf_admin_begin(const Hf__Request *request, uint64_t now_us,
 
 /* When the task is over, appends its Response frame to `out` and clears it. */
 void hf_admin_continue(struct hf_admin_task *task, const struct hf_config *config,
-                       const struct hf_dispatch *dispatch, struct hf_buffer *out);
+                       struct hf_dispatch *dispatch, struct hf_buffer *out);
+void hf_admin_end(struct hf_admin_task *task); /* Clears it, over or not. */

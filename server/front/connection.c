@@ -30,6 +30,7 @@ void hf_connection_free(struct hf_connection *connection)
 {
     if (connection->login.transaction.watch_round != 0)
         hf_conveyor_unwatch(&connection->conveyor, 0);
+    hf_admin_end(&connection->task);
     hf_conveyor_free(&connection->conveyor);
     hf_login_free(&connection->login);
     hf_arrivals_free(&connection->arrivals);
@@ -217,6 +218,10 @@ static bool take_native(struct hf_connection *connection, struct hf_slice *input
     }
     switch (request.other->body_case) {
     case HF__REQUEST__BODY_LOGIN: take_login(connection, ticket, request.other->login); break;
+    case HF__REQUEST__BODY_BACKUP:
+    case HF__REQUEST__BODY_READ_BACKUP:
+    case HF__REQUEST__BODY_RESTORE:
+    case HF__REQUEST__BODY_RESTORE_PART:
     case HF__REQUEST__BODY_CHECK:
     case HF__REQUEST__BODY_GET_STATUS:
     case HF__REQUEST__BODY_FAILOVER:

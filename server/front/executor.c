@@ -11,6 +11,8 @@
 #include "server/commands/spaces/spaces.h"
 #include "server/front/answers.h"
 #include "server/front/quota.h"
+#include "server/front/transfer.h"
+#include "server/storage/restore.h"
 
 #define SWEEP_ROUND_US UINT64_C(3000000)
 #define SWEEP_PAUSE_US UINT64_C(100000)
@@ -74,6 +76,20 @@ static void follow_epoch(struct hf_executor *executor)
     hf_changes_reset(executor->host.changes);
     hf_waiters_clear(&executor->waiters);
     hf_watches_clear(&executor->watches);
+}
+
+void hf_executor_forget(struct hf_executor *executor)
+{
+    executor->epoch = executor->whole_epoch = 0;
+}
+
+/* A restore loads nothing in the epoch that it begins in, so one look lasts an epoch. */
+static bool is_restoring(struct hf_executor *executor, struct hf_txn *txn)
+{
+    uint64_t epoch = hf_store_summary(hf_member_store(executor->member))->position.epoch;
+    if (epoch != executor->whole_epoch && !hf_restore_is_unfinished(txn))
+        executor->whole_epoch = epoch;
+    return epoch != executor->whole_epoch;
 }
 
 /* Nobody hears of this before it commits: a woken request's reply waits at a gate like any other,
@@ -212,6 +228,10 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
     call.caller = (struct hf_caller){tag.boot_id, tag.connection};
     bool writes = is_write(request->command);
     bool once = writes && request->client_tag.sequence != 0;
+    if (is_restoring(executor, txn)) {
+        hf_reply_error(&reply, HF_UNAVAILABLE, "LOADING " HF_RESTORING_TEXT);
+        return conclude(executor, txn, writes, tag);
+    }
     if (writes && hf_member_lacks_copies(executor->member)) {
         hf_reply_refuse(&reply, ONE_COPY_RETRY_AFTER_MS,
                         "only one member would have the write, and --min-copies is 2; start or "
@@ -303,11 +323,15 @@ struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct h
     struct hf_member *member = executor->member;
     struct hf_reply reply;
     struct hf_call call = prepare_call(executor, request, hf_begin_txn(member), &reply);
-    hf_command_run(request->command, &call);
+    bool is_whole = !is_restoring(executor, call.txn);
+    if (is_whole)
+        hf_command_run(request->command, &call);
+    else
+        hf_reply_error(&reply, HF_UNAVAILABLE, "LOADING " HF_RESTORING_TEXT);
     bool wants_entry = take_effects(member, call.txn).size > 0;
     return (struct hf_glance){
         .reply = hf_buffer_view(reply.out),
-        .may_leave = hf_member_failure(member) == NULL && !call.denies_session &&
+        .may_leave = is_whole && hf_member_failure(member) == NULL && !call.denies_session &&
                      hf_txn_observed_index(call.txn) <= hf_member_view(member)->commit_index,
         .wants_entry = wants_entry,
     };
@@ -321,6 +345,8 @@ struct hf_slice hf_executor_look_up(struct hf_executor *executor, const struct h
         return (struct hf_slice){0};
     struct hf_txn *txn =
         hf_txn_begin(hf_member_store(member), hf_member_view(member)->last, time_ms);
+    if (is_restoring(executor, txn))
+        return (struct hf_slice){0};
     struct hf_reply reply;
     struct hf_call call = prepare_call(executor, request, txn, &reply);
     hf_command_run(request->command, &call);
@@ -349,7 +375,8 @@ uint64_t hf_executor_sweep(struct hf_executor *executor)
         return executor->sweep_at_us;
 
     struct hf_txn *txn = begin_in_office(executor);
-    struct hf_sweep sweep = hf_txn_sweep(txn, hf_session_on_due);
+    struct hf_sweep sweep = is_restoring(executor, txn) ? (struct hf_sweep){.wrapped = true}
+                                                        : hf_txn_sweep(txn, hf_session_on_due);
     hf_spaces_end(executor->host.spaces);
     log_any_effects(member, txn);
     executor->sweep_at_us = now_us + pause_after(sweep);
@@ -366,7 +393,7 @@ uint64_t hf_executor_tend(struct hf_executor *executor)
     bool has_more = false;
     if (hf_member_can_write(member)) {
         struct hf_txn *txn = begin_in_office(executor);
-        has_more = hf_spaces_tend(executor->host.spaces);
+        has_more = !is_restoring(executor, txn) && hf_spaces_tend(executor->host.spaces);
         log_any_effects(member, txn);
     } else if (hf_member_is_sound(member)) {
         has_more = hf_spaces_follow(executor->host.spaces, hf_begin_txn(member));

@@ -30,6 +30,7 @@ struct hf_executor {
     struct hf_buffer answer; /* Scratch space for a tagged write's. */
     struct hf_arena arena;
     uint64_t epoch; /* Which the cursors, changes, waiters and watches belong to. */
+    uint64_t whole_epoch; /* The last in which the store had no unfinished restore. */
     uint64_t sweep_at_us;
     uint64_t run_count; /* Of hf_execute(). */
     uint64_t tend_at_us;
@@ -43,6 +44,9 @@ struct hf_executor {
 void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host,
                       struct hf_resumption resumption);
 void hf_executor_free(struct hf_executor *executor);
+
+/* A restore has changed the store behind its back. */
+void hf_executor_forget(struct hf_executor *executor);
 
 bool hf_executor_can_run(const struct hf_executor *executor, const struct hf_command *command);
 

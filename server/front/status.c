@@ -1,7 +1,10 @@
 #include "server/front/status.h"
 
 #include "base/clock.h"
+#include "server/front/transfer.h"
 #include "server/member/condition.h"
+#include "server/member/restore.h"
+#include "server/member/versions.h"
 
 static const struct hf_address *address_of(const struct hf_member *member,
                                            const struct hf_seat *seat)
@@ -44,6 +47,9 @@ static void add_outlook(struct hf_status_report *report, const struct hf_config 
     status->spare_count = report->outlook.spare_count;
     status->survives = report->outlook.survives.message;
     status->advice = report->outlook.advice.message;
+    status->restoring = hf_member_is_restoring(route->member);
+    if (status->restoring && route->ready)
+        status->advice = (char *)HF_RESTORING_TEXT;
     if (!hf_group_is_joint(group) && !hf_member_view(route->member)->changing)
         status->tie_break = (char *)group->tie_break.text;
 }
@@ -110,6 +116,7 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
     status->commit_index = view->commit_index;
     status->data_size = hf_store_data_size(hf_member_store(route->member));
     status->data_limit = config->data_limit;
+    status->protocol = hf_member_protocol(route->member);
     add_outlook(report, config, route);
     add_load(report, dispatch);
     status->members = report->pointers;
@@ -127,6 +134,9 @@ Hf__Status *hf_status_report(struct hf_status_report *report, const struct hf_co
         line->lag_ms = lag_ms_of(route->member, &seat->member);
         line->votes = seat->tenure != HF_TENURE_VOTELESS;
         line->disk = disk_of(route->member, config, &seat->member);
+        const struct hf_member_version *version = hf_member_version(route->member, &seat->member);
+        line->protocol = version->protocol;
+        line->release = (char *)version->release;
     }
     return status;
 }

@@ -39,6 +39,8 @@ void hf_copy_on_outcome(struct hf_member *member, const struct hf_link *link,
                         const Hf__CopyOutcome *outcome);
 bool hf_copy_send(struct hf_member *member); /* Returns true if it could send more at once. */
 void hf_copy_end_outgoing(struct hf_member *member, size_t peer);
+void hf_copy_end_all(struct hf_member *member); /* Backups too. */
+void hf_copy_close(struct hf_member *member, int fd);
 
 /* The secondary's side. */
 enum hf_verdict hf_copy_on_part(struct hf_member *member, struct hf_link *link,

@@ -30,7 +30,7 @@ static void on_file_closed(uv_fs_t *request)
 }
 
 /* The last close frees the whole file, which takes too long for the loop. */
-static void close_in_background(struct hf_member *member, int fd)
+void hf_copy_close(struct hf_member *member, int fd)
 {
     (void)uv_fs_close(member->loop, hf_alloc(sizeof(uv_fs_t)), fd, on_file_closed);
 }
@@ -39,7 +39,7 @@ static void move_to(struct hf_member *member, size_t peer, enum hf_outgoing_step
 {
     struct hf_outgoing_copy *copy = &member->outgoing[peer];
     if (copy->step == HF_OUTGOING_SENDING)
-        close_in_background(member, copy->file.fd);
+        hf_copy_close(member, copy->file.fd);
     copy->step = step;
     copy->moved_us = member->now.us;
 }
@@ -47,6 +47,14 @@ static void move_to(struct hf_member *member, size_t peer, enum hf_outgoing_step
 void hf_copy_end_outgoing(struct hf_member *member, size_t peer)
 {
     move_to(member, peer, HF_OUTGOING_NONE);
+}
+
+void hf_copy_end_all(struct hf_member *member)
+{
+    for (size_t peer = 0; peer < hf_links_peer_count(member->links); peer++)
+        hf_copy_end_outgoing(member, peer);
+    for (size_t i = 0; i < HF_BACKUP_LIMIT; i++)
+        hf_backup_end(member, &member->backups[i]);
 }
 
 static bool is_under_way(const struct hf_outgoing_copy *copy)
@@ -130,8 +138,9 @@ static void collect_file(struct hf_member *member)
                 move_to(member, peer, HF_OUTGOING_SENDING);
         }
     }
+    hf_backups_advance(member, state, &file, &err);
     if (state == HF_COPY_DONE)
-        close_in_background(member, file.fd);
+        hf_copy_close(member, file.fd);
 }
 
 static void send_part(struct hf_member *member, size_t peer)

@@ -126,10 +126,11 @@ static enum hf_status judge(void *context, const struct hf_id *id, const Hf__Hel
         return hf_fail(err, HF_DENIED, "%s %s", id->text,
                        contact == NULL ? "was removed from the group"
                                        : "was replaced by another data directory");
-    if (contact == NULL)
-        return admit_guest(member, id, &address, err);
-    if (hello->has_moved && has_address)
+    if (contact == NULL && admit_guest(member, id, &address, err) != HF_OK)
+        return HF_REFUSED;
+    if (contact != NULL && hello->has_moved && has_address)
         follow_move(member, contact, &address);
+    hf_member_hear_version(member, id, hello);
     return HF_OK;
 }
 

@@ -180,8 +180,7 @@ void hf_member_observe(struct hf_member *member, struct hf_observer observer)
 void hf_member_stop(struct hf_member *member)
 {
     member->is_stopped = true;
-    for (size_t peer = 0; peer < hf_links_peer_count(member->links); peer++)
-        hf_copy_end_outgoing(member, peer);
+    hf_copy_end_all(member);
     hf_links_stop(member->links);
 }
 

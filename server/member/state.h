@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "replication/wal/wal.h"
+#include "server/member/backup.h"
 #include "server/member/copy.h"
 #include "server/member/elections.h"
 #include "server/member/group_commit.h"
@@ -13,6 +14,7 @@
 #include "server/member/membership.h"
 #include "server/member/repair.h"
 #include "server/member/scrub.h"
+#include "server/member/versions.h"
 
 /* A link with this much queued is sent no more entries or parts of a copy. */
 #define HF_LINK_BACKLOG_LIMIT HF_MIB
@@ -33,10 +35,12 @@ struct hf_member {
     struct hf_credentials credentials;
     struct hf_links *links;
     struct hf_membership membership;
+    struct hf_member_version versions[HF_PEER_LIMIT];
 
     struct hf_wal_cursor cursors[HF_PEER_LIMIT]; /* One for each peer. */
     struct hf_outgoing_copy outgoing[HF_PEER_LIMIT];
     struct hf_incoming_copy incoming;
+    struct hf_backup backups[HF_BACKUP_LIMIT];
     struct hf_buffer payload;
     struct hf_group_commit group_commit;
     uint64_t followed_index; /* How far follower.h has read. */

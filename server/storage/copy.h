@@ -18,6 +18,9 @@ struct hf_copy_file {
     int fd; /* Has no name, so closing it frees its space. */
     uint64_t size;
     uint64_t index; /* Of its checkpoint: not before the store's when the copy was begun. */
+    uint64_t epoch;
+    uint64_t key_count; /* In clients' databases. */
+    uint64_t session_count;
 };
 
 /* Starts making a copy, unless one is being made. */

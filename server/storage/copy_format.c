@@ -1,37 +1,21 @@
 #include "server/storage/copy_format.h"
 
-#include <xxhash.h>
-
-#define MAGIC HF_LITERAL("HFCOPY\r\n")
-
-enum {
-    COPY_VERSION = 3
-};
-
 void hf_copy_put_header(struct hf_buffer *out)
 {
-    hf_buffer_append(out, MAGIC);
-    hf_put_u32(out, COPY_VERSION);
+    hf_buffer_append(out, HF_COPY_MAGIC);
+    hf_put_u32(out, HF_COPY_FORMAT);
 }
 
 uint32_t hf_copy_check_header(struct hf_slice header, struct hf_fault *fault)
 {
     struct hf_reader reader = {.rest = header};
-    struct hf_slice magic = hf_take(&reader, MAGIC.size);
+    struct hf_slice magic = hf_take(&reader, HF_COPY_MAGIC.size);
     uint32_t version = hf_take_u32(&reader);
-    if (!hf_slice_equal(magic, MAGIC) || version == 0)
+    if (!hf_slice_equal(magic, HF_COPY_MAGIC) || version == 0)
         hf_fault_set(fault, HF_CORRUPT, "the copy is damaged: its header is not holdfast's");
-    else if (version > COPY_VERSION)
-        hf_fault_set(fault, HF_INCOMPATIBLE,
-                     "the copy has format %u, and this release reads only up to %d: run a newer "
-                     "holdfast",
-                     version, COPY_VERSION);
+    else if (!hf_faulted(fault))
+        fault->status = hf_copy_check_format(version, &fault->error);
     return version;
-}
-
-uint64_t hf_copy_checksum(struct hf_slice frame, uint64_t previous)
-{
-    return XXH3_64bits_withSeed(frame.data, frame.size, previous);
 }
 
 void hf_copy_put_item(struct hf_buffer *out, const struct hf_row *row)

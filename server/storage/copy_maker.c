@@ -70,6 +70,10 @@ static void write_copy(struct hf_copy_maker *maker)
     struct hf_disk_state state = {0};
     hf_disk_load_state(maker->view.disk, maker->view.txn, &state, &maker->fault);
     maker->file.index = state.summary.position.index;
+    maker->file.epoch = state.summary.position.epoch;
+    for (unsigned i = 0; i < HF_DATABASE_COUNT; i++)
+        maker->file.key_count += state.summary.databases[i].count;
+    maker->file.session_count = state.summary.databases[HF_SHELF_SESSIONS].count;
     HF_ASSERT(hf_faulted(&maker->fault) || state.target_index == maker->file.index);
 
     /* A copy that filled the disk would make the primary refuse writes, for a secondary's sake. */

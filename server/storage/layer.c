@@ -33,8 +33,7 @@ static bool set_database(struct hf_layer *layer, const struct hf_effect *effect,
 {
     struct hf_database *database = &layer->summary.databases[effect->database];
     if (effect->generation != database->generation) {
-        if (effect->generation < layer->summary.next_generation ||
-            !hf_may_be_flushed(effect->database))
+        if (effect->generation < layer->summary.next_generation)
             return false;
         hf_put_u64(&layer->dropped, database->generation);
         database->generation = effect->generation;

@@ -46,8 +46,3 @@ static inline bool hf_is_charged(unsigned database)
            database != HF_SHELF_SETTINGS && database != HF_SHELF_DELIVERIES &&
            database != HF_SHELF_SPACES;
 }
-
-static inline bool hf_may_be_flushed(unsigned database)
-{
-    return database < HF_DATABASE_COUNT || database == HF_SHELF_SCRIPTS;
-}

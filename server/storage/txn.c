@@ -359,7 +359,6 @@ uint64_t hf_txn_new_generation(struct hf_txn *txn)
 
 void hf_txn_flush(struct hf_txn *txn, unsigned database)
 {
-    HF_ASSERT(hf_may_be_flushed(database));
     if (hf_txn_count(txn, database) == 0)
         return;
     struct hf_effect effect = {

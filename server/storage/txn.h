@@ -65,8 +65,8 @@ bool hf_txn_set_deadline(struct hf_txn *txn, unsigned database, struct hf_slice 
                          uint64_t deadline_ms);
 bool hf_txn_delete(struct hf_txn *txn, unsigned database, struct hf_slice key);
 
-/* Empties a database, or HF_SHELF_SCRIPTS, with one small effect, or none if it is empty. Its space
- * is reclaimed in the background. */
+/* Empties a database or a shelf with one small effect, or none if it is empty. Its space is
+ * reclaimed in the background. */
 void hf_txn_flush(struct hf_txn *txn, unsigned database);
 
 /* Includes keys whose expiry is yet to be logged. */

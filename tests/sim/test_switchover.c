@@ -140,6 +140,24 @@ static void mode_outlives_the_primary_that_set_it(void **state)
     assert_int_equal(sim_view(sim, sim_run_until_primary(sim, 1))->group->mode, HF_MODE_ASYNC);
 }
 
+static void a_leap_keeps_the_primary_and_its_writes(void **state)
+{
+    for (uint64_t seed = 0; seed < STORY_SEED_COUNT; seed++) {
+        struct sim *sim = story_begin(state, 1 + seed % 3, HF_MODE_SYNC, seed);
+        sim_settle(sim);
+        assert_int_equal(sim_put(sim, NODE_A, 0, 7), SIM_DONE);
+        struct hf_event leap = {.kind = HF_EVENT_LEAP, .epoch = 5000};
+        member_step(sim, &sim->members[NODE_A], leap);
+        assert_int_equal(sim_run_until_primary(sim, 1), NODE_A);
+        assert_int_equal(sim_view(sim, NODE_A)->epoch, 5000);
+
+        member_step(sim, &sim->members[NODE_A], leap);
+        assert_true(sim_view(sim, NODE_A)->serving);
+        sim_settle(sim);
+        assert_int_equal(sim_value(sim, NODE_A, 0), 7);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +169,7 @@ int main(void)
         story(handover_to_itself_or_by_a_secondary_does_nothing),
         story(async_holds_from_its_commit_and_sync_from_its_append),
         story(mode_outlives_the_primary_that_set_it),
+        story(a_leap_keeps_the_primary_and_its_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

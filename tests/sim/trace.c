@@ -159,6 +159,7 @@ void trace_event(const struct sim *sim, const struct sim_member *member,
     case HF_EVENT_HEALTH: fprintf(out, "health=%d", event->health); break;
     case HF_EVENT_STOP: fputs("stop", out); break;
     case HF_EVENT_FORCE: fputs("force", out); break;
+    case HF_EVENT_LEAP: fprintf(out, "leap to epoch %" PRIu64, event->epoch); break;
     }
     fputc('\n', out);
 }

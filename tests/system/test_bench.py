@@ -482,7 +482,7 @@ def test_a_short_run_measures_hashes_scripts_a_flush_and_an_import(tmp_path):
 def test_a_short_run_measures_recovery_a_full_copy_and_busy_cores(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     done = subprocess.run(
-        bench_command(scratch, "--scenarios=recovery,full-copy,busy", "--keys=10000",
+        bench_command(scratch, "--scenarios=recovery,full-copy,backup,busy", "--keys=10000",
                       "--member-flags=--checkpoint-size 6MiB", "--calm-seconds=0.1",
                       "--busy-seconds=0.3", "--json", saved), capture_output=True, text=True)
 
@@ -492,8 +492,9 @@ def test_a_short_run_measures_recovery_a_full_copy_and_busy_cores(tmp_path):
     assert recovery["checkpoint_index"] < recovery["target_index"] and recovery["is_whole"]
     assert [(each["attempts"], each["is_whole"]) for each in results["full_copies"]] == [
         (1, True)] * 2
+    assert results["backups"]["is_whole"] and len(results["backups"]["trials"]) == 2
     assert results["busy"]["succeeded"] > 0 and results["busy"]["spinners_cores"] > 0
-    assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 5
+    assert done.stdout.count("| met |") + done.stdout.count("| **missed** |") == 7
     assert_nothing_is_left(scratch)
 
 

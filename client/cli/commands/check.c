@@ -3,6 +3,7 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/encoding.h"
+#include "client/cli/progress.h"
 #include "client/cli/readers.h"
 #include "proto/limits.h"
 
@@ -92,7 +93,10 @@ static enum hf_status run_check(struct job *job, struct hf_error *err)
         return HF_INVALID;
 
     struct hf_check_report *report;
+    struct stopwatch stopwatch;
+    start_stopwatch(&stopwatch, "the members are reading their data");
     enum hf_status status = hf_check(use_client(job), wait_ms, NULL, &report, err);
+    stop_stopwatch(&stopwatch);
     if (status != HF_OK)
         return status;
     (job->json ? print_check_json : print_check_text)(report);

@@ -7,5 +7,6 @@ const struct command *const all_commands[] = {
     &limit_command,    &queue_command,         &status_command, &slowlog_command,
     &failover_command, &failover_mode_command, &replication_command,
     &member_command,   &check_command,         &lost_command,
+    &backup_command,   &restore_command,       &export_command,
     &import_command,   &bench_command,         NULL,
 };

@@ -15,7 +15,8 @@ extern const struct command status_command, failover_command, failover_mode_comm
 extern const struct command check_command;
 extern const struct command slowlog_command;
 extern const struct command lost_command;
-extern const struct command import_command;
+extern const struct command backup_command, restore_command;
+extern const struct command export_command, import_command;
 extern const struct command bench_command;
 
 /* All of them, in the order of the help, and then NULL. */

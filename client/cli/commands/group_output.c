@@ -60,6 +60,9 @@ static void add_condition_json(json_t *object, const struct hf_member_report *me
                         member->scrubbed_ms == 0 ? json_null()
                                                  : json_integer((json_int_t)member->scrubbed_ms));
     json_object_set_new(object, "lost_writes", json_integer((json_int_t)member->lost_count));
+    set_setting(object, "protocol", member->protocol);
+    json_object_set_new(object, "release",
+                        member->release[0] == '\0' ? json_null() : json_string(member->release));
 }
 
 json_t *json_of_members(const struct hf_group_report *report)
@@ -115,6 +118,8 @@ void print_report_json(const struct hf_group_report *report)
                         report->data_limit == 0 ? json_null()
                                                 : json_integer((json_int_t)report->data_limit));
     json_object_set_new(object, "load", json_of_load(report));
+    set_setting(object, "protocol", report->protocol);
+    json_object_set_new(object, "restoring", json_boolean(report->is_restoring));
     print_json(object, "\n");
 }
 

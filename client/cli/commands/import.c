@@ -5,11 +5,14 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/commands/import_file.h"
 #include "client/cli/encoding.h"
 #include "client/cli/readers.h"
 #include "client/cli/stop.h"
 #include "client/cli/units.h"
 #include "client/import/import.h"
+
+#define DEFAULT_WAIT_MS 30000
 
 static const struct tool_option option_follow = {"--follow", NULL,
                                                  "go on with what happens next, until Ctrl-C"};
@@ -39,8 +42,7 @@ static const struct {
 
 struct display {
     bool json;
-    bool has_terminal;
-    bool shows_progress; /* On a line that is not ended. */
+    struct progress progress;
     uint64_t began_us;
     struct tally tally;
 };
@@ -76,7 +78,7 @@ static enum hf_status read_plan(const struct job *job, struct import_plan *plan,
 {
     *plan = (struct import_plan){.state_path = value_of(job, &option_state),
                                  .timeout_ms = 5000,
-                                 .wait_ms = 30000,
+                                 .wait_ms = DEFAULT_WAIT_MS,
                                  .follows = has(job, &option_follow)};
     char *url = job->operands[0];
     struct hf_slice path;
@@ -137,6 +139,8 @@ static void print_counts(FILE *stream, const struct tally *tally)
         fprintf(stream, ", %" PRIu64 " deleted", tally->deleted);
     if (tally->unchanged > 0)
         fprintf(stream, ", %" PRIu64 " unchanged", tally->unchanged);
+    if (tally->expired > 0)
+        fprintf(stream, ", %" PRIu64 " expired", tally->expired);
     fprintf(stream, ", %" PRIu64 " skipped", tally_skipped(tally));
 }
 
@@ -145,12 +149,12 @@ static void print_report(const struct display *display, const char *event, const
     const struct tally *tally = &display->tally;
     uint64_t elapsed_ms = (hf_clock_us() - display->began_us) / HF_US_PER_MS;
     if (display->json) {
-        print_json(json_pack("{s:s, s:I, s:I, s:I, s:I, s:o, s:I, s:I}", "event", event, "copied",
+        print_json(json_pack("{s:s, s:I, s:I, s:I, s:I, s:o, s:I, s:I, s:I}", "event", event, "copied",
                              (json_int_t)tally->copied, "renewed", (json_int_t)tally->renewed,
                              "deleted", (json_int_t)tally->deleted, "unchanged",
                              (json_int_t)tally->unchanged, "skipped", json_of_skipped(tally),
                              "keys_before", (json_int_t)tally->keys_before, "elapsed_ms",
-                             (json_int_t)elapsed_ms),
+                             (json_int_t)elapsed_ms, "expired", (json_int_t)tally->expired),
                    "\n");
         return;
     }
@@ -177,17 +181,10 @@ static void print_behind(const struct display *display, const char *cause)
     }
 }
 
-static void clear_progress(struct display *display)
-{
-    if (display->shows_progress)
-        fputs("\r\033[K", stderr);
-    display->shows_progress = false;
-}
-
-static void show_progress(struct display *display)
+static void show_tally(struct display *display)
 {
     const struct tally *tally = &display->tally;
-    if (!display->has_terminal)
+    if (!display->progress.has_terminal)
         return;
     if (tally->is_in_pass)
         fprintf(stderr, "%" PRIu64 "%% of %" PRIu64 " keys: ",
@@ -196,23 +193,23 @@ static void show_progress(struct display *display)
     else
         fputs("following (Ctrl-C ends it): ", stderr);
     print_counts(stderr, tally);
-    display->shows_progress = true;
+    display->progress.is_shown = true;
 }
 
 /* ---- Running ---- */
 
 static void show_stopping(const struct display *display)
 {
-    if (display->has_terminal)
+    if (display->progress.has_terminal)
         fputs("catching up before it ends; Ctrl-C again ends it at once\n", stderr);
 }
 
 static void on_event(void *context, enum import_event event, const char *cause)
 {
     struct display *display = context;
-    clear_progress(display);
+    clear_progress(&display->progress);
     switch (event) {
-    case IMPORT_PROGRESS: show_progress(display); break;
+    case IMPORT_PROGRESS: show_tally(display); break;
     case IMPORT_CAUGHT_UP: print_report(display, "caught_up", "caught up"); break;
     case IMPORT_BEHIND: print_behind(display, cause); break;
     case IMPORT_STOPPING: show_stopping(display); break;
@@ -220,21 +217,41 @@ static void on_event(void *context, enum import_event event, const char *cause)
     (void)fflush(stdout); /* A reader that has left is no reason to stop following. */
 }
 
-static enum hf_status run_import(struct job *job, struct hf_error *err)
+static enum hf_status from_server(struct job *job, struct display *display, struct hf_error *err)
 {
     struct import_plan plan;
-    if (read_plan(job, &plan, err) != HF_OK)
+    bool has_scheme = strstr(job->operands[0], "://") != NULL;
+    if (read_plan(job, &plan, err) != HF_OK) {
+        if (!has_scheme)
+            hf_error_wrap(err, "no file has that name, and it is no URL");
         return HF_INVALID;
-
-    struct display display = {
-        .json = job->json, .has_terminal = isatty(STDERR_FILENO), .began_us = hf_clock_us()};
+    }
     if (plan.follows && listen_for_stop(&plan.stop_fd, err) != HF_OK)
         return HF_IO;
     plan.on_event = on_event;
-    plan.context = &display;
+    plan.context = display;
+    return import_run(use_client(job), &plan, &display->tally, err);
+}
 
-    enum hf_status status = import_run(use_client(job), &plan, &display.tally, err);
-    clear_progress(&display);
+static enum hf_status from_file(struct job *job, struct display *display, struct hf_error *err)
+{
+    uint64_t wait_ms = DEFAULT_WAIT_MS;
+    if (has(job, &option_follow) || has(job, &option_state) ||
+        has(job, &option_source_password_file))
+        return hf_fail(err, HF_INVALID,
+                       "--follow, --state and --source-password-file are for a URL, not a file");
+    if (read_duration(job, &option_wait, 0, DAY_MS, &wait_ms, err) != HF_OK)
+        return HF_INVALID;
+    return import_file(use_client(job), job->operands[0], wait_ms, &display->progress,
+                       &display->tally, err);
+}
+
+static enum hf_status run_import(struct job *job, struct hf_error *err)
+{
+    struct display display = {job->json, begin_progress(), .began_us = hf_clock_us()};
+    bool is_file = strcmp(job->operands[0], "-") == 0 || access(job->operands[0], F_OK) == 0;
+    enum hf_status status = (is_file ? from_file : from_server)(job, &display, err);
+    clear_progress(&display.progress);
     if (status == HF_OK)
         print_report(&display, "done", "done");
     else if (display.tally.copied > 0)
@@ -244,14 +261,16 @@ static enum hf_status run_import(struct job *job, struct hf_error *err)
 
 const struct command import_command = {
     .name = "import",
-    .operands = "URL",
+    .operands = "URL|FILE",
     .fewest_operands = 1,
     .most_operands = 1,
     .options = OPTIONS(&option_follow, &option_wait, &option_state, &option_source_password_file),
-    .summary = "Copy the keys of a running Redis or Valkey",
+    .summary = "Copy the keys of a running Redis or Valkey, or of JSON Lines",
     .details = "URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]. Copies strings, hashes\n"
                "and sets with their deadlines, from every database unless one is named, and\n"
                "lists what it skips. With --follow it keeps up with changes; Ctrl-C or SIGTERM\n"
-               "then makes it catch up and exit 0.",
+               "then makes it catch up and exit 0.\n"
+               "FILE has what `holdfast export` writes, and is verified first; - is standard\n"
+               "input.",
     .run = run_import,
 };

@@ -72,6 +72,9 @@ static void print_verdict(const struct hf_group_report *report, bool has_warning
     if (report->primary == NULL) {
         verdict.colour = RED;
         verdict.text = "DOWN: there is no primary";
+    } else if (report->is_restoring) {
+        verdict.colour = RED;
+        verdict.text = "DOWN: a restore is unfinished";
     } else if (report->spare_count == 0) {
         verdict.colour = YELLOW;
         verdict.text = "AT RISK: serving, but one failure could stop the group";
@@ -122,12 +125,37 @@ static void print_load(const struct hf_group_report *report)
         printf("dropped      %" PRIu64 " late saves\n", report->dropped_save_count);
 }
 
+/* One line, and one more for each member while they differ. */
+static void print_versions(const struct hf_group_report *report)
+{
+    bool is_mixed = false;
+    for (size_t i = 1; i < report->member_count; i++)
+        is_mixed |= report->members[i]->protocol != report->members[0]->protocol ||
+                    strcmp(report->members[i]->release, report->members[0]->release) != 0;
+    if (report->protocol == 0)
+        puts("protocol     unknown");
+    else if (is_mixed || report->member_count == 0)
+        printf("protocol     %" PRIu32 ", with mixed releases\n", report->protocol);
+    else
+        printf("protocol     %" PRIu32 ", release %s\n", report->protocol,
+               report->members[0]->release);
+    for (size_t i = 0; is_mixed && i < report->member_count; i++) {
+        const struct hf_member_report *member = report->members[i];
+        if (member->protocol == 0)
+            printf("             %s has not been heard from\n", member->id);
+        else
+            printf("             %s speaks up to %" PRIu32 "%s%s\n", member->id, member->protocol,
+                   member->release[0] == '\0' ? "" : ", release ", member->release);
+    }
+}
+
 static void print_details(const struct hf_group_report *report)
 {
     printf("group        %s, in epoch %" PRIu64 ", with %" PRIu64 " entries committed\n",
            report->group, report->epoch, report->commit_index);
     printf("replication  %s%s, with %s failover\n", replication_name(report),
            report->degraded ? ", degraded" : "", failover_name(report));
+    print_versions(report);
     printf("data         %s", format_size(report->data_size).text);
     if (report->data_limit != 0)
         printf(" of %s (%.0f%%)", format_size(report->data_limit).text, percent_full(report));

@@ -274,6 +274,9 @@ struct hf_member_report {
     bool is_damaged;      /* It has found damage in its files, and has yet to refill. */
     uint64_t scrubbed_ms; /* When it last found all of them sound, in ms since 1970; or 0. */
     uint64_t lost_count;  /* Of the lost writes that it has saved. */
+    /* As it last told the member that answered; 0 and "" if it has not. */
+    uint32_t protocol; /* The newest version of the peer protocol that it speaks. */
+    const char *release;
 };
 
 /* Its strings are printable ASCII. */
@@ -309,6 +312,9 @@ struct hf_group_report {
     uint64_t evicted_key_count;
     uint64_t evicted_session_count; /* Anonymous ones. */
     uint64_t dropped_save_count;    /* Writes to a key whose deletion was final. */
+
+    uint32_t protocol; /* The newest that every member speaks; 0 while one is unheard of. */
+    bool is_restoring; /* A restore is unfinished, so the group refuses commands. */
 };
 
 /* Gives the primary's view of the group, or another member's if there is no primary or it does not

@@ -1,0 +1,42 @@
+#include "server/member/versions.h"
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "proto/frame.h"
+#include "server/member/state.h"
+
+const struct hf_member_version *hf_member_version(const struct hf_member *member,
+                                                  const struct hf_id *id)
+{
+    static const struct hf_member_version own = {.protocol = HF_PEER_PROTOCOL_NEWEST,
+                                                 .release = HF_RELEASE};
+    static const struct hf_member_version unheard;
+    if (hf_id_equal(id, &member->config->id))
+        return &own;
+    size_t peer;
+    bool is_heard =
+        hf_links_find(member->links, id, &peer) && hf_id_equal(&member->versions[peer].id, id);
+    return is_heard ? &member->versions[peer] : &unheard;
+}
+
+uint32_t hf_member_protocol(const struct hf_member *member)
+{
+    const struct hf_group *group = hf_member_group(member);
+    uint64_t agreed = HF_PEER_PROTOCOL_NEWEST;
+    for (size_t i = 0; i < group->seat_count; i++)
+        agreed = hf_min(agreed, hf_member_version(member, &group->seats[i].member)->protocol);
+    return (uint32_t)agreed;
+}
+
+void hf_member_hear_version(struct hf_member *member, const struct hf_id *id,
+                            const Hf__Hello *hello)
+{
+    size_t peer;
+    if (!hf_links_find(member->links, id, &peer))
+        return;
+    struct hf_member_version *version = &member->versions[peer];
+    *version = (struct hf_member_version){*id, hf_hello_protocols(hello).newest, ""};
+    snprintf(version->release, sizeof(version->release), "%s", hello->release);
+    hf_make_printable(version->release);
+}
