@@ -86,6 +86,8 @@ static bool apply_effect(struct hf_layer *layer, const struct hf_effect *effect,
                          struct hf_position position)
 {
     note_generation(&layer->summary, effect->generation);
+    if (effect->shape.is_spread) /* A root may have no elements yet. */
+        note_generation(&layer->summary, hf_root_decode(effect->value).generation);
     switch (effect->kind) {
     case HF_EFFECT_PUT:
     case HF_EFFECT_DELETE:

@@ -7,6 +7,7 @@
 #include "server/storage/collection.h"
 #include "server/storage/digest.h"
 #include "server/storage/disk.h"
+#include "server/storage/elements.h"
 
 enum {
     LARGE_COUNT = 3000,
@@ -220,6 +221,18 @@ static void a_damaged_note_reclaims_no_live_collection(void **state)
     assert_int_equal(files_audit(rig).key_count, 201);
 }
 
+static void a_root_with_no_elements_keeps_its_generation_to_itself(void **state)
+{
+    struct rig *rig = *state;
+    struct hf_txn *txn = rig_begin(rig);
+    struct hf_root empty = hf_elements_create(txn);
+    char room[HF_ROOT_SIZE];
+    hf_txn_put_item(txn, HF_SHELF_QUEUES, TEXT("empty"),
+                    &(struct hf_item){HF_TYPE_HASH, true, .value = hf_root_encode(room, empty)});
+    rig_commit(rig, txn);
+    assert_true(hf_elements_create(rig_begin(rig)).generation > empty.generation);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +243,7 @@ int main(void)
         RIG_TEST(a_damaged_element_is_found),
         RIG_TEST(a_missing_element_is_found),
         RIG_TEST(a_damaged_note_reclaims_no_live_collection),
+        RIG_TEST(a_root_with_no_elements_keeps_its_generation_to_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
