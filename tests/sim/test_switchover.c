@@ -147,6 +147,7 @@ static void a_leap_keeps_the_primary_and_its_writes(void **state)
         sim_settle(sim);
         assert_int_equal(sim_put(sim, NODE_A, 0, 7), SIM_DONE);
         struct hf_event leap = {.kind = HF_EVENT_LEAP, .epoch = 5000};
+        sim->members[NODE_A].said.handed_over_epoch = 1; /* To itself, which frees the voters. */
         member_step(sim, &sim->members[NODE_A], leap);
         assert_int_equal(sim_run_until_primary(sim, 1), NODE_A);
         assert_int_equal(sim_view(sim, NODE_A)->epoch, 5000);

@@ -156,7 +156,9 @@ static void beginning_again_discards_what_was_loaded(void **state)
     /* A copy counts every collection's elements, so it would find any that were left over. */
     add_set(pair->target, 0, "third");
     rig_checkpoint(pair->target);
-    rig_make_copy(pair->target, &pair->copy);
+    struct hf_buffer copy = {0};
+    rig_make_copy(pair->target, &copy);
+    hf_buffer_free(&copy);
     assert_int_equal(begin(pair, 3), HF_INVALID);
     assert_contains(pair->target->err.message, "not empty");
 }
