@@ -23,6 +23,7 @@ static const struct {
     [HF_CAUSE_ORDER] = {"order", "there was no primary, and an operator chose it"},
     [HF_CAUSE_REGENCY] = {"regency", "the chosen member had to be brought up to date"},
     [HF_CAUSE_FORCE] = {"force", "an operator forced it"},
+    [HF_CAUSE_RESTORE] = {"restore", "a restore moved the group to a higher epoch"},
 };
 _Static_assert(HF_COUNT_OF(causes) == HF_CAUSE_COUNT, "every cause needs its wording");
 

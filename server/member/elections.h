@@ -24,6 +24,7 @@ enum hf_cause {
     HF_CAUSE_ORDER = 13,
     HF_CAUSE_REGENCY = 14,
     HF_CAUSE_FORCE = 15,
+    HF_CAUSE_RESTORE = 16,
     HF_CAUSE_COUNT
 };
 

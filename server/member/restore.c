@@ -53,6 +53,7 @@ uint64_t hf_restored_epoch(uint64_t backup_epoch, uint64_t age_ms)
 void hf_member_leap(struct hf_member *member, uint64_t epoch)
 {
     uint64_t left = member->view->epoch;
+    member->elections.told = HF_CAUSE_RESTORE;
     hf_member_step(member, (struct hf_event){.kind = HF_EVENT_LEAP, .epoch = epoch});
     if (member->view->epoch != left)
         hf_log_info("a restore moves the group from epoch %" PRIu64 " to %" PRIu64, left, epoch);
