@@ -168,7 +168,7 @@ static enum hf_status resolve_listen(struct hf_config *config, struct hf_error *
 static enum hf_status settle_access(const struct hf_given *given, struct hf_config *config,
                                     struct hf_error *err)
 {
-    bool has_secret = config->secret.size > 0;
+    bool has_secret = is_given(given, HF_SETTING_SECRET_FILE);
     bool has_password = config->password.size > 0;
     bool no_client_auth = is_given(given, HF_SETTING_NO_CLIENT_AUTH);
     bool users_only = is_given(given, HF_SETTING_USERS_ONLY);
@@ -241,9 +241,9 @@ static enum hf_status settle(const struct hf_given *given, struct hf_config *con
     if (status == HF_OK)
         status = resolve_listen(config, err);
     if (status == HF_OK)
-        status = hf_keys_load_secrets(config, err);
-    if (status == HF_OK)
         status = settle_access(given, config, err);
+    if (status == HF_OK)
+        status = hf_keys_load_secrets(config, err);
     if (status == HF_OK)
         status = hf_keys_load_tls(config, err);
     return status;
