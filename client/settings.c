@@ -157,6 +157,15 @@ static enum hf_status read_members(struct hf_settings *settings, const struct hf
     return HF_OK;
 }
 
+static enum hf_status decode(struct hf_slice text, const char *name, struct hf_secret *kept,
+                             struct hf_error *err)
+{
+    enum hf_status status = hf_url_decode(text, kept->bytes, sizeof(kept->bytes), &kept->size, err);
+    if (status != HF_OK)
+        hf_error_wrap(err, "the URL's %s", name);
+    return status;
+}
+
 static enum hf_status read_url(struct hf_settings *settings, struct hf_slice text,
                                struct hf_error *err)
 {
@@ -164,15 +173,12 @@ static enum hf_status read_url(struct hf_settings *settings, struct hf_slice tex
     enum hf_status status = hf_url_split(text, &url, err);
     if (status != HF_OK)
         return status;
-    struct hf_secret *password = &settings->credentials.password;
-    status =
-        hf_url_decode(url.password, password->bytes, sizeof(password->bytes), &password->size, err);
-    if (status != HF_OK) {
-        hf_error_wrap(err, "the URL's password");
-        return status;
-    }
     settings->tls.is_on = url.is_tls;
-    status = read_members(settings, &url, err);
+    status = decode(url.user, "user", &settings->credentials.user, err);
+    if (status == HF_OK)
+        status = decode(url.password, "password", &settings->credentials.password, err);
+    if (status == HF_OK)
+        status = read_members(settings, &url, err);
     return status == HF_OK ? read_parameters(settings, url.parameters, err) : status;
 }
 
@@ -207,6 +213,10 @@ static enum hf_status read_options(struct hf_settings *settings,
     }
     struct hf_login_secrets *kept = &settings->credentials;
     enum hf_status status = keep_secret(&kept->password, options->password, "password", err);
+    if (status == HF_OK)
+        status = keep_secret(&kept->user, options->user, "user's name", err);
+    if (status == HF_OK && kept->user.size > 0 && kept->password.size == 0)
+        return hf_fail(err, HF_INVALID, "a user is named, but has no password: give one");
     return status == HF_OK ? keep_secret(&kept->secret, options->secret, "secret", err) : status;
 }
 

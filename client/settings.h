@@ -9,6 +9,7 @@
 #include "proto/limits.h"
 
 struct hf_login_secrets {
+    struct hf_secret user;
     struct hf_secret password;
     struct hf_secret secret;
 };

@@ -95,6 +95,8 @@ static void log_in(struct hf_uplink *uplink, struct hf_slice challenge)
     const struct hf_login_secrets *credentials = uplink->credentials;
     Hf__Login login = HF__LOGIN__INIT;
     struct hf_proof proof;
+    if (credentials->user.size > 0)
+        login.user = hf_field_of(hf_secret_view(&credentials->user));
     if (credentials->password.size > 0)
         login.password = hf_field_of(hf_secret_view(&credentials->password));
     if (credentials->secret.size > 0) {

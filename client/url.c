@@ -2,7 +2,7 @@
 
 #define SCHEME "holdfast://"
 #define TLS_SCHEME "holdfasts://"
-#define FORM "write " SCHEME "[:PASSWORD@]HOST:PORT,...[?NAME=VALUE&...]"
+#define FORM "write " SCHEME "[[USER]:PASSWORD@]HOST:PORT,...[?NAME=VALUE&...]"
 
 static bool has(struct hf_slice text, char c)
 {
@@ -20,14 +20,15 @@ struct hf_slice hf_url_take(struct hf_slice *rest, char separator)
 }
 
 /* Nothing after a password has an '@', so the last one ends it even if it was not encoded. */
-static enum hf_status take_password(struct hf_slice *rest, struct hf_url *url, struct hf_error *err)
+static enum hf_status take_login(struct hf_slice *rest, struct hf_url *url, struct hf_error *err)
 {
     if (!has(*rest, '@'))
         return HF_OK;
     size_t size = (size_t)((const char *)memrchr(rest->data, '@', rest->size) - rest->data);
-    if (rest->data[0] != ':')
-        return hf_fail(err, HF_INVALID, "the URL has a user name, which no group takes: " FORM);
-    url->password = hf_slice_of(rest->data + 1, size - 1);
+    url->password = hf_slice_of(rest->data, size);
+    if (!has(url->password, ':'))
+        return hf_fail(err, HF_INVALID, "the URL has no ':' between user name and password: " FORM);
+    url->user = hf_url_take(&url->password, ':');
     *rest = hf_slice_skip(*rest, size + 1);
     return HF_OK;
 }
@@ -49,7 +50,7 @@ enum hf_status hf_url_split(struct hf_slice text, struct hf_url *url, struct hf_
     }
 
     url->parameters = hf_slice_skip(text, strlen(url->is_tls ? TLS_SCHEME : SCHEME));
-    enum hf_status status = take_password(&url->parameters, url, err);
+    enum hf_status status = take_login(&url->parameters, url, err);
     if (status != HF_OK)
         return status;
     struct hf_slice path = hf_url_take(&url->parameters, '?');

@@ -1,4 +1,4 @@
-/* The syntax of holdfast://[:PASSWORD@]MEMBER,...[/][?NAME=VALUE&...]. Threads: any. */
+/* The syntax of holdfast://[[USER]:PASSWORD@]MEMBER,...[/][?NAME=VALUE&...]. Threads: any. */
 #pragma once
 
 #include "base/error.h"
@@ -8,6 +8,7 @@
 struct hf_url {
     bool is_bare; /* It is only a list of members. */
     bool is_tls;  /* Its scheme is holdfasts. */
+    struct hf_slice user;
     struct hf_slice password;
     struct hf_slice members;
     struct hf_slice parameters;

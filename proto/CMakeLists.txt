@@ -11,7 +11,7 @@ foreach(name client group peer)
 endforeach()
 
 holdfast_layer(holdfast_proto
-  SOURCES copy.c entry.c frame.c lost.c session_id.c topic.c ${messages}
+  SOURCES account.c copy.c entry.c frame.c lost.c session_id.c topic.c ${messages}
   USES holdfast_base PkgConfig::protobuf)
 target_include_directories(holdfast_proto SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_include_directories(holdfast_proto SYSTEM PUBLIC ${generated})

@@ -17,7 +17,7 @@ function(holdfast_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
-foreach(folder support base proto wal storage scripts commands sessions spaces limits queues resp
+foreach(folder support base proto wal storage scripts commands users sessions spaces limits queues resp
                config repair front http resilience client client_sessions bench fuzz member sim world)
   add_subdirectory(${folder})
 endforeach()

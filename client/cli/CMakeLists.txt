@@ -2,6 +2,7 @@
 # libholdfast.a does not allow, so the tool links the library's layers.
 holdfast_layer(holdfast_cli
   SOURCES arguments.c columns.c encoding.c help.c lines.c readers.c stop.c units.c
+          commands/accounts.c
           commands/bench.c commands/check.c commands/commands.c commands/data.c commands/events.c
           commands/force.c commands/group.c commands/group_output.c commands/import.c
           commands/limits.c commands/locks.c commands/lost.c commands/messages.c commands/queues.c

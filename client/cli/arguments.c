@@ -7,8 +7,9 @@ const struct tool_option option_server = {"--server", "HOST:PORT,...",
                                           "the members, or a URL (default " HF_DEFAULT_ADDRESS ")"};
 const struct tool_option option_secret_file = {"--secret-file", "FILE",
                                                "the group's secret, which opens everything"};
+const struct tool_option option_login = {"--login", "NAME", "the user to log in as"};
 const struct tool_option option_password_file = {"--password-file", "FILE",
-                                                 "the client password, which opens the data"};
+                                                 "that user's password, or the client password"};
 const struct tool_option option_tls = {"--tls", NULL, "use TLS; each of the next four implies it"};
 const struct tool_option option_tls_ca_file = {"--tls-ca-file", "FILE",
                                                "whom to trust (default: the system's)"};
@@ -23,19 +24,13 @@ const struct tool_option option_json = {"--json", NULL, "print the result as JSO
 const struct tool_option option_help = {"--help", NULL, "show the help"};
 const struct tool_option option_version = {"--version", NULL, "show the tool's release"};
 
-const struct tool_option *const global_options[] = {&option_server,
-                                                    &option_secret_file,
-                                                    &option_password_file,
-                                                    &option_tls,
-                                                    &option_tls_ca_file,
-                                                    &option_tls_cert_file,
-                                                    &option_tls_key_file,
-                                                    &option_tls_name,
-                                                    &option_timeout,
-                                                    &option_json,
-                                                    &option_help,
-                                                    &option_version,
-                                                    NULL};
+const struct tool_option *const global_options[] = {&option_server,        &option_secret_file,
+                                                    &option_login,         &option_password_file,
+                                                    &option_tls,           &option_tls_ca_file,
+                                                    &option_tls_cert_file, &option_tls_key_file,
+                                                    &option_tls_name,      &option_timeout,
+                                                    &option_json,          &option_help,
+                                                    &option_version,       NULL};
 
 /* The command and its operands, gathered at the front of argv. */
 struct positionals {

@@ -47,14 +47,17 @@ static enum hf_status open_client(struct job *job, struct hf_error *err)
     uint64_t timeout_ms = 0;
     struct hf_secret secret = {0};
     struct hf_secret password = {0};
+    struct hf_slice user = {0};
     if (read_duration(job, &option_timeout, 1, DAY_MS, &timeout_ms, err) != HF_OK ||
         read_secret(job, &option_secret_file, &secret, err) != HF_OK ||
+        read_word(job, &option_login, &user, err) != HF_OK ||
         read_secret(job, &option_password_file, &password, err) != HF_OK)
         return HF_INVALID;
 
     struct hf_client_options options = {.size = sizeof(options),
                                         .timeout_ms = (uint32_t)timeout_ms,
                                         .secret = hf_secret_view(&secret),
+                                        .user = user,
                                         .password = hf_secret_view(&password)};
     options.tls = has(job, &option_tls);
     options.tls_ca_file = value_of(job, &option_tls_ca_file);
@@ -66,7 +69,8 @@ static enum hf_status open_client(struct job *job, struct hf_error *err)
     if (hf_client_open(members, &options, &job->client, err) == HF_OK)
         return HF_OK;
     if (!is_about_tls(err))
-        hf_error_wrap(err, "--server");
+        hf_error_wrap(err,
+                      user.size > 0 ? "check --server, --login and --password-file" : "--server");
     return HF_INVALID;
 }
 

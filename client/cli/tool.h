@@ -58,8 +58,8 @@ struct command {
 };
 
 /* Every command takes these. */
-extern const struct tool_option option_server, option_secret_file, option_password_file,
-    option_timeout, option_json, option_help, option_version;
+extern const struct tool_option option_server, option_secret_file, option_login,
+    option_password_file, option_timeout, option_json, option_help, option_version;
 extern const struct tool_option option_tls, option_tls_ca_file, option_tls_cert_file,
     option_tls_key_file, option_tls_name;
 extern const struct tool_option *const global_options[];

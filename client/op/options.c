@@ -4,7 +4,7 @@
 
 /* A caller need not zero padding, so a field that was later put there would hold garbage. */
 _Static_assert(sizeof(struct hf_client_options) ==
-                   48 + 2 * sizeof(struct hf_slice) + 8 * sizeof(void *),
+                   48 + 3 * sizeof(struct hf_slice) + 8 * sizeof(void *),
                "no padding");
 _Static_assert(sizeof(struct hf_call_options) == 16, "no padding");
 _Static_assert(sizeof(struct hf_write_options) == 40, "no padding");

@@ -8,6 +8,6 @@ holdfast_layer(holdfast_commands
           urgency.c version_text.c versions.c wait.c watches.c words.c
   USES holdfast_base holdfast_proto holdfast_scripts holdfast_sessions holdfast_storage)
 
-foreach(folder limits queues spaces)
+foreach(folder limits queues spaces users)
   add_subdirectory(${folder})
 endforeach()

@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "server/commands/call.h"
 #include "server/commands/table.h"
+#include "server/commands/users/rights.h"
 
 bool hf_batch_split(struct hf_words batch, size_t *at, struct hf_words *words)
 {
@@ -40,7 +41,8 @@ static bool check_allowed(struct hf_reply *reply, const struct hf_command *comma
                           struct hf_words words)
 {
     if ((command->access == HF_ACCESS_CONNECTION && command->run != hf_run_select) ||
-        command->run == hf_run_hf_batch || command->issues_id)
+        command->run == hf_run_hf_batch || command->issues_id ||
+        (command->needs & HF_MAY_ADMIN) != 0)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' is not allowed in a batch", command->name);
     else if (hf_command_wait_ms(command, words) > 0)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' cannot wait in a batch", command->name);

@@ -29,6 +29,7 @@ static const struct {
     [HF_SUBJECT_SPACES] = {"space", NULL},
     [HF_SUBJECT_LIMITS] = {"limit", NULL},
     [HF_SUBJECT_QUEUES] = {"queue", NULL},
+    [HF_SUBJECT_USERS] = {"user", NULL},
 };
 
 struct labels {

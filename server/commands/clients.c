@@ -6,6 +6,7 @@
 #include "server/commands/audience.h"
 #include "server/commands/call.h"
 #include "server/commands/table.h"
+#include "server/commands/users/accounts.h"
 
 enum kind {
     KIND_ANY,
@@ -14,12 +15,13 @@ enum kind {
     KIND_MEMBER, /* Other members are never among the clients. */
 };
 
-/* Zero, or a NULL address, lets any through. */
+/* Zero, or NULL, lets any through. */
 struct filter {
     uint64_t id;
     enum kind kind;
     const struct hf_slice *address;
     const struct hf_slice *local_address;
+    const struct hf_slice *user;
     bool spares_caller;
 };
 
@@ -38,10 +40,16 @@ static bool is_address(const struct hf_slice *wanted, const char *address)
     return wanted == NULL || hf_slice_equal(*wanted, hf_slice_of_text(address));
 }
 
+static struct hf_slice user_of(const struct hf_call *call, const struct hf_login *login)
+{
+    return hf_accounts_rights(call->host->accounts, login->principal)->name;
+}
+
 static bool passes(const struct hf_call *call, const struct filter *filter, struct hf_login *login)
 {
     if ((filter->id != 0 && filter->id != login->id) ||
         (filter->kind != KIND_ANY && filter->kind != kind_of(login)) ||
+        (filter->user != NULL && !hf_slice_equal(*filter->user, user_of(call, login))) ||
         (filter->spares_caller && login == call->login))
         return false;
     if (filter->address == NULL && filter->local_address == NULL)
@@ -104,8 +112,9 @@ static void put_client(struct hf_buffer *out, const struct hf_call *call, struct
                      " omem=%zu tot-mem=%zu events=r",
                      facts.input_size, queued_size, facts.output_size,
                      facts.input_size + queued_size + facts.output_size);
-    hf_buffer_printf(out, " cmd=%s user=default redir=-1 resp=%d",
+    hf_buffer_printf(out, " cmd=%s user=%.*s redir=-1 resp=%d",
                      login->last_command != NULL ? login->last_command->name : "NULL",
+                     HF_QUOTE(user_of(call, login)),
                      login->dialect == HF_DIALECT_NATIVE ? 0 : (int)login->dialect);
     put_text(out, "lib-name", &login->library_name);
     put_text(out, "lib-ver", &login->library_version);
@@ -187,7 +196,9 @@ static void read_condition(struct hf_call *call, size_t at, struct filter *filte
     } else if (hf_word_is(call, at, "laddr")) {
         filter->local_address = value;
     } else if (hf_word_is(call, at, "user")) {
-        if (!hf_slice_equal(*value, HF_LITERAL("default")))
+        filter->user = value;
+        if (!hf_slice_equal(*value, HF_LITERAL("default")) &&
+            hf_accounts_find(call->host->accounts, *value) == NULL)
             hf_reply_error(call->reply, HF_INVALID, "ERR No such user '%.*s'", HF_QUOTE(*value));
     } else if (hf_word_is(call, at, "skipme") &&
                (hf_slice_is_word(*value, "yes") || hf_slice_is_word(*value, "no"))) {

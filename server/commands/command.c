@@ -11,12 +11,14 @@
 #include "server/commands/spaces/renewal.h"
 #include "server/commands/table.h"
 #include "server/commands/transaction.h"
+#include "server/commands/users/permits.h"
 #include "server/sessions/sessions.h"
 
 static const struct hf_command login_required = {
     .name = "NULL", /* As CLIENT LIST says of no command. */
     .access = HF_ACCESS_CONNECTION,
     .run = hf_run_login_required,
+    .needs = HF_MAY_CONNECT,
     .while_subscribed = true,
 };
 
@@ -149,16 +151,25 @@ static bool check_subscribed(const struct hf_command *command, struct hf_call *c
     return false;
 }
 
+/* Reads and writes are judged where they run, by the newest rights. One that is queued is judged
+ * here too, so that its refusal discards the whole transaction. */
+static bool check_permitted_here(const struct hf_command *command, struct hf_call *call)
+{
+    return (command->access != HF_ACCESS_CONNECTION && !call->login->transaction.is_open) ||
+           hf_command_permits(command, call);
+}
+
 const struct hf_command *hf_command_receive(const struct hf_command *command, struct hf_call *call)
 {
     struct hf_login *login = call->login;
+    call->principal = login->principal;
     if (login->reply_mode > HF_REPLIES_OFF)
         login->reply_mode = login->reply_mode == HF_REPLIES_SKIP ? HF_REPLIES_ON : HF_REPLIES_SKIP;
-    if (command == NULL) {
+    if (command == NULL || !check_permitted_here(command, call)) {
         hf_transaction_on_refusal(call);
         return NULL;
     }
-    if (!login->authenticated && command->for_discovery && call->host->password->size == 0)
+    if (!login->authenticated && command->for_discovery && !hf_host_has_logins(call->host))
         command = &login_required;
     if (!check_subscribed(command, call))
         return NULL;
@@ -172,7 +183,7 @@ const struct hf_command *hf_command_receive(const struct hf_command *command, st
     }
     if (command->access != HF_ACCESS_CONNECTION)
         return command->may_renew ? hf_renewal_wrap(command, call) : command;
-    command->run(call);
+    hf_run_if_permitted(command, call);
     if (call->handed_on.count == 0)
         return NULL;
     call->words = call->handed_on;
@@ -233,7 +244,7 @@ void hf_command_run(const struct hf_command *command, struct hf_call *call)
 {
     uint64_t shared_stop_at_us = call->stop_at_us; /* A larger request's, or 0. */
     call->counts_lookups = command->access == HF_ACCESS_READ;
-    command->run(call);
+    hf_run_if_permitted(command, call);
     call->stop_at_us = shared_stop_at_us;
     if (command->access == HF_ACCESS_CONNECTION)
         return;

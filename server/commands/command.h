@@ -72,6 +72,9 @@ struct hf_caller {
 struct hf_host {
     const struct hf_secret *password; /* Of size 0 if there is none. */
     bool is_open;                     /* Clients need no login. */
+    uint64_t default_principal;       /* Of the user "default". */
+    const struct hf_accounts *accounts;
+    struct hf_doorman *doorman;
     size_t value_limit;
     uint64_t data_limit; /* 0 if there is none. */
     size_t client_limit;
@@ -103,11 +106,19 @@ struct hf_hope {
     bool is_shared; /* All who wait for the topic want the same, so only the first is timed. */
 };
 
+/* Why a login that was refused might succeed in a moment. */
+enum hf_doubt {
+    HF_DOUBT_NONE,
+    HF_DOUBT_UNTRIED,  /* Its password has yet to be hashed. */
+    HF_DOUBT_OUTDATED, /* The member may have yet to hear of the user, or of that password. */
+};
+
 struct hf_call {
     struct hf_words words;
     struct hf_reply *reply;
     const struct hf_host *host;
-    uint64_t wall_ms; /* What clients' clocks should read at now_ms: EXAT and its like use it. */
+    uint64_t wall_ms;   /* What clients' clocks should read at now_ms: EXAT and its like use it. */
+    uint64_t principal; /* Who asks: see users/rights.h. */
 
     /* For HF_ACCESS_CONNECTION only. */
     struct hf_login *login;
@@ -115,6 +126,8 @@ struct hf_call {
     /* Set in place of a reply, from the arena: the words of an internal command, which the primary
      * is to answer. */
     struct hf_words handed_on;
+    /* Set besides an error. Nothing has changed, so the command may be received again instead. */
+    enum hf_doubt doubt;
 
     /* For the others only. */
     struct hf_txn *txn;
@@ -167,6 +180,10 @@ size_t hf_command_wishes(struct hf_words words, unsigned database, struct hf_wis
  * reply is written, and otherwise the row that the primary must run, for call->words as they now
  * are. Afterwards call->login->reply_mode says whether the client wants that reply. */
 const struct hf_command *hf_command_receive(const struct hf_command *command, struct hf_call *call);
+
+/* Logs call->login in, as "default" if `user` is empty. A failure writes the error, may set
+ * call->doubt, and leaves an earlier login as it was. */
+bool hf_log_in(struct hf_call *call, struct hf_slice user, struct hf_slice password);
 
 /* Whether it may be received only once the connection's earlier requests have been answered. */
 bool hf_command_waits_turn(const struct hf_command *command);

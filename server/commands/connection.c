@@ -58,6 +58,7 @@ void hf_run_reset(struct hf_call *call)
     hf_buffer_free(&login->name);
     login->dialect = call->reply->dialect = HF_DIALECT_RESP2;
     login->authenticated = call->host->is_open;
+    login->principal = call->host->default_principal;
     login->database = 0;
     login->opening = HF_OPENING_NONE;
     login->reply_mode = HF_REPLIES_ON;

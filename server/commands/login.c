@@ -1,9 +1,12 @@
 /* Who a client is: its password, its dialect and its name. */
+#include "base/clock.h"
 #include "base/parse.h"
 #include "server/commands/audience.h"
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
 #include "server/commands/transaction.h"
+#include "server/commands/users/doorman.h"
+#include "server/commands/users/permits.h"
 
 enum {
     NAME_LIMIT = 1024
@@ -26,31 +29,81 @@ static bool has_password(const struct hf_call *call)
 void hf_run_login_required(struct hf_call *call)
 {
     const char *text = "Authentication required.";
-    if (!has_password(call) && call->reply->dialect == HF_DIALECT_NATIVE)
+    if (!hf_host_has_logins(call->host) && call->reply->dialect == HF_DIALECT_NATIVE)
         text = "Authentication required: log in with the group's secret.";
-    else if (!has_password(call))
+    else if (!hf_host_has_logins(call->host))
         text = "Authentication required, but no client password is set: to serve Redis clients, "
                "the server needs --client-password-file or --no-client-auth.";
     hf_reply_error(call->reply, HF_DENIED, "NOAUTH %s", text);
 }
 
-/* A failure leaves an earlier login as it was. */
+static enum hf_judgement judge(struct hf_call *call, struct hf_slice user, struct hf_slice password,
+                               uint64_t *principal)
+{
+    struct hf_client_facts facts;
+    call->host->clients.describe(call->host->clients.context, call->login, &facts);
+    const char *address = facts.ends.remote;
+    struct hf_attempt attempt = {
+        .user = user,
+        .password = password,
+        .host = hf_slice_of(address, strrchr(address, ':') - address),
+        .now_us = hf_clock_us(),
+    };
+    return hf_doorman_judge(call->host->doorman, &attempt, principal);
+}
+
+static void refuse_password(struct hf_call *call, bool is_default)
+{
+    const char *text = "invalid username-password pair or user is disabled.";
+    if (is_default && call->reply->dialect == HF_DIALECT_NATIVE)
+        text = has_password(call)
+                   ? "wrong password: give the one in the members' --client-password-file"
+                   : "this member has no client password: log in as a user, or without one";
+    hf_reply_error(call->reply, HF_DENIED, "WRONGPASS %s", text);
+}
+
+static void admit(struct hf_call *call, uint64_t principal)
+{
+    call->login->authenticated = true;
+    call->login->principal = principal;
+}
+
+bool hf_log_in(struct hf_call *call, struct hf_slice user, struct hf_slice password)
+{
+    if (hf_slice_equal(user, HF_LITERAL("default")))
+        user.size = 0;
+    uint64_t principal = call->host->default_principal;
+    switch (judge(call, user, password, &principal)) {
+    case HF_LOGIN_RIGHT: admit(call, principal); return true;
+    case HF_LOGIN_WRONG:
+        refuse_password(call, user.size == 0);
+        call->doubt = user.size == 0 ? HF_DOUBT_NONE : HF_DOUBT_OUTDATED;
+        break;
+    case HF_LOGIN_THROTTLED:
+        hf_reply_error(call->reply, HF_UNAVAILABLE,
+                       "TRYAGAIN too many logins have failed from this address: wait a second");
+        break;
+    case HF_LOGIN_UNTRIED:
+        hf_reply_error(call->reply, HF_UNAVAILABLE,
+                       "TRYAGAIN the password is still waiting to be checked");
+        call->doubt = HF_DOUBT_UNTRIED;
+        break;
+    }
+    return false;
+}
+
 static bool log_in(struct hf_call *call, struct hf_slice user, struct hf_slice password)
 {
-    if (!has_password(call) && !call->login->authenticated) {
+    bool is_default = hf_slice_equal(user, HF_LITERAL("default"));
+    if (is_default && call->host->is_open)
+        admit(call, call->host->default_principal); /* With any password, as in Redis. */
+    else if (is_default && !hf_host_has_logins(call->host))
         hf_run_login_required(call);
-        return false;
-    }
-    /* On an open server the default user takes any password, as in Redis. */
-    bool accepted =
-        !has_password(call) || hf_secret_equal(password, hf_secret_view(call->host->password));
-    if (!accepted || !hf_slice_equal(user, HF_LITERAL("default"))) {
-        hf_reply_error(call->reply, HF_DENIED,
-                       "WRONGPASS invalid username-password pair or user is disabled.");
-        return false;
-    }
-    call->login->authenticated = true;
-    return true;
+    else if (user.size == 0)
+        refuse_password(call, false);
+    else
+        return hf_log_in(call, user, password);
+    return !hf_call_failed(call);
 }
 
 void hf_run_auth(struct hf_call *call)
@@ -153,9 +206,9 @@ static bool log_in_by_hello(struct hf_call *call, const struct hello *hello)
     if (hello->user_at != 0)
         return log_in(call, hf_word(call, hello->user_at), hf_word(call, hello->user_at + 1));
     /* A client that is looking for the primary gives no password. */
-    if (call->login->authenticated || (has_password(call) && hello->name_at == 0))
+    if (call->login->authenticated || (hf_host_has_logins(call->host) && hello->name_at == 0))
         return true;
-    if (!has_password(call))
+    if (!hf_host_has_logins(call->host))
         hf_run_login_required(call);
     else
         hf_reply_error(call->reply, HF_DENIED,
@@ -237,11 +290,14 @@ void hf_run_client_setinfo(struct hf_call *call)
 
 void hf_run_acl_whoami(struct hf_call *call)
 {
-    hf_reply_string(call->reply, "default");
+    hf_reply_bulk(call->reply, hf_call_rights(call)->name);
 }
 
 void hf_run_acl_users(struct hf_call *call)
 {
-    hf_reply_array(call->reply, 1);
-    hf_run_acl_whoami(call);
+    const struct hf_accounts *accounts = call->host->accounts;
+    hf_reply_array(call->reply, 1 + accounts->count);
+    hf_reply_string(call->reply, "default");
+    for (size_t i = 0; i < accounts->count; i++)
+        hf_reply_bulk(call->reply, accounts->at[i].rights.name);
 }

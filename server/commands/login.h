@@ -35,11 +35,12 @@ enum hf_opening {
     HF_OPENING_SENTINEL,
 };
 
-/* Its owner zeroes it, sets the first three fields, and ends it with hf_login_free(). */
+/* Its owner zeroes it, sets the first four fields, and ends it with hf_login_free(). */
 struct hf_login {
     uint64_t id;
     enum hf_dialect dialect;
     bool authenticated; /* From the start, where clients need no password. */
+    uint64_t principal; /* See users/rights.h. */
     unsigned database;
     bool quitting; /* Close once the replies so far are sent. */
     enum hf_reply_mode reply_mode;

@@ -4,6 +4,7 @@
 #include "server/commands/call.h"
 #include "server/commands/handlers.h"
 #include "server/commands/sentinel.h"
+#include "server/commands/users/permits.h"
 
 static size_t count_on_channel(const struct hf_call *call, struct hf_slice channel)
 {
@@ -80,6 +81,8 @@ void hf_run_pubsub_numsub(struct hf_call *call)
 {
     hf_reply_array(call->reply, 2 * (call->words.count - 2));
     for (size_t at = 2; hf_call_goes_on(call, at); at++) {
+        if (!hf_check_name_is_theirs(call, "a channel", hf_word(call, at)))
+            return;
         hf_reply_bulk(call->reply, hf_word(call, at));
         hf_reply_integer(call->reply, (int64_t)count_on_channel(call, hf_word(call, at)));
     }

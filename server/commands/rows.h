@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/commands/table.h"
+#include "server/commands/users/rights.h"
 
 /* clang-format off */
 #define NO_KEYS         .keys = {0, 0, 0}
@@ -11,6 +12,10 @@
 #define TWO_KEYS        .keys = {1, 2, 1}
 #define KEY_VALUE_PAIRS .keys = {1, -1, 2}
 #define COUNTED_KEYS(count_word) .key_count_word = (count_word)
+#define NEEDS(role)     .needs = HF_MAY_##role
+#define NEEDS_BOTH      .needs = HF_MAY_READ | HF_MAY_WRITE
+#define ANY_LOGIN       .needs = HF_MAY_CONNECT
+#define MINDS_PREFIXES  .minds_prefixes = true
 #define ABOUT(subject, usage, summary) .about = {HF_SUBJECT_##subject, (usage), (summary)}
 /* clang-format on */
 
@@ -23,3 +28,4 @@ extern const struct hf_rows hf_space_rows;
 extern const struct hf_rows hf_limit_rows;
 extern const struct hf_rows hf_queue_rows;
 extern const struct hf_rows hf_slowlog_rows;
+extern const struct hf_rows hf_user_rows;

@@ -8,6 +8,7 @@
 #include "server/commands/cursors.h"
 #include "server/commands/glob.h"
 #include "server/commands/handlers.h"
+#include "server/commands/users/permits.h"
 
 #define ALL_TYPES ((1U << HF_TYPE_END) - 1)
 
@@ -27,6 +28,7 @@ struct walk {
     size_t size_limit; /* It stops once `keys` has passed this. */
     uint64_t stop_at_us;
 
+    const struct hf_rights *rights;
     size_t match_work;
     size_t looked_at; /* In this step; live keys only. */
     size_t count;
@@ -41,7 +43,7 @@ static bool is_full(const struct walk *walk)
 static bool gather(void *context, struct hf_slice key)
 {
     struct walk *walk = context;
-    if (hf_glob_matches(walk->pattern, key)) {
+    if (hf_rights_cover(walk->rights, key) && hf_glob_matches(walk->pattern, key)) {
         hf_put_sized(&walk->keys, key);
         walk->count++;
     }
@@ -53,6 +55,9 @@ static bool gather(void *context, struct hf_slice key)
 /* Always makes progress. Returns true if a limit stopped it, at walk->place. */
 static bool run_walk(struct hf_call *call, struct walk *walk)
 {
+    const struct hf_rights *rights = walk->rights = hf_call_rights(call);
+    if (rights->prefix_count == 1 && hf_slice_starts_with(rights->prefixes[0], walk->prefix))
+        walk->prefix = rights->prefixes[0];
     struct hf_scan scan = {.database = call->database,
                            .prefix = walk->prefix,
                            .place = walk->place,

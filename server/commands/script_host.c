@@ -4,6 +4,7 @@
 #include "server/commands/script_shelf.h"
 #include "server/commands/steps.h"
 #include "server/commands/table.h"
+#include "server/commands/users/permits.h"
 
 struct host {
     struct hf_steps steps;
@@ -84,6 +85,20 @@ static bool knows_command(void *context, const struct hf_script_request *request
     return hf_command_of((struct hf_words){request->words, request->word_count}) != NULL;
 }
 
+static bool permits_command(void *context, const struct hf_script_request *request)
+{
+    const struct host *host = context;
+    struct hf_buffer refusal = {0};
+    struct hf_call call = *host->steps.call;
+    call.words = (struct hf_words){request->words, request->word_count};
+    call.reply = &(struct hf_reply){&script_encoder, HF_DIALECT_RESP2, .out = &refusal};
+    const struct hf_command *command = hf_command_of(call.words);
+    bool permits =
+        !hf_command_takes(command, call.words.count) || hf_command_permits(command, &call);
+    hf_buffer_free(&refusal);
+    return permits;
+}
+
 static bool answer(void *context, const struct hf_script_value *value)
 {
     static const enum hf_value_kind kinds[] = {
@@ -110,7 +125,8 @@ static bool answer(void *context, const struct hf_script_value *value)
     return reply->status != HF_TOO_LARGE;
 }
 
-static const struct hf_script_host services = {fetch_source, run_step, knows_command, answer};
+static const struct hf_script_host services = {fetch_source, run_step, knows_command, answer,
+                                               permits_command};
 
 enum hf_script_end hf_script_run(struct hf_call *call, struct hf_sandbox *sandbox,
                                  const struct hf_script *script, const struct hf_slice *source)

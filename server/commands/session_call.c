@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/parse.h"
+#include "server/commands/users/permits.h"
 
 bool hf_take_keyword(struct hf_arguments *arguments, const char *keyword, size_t operand_count)
 {
@@ -49,7 +50,8 @@ bool hf_take_user(struct hf_arguments *arguments, struct hf_slice *user)
     else if (user->size > HF_USER_SIZE_LIMIT)
         hf_reply_error(reply, HF_TOO_LARGE, "ERR a user's name has %zu bytes; the limit is %zu",
                        user->size, HF_USER_SIZE_LIMIT);
-    return !hf_call_failed(arguments->call);
+    return !hf_call_failed(arguments->call) &&
+           hf_check_name_is_theirs(arguments->call, "a session's user", *user);
 }
 
 bool hf_take_sets(struct hf_arguments *arguments, struct hf_field_edits *edits)
@@ -80,6 +82,8 @@ bool hf_call_check(struct hf_call *call, enum hf_status status, const struct hf_
 {
     if (status == HF_NOT_FOUND)
         hf_reply_error(call->reply, status, "NOSESSION there is no such session");
+    else if (status == HF_DENIED)
+        (void)hf_refuse_name(call, "a session's user");
     else if (status != HF_OK)
         hf_reply_error(call->reply, status, "%s %s", status == HF_CONFLICT ? "CONFLICT" : "ERR",
                        err->message);
@@ -92,10 +96,19 @@ void hf_reply_found(struct hf_call *call, enum hf_status status, const struct hf
         hf_reply_integer(call->reply, status == HF_OK);
 }
 
+enum hf_status hf_call_look_for_session(struct hf_call *call, struct hf_session_record *session,
+                                        struct hf_error *err)
+{
+    enum hf_status status = hf_sessions_find(call->txn, hf_word(call, 1), session, err);
+    if (status != HF_OK || session->user.size == 0)
+        return status;
+    return hf_rights_cover(hf_call_rights(call), session->user) ? HF_OK : HF_DENIED;
+}
+
 bool hf_call_find_session(struct hf_call *call, struct hf_session_record *session)
 {
     struct hf_error err;
-    return hf_call_check(call, hf_sessions_find(call->txn, hf_word(call, 1), session, &err), &err);
+    return hf_call_check(call, hf_call_look_for_session(call, session, &err), &err);
 }
 
 void hf_reply_user(struct hf_reply *reply, struct hf_slice user)

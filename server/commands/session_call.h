@@ -48,7 +48,12 @@ bool hf_call_check(struct hf_call *call, enum hf_status status, const struct hf_
 /* Answers 1, or 0 for HF_NOT_FOUND, or with the failure. */
 void hf_reply_found(struct hf_call *call, enum hf_status status, const struct hf_error *err);
 
-/* Finds the session that word 1 names, or answers NOSESSION. */
+/* Finds the session that word 1 names, and writes nothing. HF_DENIED if its user is outside the
+ * caller's prefixes. */
+enum hf_status hf_call_look_for_session(struct hf_call *call, struct hf_session_record *session,
+                                        struct hf_error *err);
+
+/* The same, but it answers a failure: a missing session with NOSESSION. */
 bool hf_call_find_session(struct hf_call *call, struct hf_session_record *session);
 
 /* Values in a map, each with its key. */

@@ -7,6 +7,7 @@
 #include "base/parse.h"
 #include "server/commands/handlers.h"
 #include "server/commands/session_call.h"
+#include "server/commands/users/permits.h"
 #include "server/sessions/feed.h"
 
 enum {
@@ -116,13 +117,26 @@ static void reply_event(struct hf_call *call, const struct hf_feed_event *event)
     hf_reply_number(reply, "time_ms", hf_wall_ms_of(call, event->time_ms));
 }
 
-static void reply_page(struct hf_call *call, struct hf_feed_cursor *cursor, size_t count)
+static bool is_at_end(const struct hf_feed_cursor *cursor)
 {
-    struct hf_feed_event *events = hf_alloc(count * sizeof(*events));
+    return cursor->position.sequence == cursor->newest.sequence;
+}
+
+/* Passes over the events that are not the caller's. Returns how many it gave. */
+static size_t reply_page(struct hf_call *call, struct hf_feed_cursor *cursor, size_t most)
+{
+    const struct hf_rights *rights = hf_call_rights(call);
+    most = hf_min(most, cursor->newest.sequence - cursor->position.sequence);
+    struct hf_feed_event *events = hf_alloc(most * sizeof(*events));
     struct hf_error err;
     enum hf_status status = HF_OK;
-    for (size_t i = 0; i < count && status == HF_OK; i++)
-        status = hf_feed_next(call->txn, cursor, &events[i], &err);
+    size_t count = 0;
+    for (size_t read = 0;
+         read < HF_EVENT_PAGE_LIMIT && count < most && !is_at_end(cursor) && status == HF_OK;
+         read++) {
+        status = hf_feed_next(call->txn, cursor, &events[count], &err);
+        count += status == HF_OK && hf_rights_cover(rights, events[count].user);
+    }
 
     if (hf_call_check(call, status, &err)) {
         hf_reply_map(call->reply, PAGE_PAIR_COUNT);
@@ -134,6 +148,7 @@ static void reply_page(struct hf_call *call, struct hf_feed_cursor *cursor, size
             reply_event(call, &events[i]);
     }
     free(events);
+    return count;
 }
 
 /* SESSION.EVENTS [FROM position|now] [COUNT n] [WAIT ms] */
@@ -147,9 +162,8 @@ void hf_run_session_events(struct hf_call *call)
         !hf_call_check(call, seek(call->txn, &query, &cursor, &err), &err))
         return;
 
-    size_t count = hf_min(query.count, cursor.newest.sequence - cursor.position.sequence);
+    bool has_news = reply_page(call, &cursor, query.count) > 0 || !is_at_end(&cursor) || cursor.gap;
     /* "now" cannot wait: when it ran again it would be past the event that woke it. */
-    if (count == 0 && !cursor.gap && query.wait_ms > 0 && query.start != FROM_NOW)
+    if (!has_news && !hf_call_failed(call) && query.wait_ms > 0 && query.start != FROM_NOW)
         call->hope.topic = hf_feed_topic();
-    reply_page(call, &cursor, count);
 }

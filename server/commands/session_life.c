@@ -114,7 +114,7 @@ void hf_run_session_end(struct hf_call *call)
 {
     struct hf_session_record session;
     struct hf_error err;
-    enum hf_status status = hf_sessions_find(call->txn, hf_word(call, 1), &session, &err);
+    enum hf_status status = hf_call_look_for_session(call, &session, &err);
     if (status == HF_OK)
         status = hf_sessions_end(call->txn, &session, &err);
     hf_reply_found(call, status, &err);

@@ -96,7 +96,7 @@ static void get(struct hf_call *call, bool renews, struct view *view)
 {
     struct hf_session_record session;
     struct hf_error err;
-    enum hf_status status = hf_sessions_find(call->txn, hf_word(call, 1), &session, &err);
+    enum hf_status status = hf_call_look_for_session(call, &session, &err);
     call->denies_session = status == HF_NOT_FOUND;
     if (status == HF_NOT_FOUND) {
         hf_reply_null(call->reply);
@@ -133,7 +133,7 @@ void hf_run_session_touch(struct hf_call *call)
 {
     struct hf_session_record session;
     struct hf_error err;
-    enum hf_status status = hf_sessions_find(call->txn, hf_word(call, 1), &session, &err);
+    enum hf_status status = hf_call_look_for_session(call, &session, &err);
     call->denies_session = status == HF_NOT_FOUND;
     if (status == HF_OK)
         hf_sessions_renew(call->txn, &session);

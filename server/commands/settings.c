@@ -5,8 +5,8 @@
 
 #include "server/commands/call.h"
 #include "server/commands/events.h"
+#include "server/commands/rows.h"
 #include "server/commands/spaces/spaces.h"
-#include "server/commands/table.h"
 
 enum {
     SETTING_COUNT = 12,
@@ -149,10 +149,12 @@ void hf_run_config_set(struct hf_call *call)
 
 const struct hf_command *hf_refine_config(const struct hf_command *command, struct hf_words words)
 {
-    static const struct hf_command get = {"config|get", -3, HF_ACCESS_READ,
-                                          .run = hf_run_config_get, .outlasts_primary = true};
-    static const struct hf_command set = {"config|set", -4, HF_ACCESS_WRITE,
-                                          .run = hf_run_config_set};
+    static const struct hf_command get = {"config|get",   -3,
+                                          HF_ACCESS_READ, .run = hf_run_config_get,
+                                          ANY_LOGIN,      .outlasts_primary = true};
+    static const struct hf_command set = {"config|set",    -4,
+                                          HF_ACCESS_WRITE, .run = hf_run_config_set,
+                                          NEEDS(TEND),     .is_audited = true};
     if (command->run == hf_run_config_get)
         return is_wanted(words, HF_EVENTS_SETTING) ? &get : command;
     for (size_t at = 2; at < words.count; at += 2) {

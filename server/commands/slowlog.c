@@ -189,15 +189,15 @@ static void run_reset(struct hf_call *call)
 static const struct hf_command rows[] = {
     {"slowlog", -2, HF_ACCESS_CONNECTION, NULL, NO_KEYS,
         ABOUT(SERVER, "subcommand", "Commands on this member's slow requests.")},
-    {"slowlog|details", 2, HF_ACCESS_CONNECTION, run_details, NO_KEYS, .waits_turn = true,
+    {"slowlog|details", 2, HF_ACCESS_CONNECTION, run_details, NO_KEYS, NEEDS(TEND), .waits_turn = true,
         ABOUT(SERVER, "", "All of them as maps, with the member's id and its threshold.")},
-    {"slowlog|get", -2, HF_ACCESS_CONNECTION, run_get, NO_KEYS, .waits_turn = true,
+    {"slowlog|get", -2, HF_ACCESS_CONNECTION, run_get, NO_KEYS, NEEDS(TEND), .waits_turn = true,
         ABOUT(SERVER, "[count]", "The newest, without their keys and values.")},
-    {"slowlog|help", 2, HF_ACCESS_CONNECTION, hf_run_help, NO_KEYS,
+    {"slowlog|help", 2, HF_ACCESS_CONNECTION, hf_run_help, NO_KEYS, ANY_LOGIN,
         ABOUT(SERVER, "", "Lists the subcommands.")},
-    {"slowlog|len", 2, HF_ACCESS_CONNECTION, run_len, NO_KEYS, .waits_turn = true,
+    {"slowlog|len", 2, HF_ACCESS_CONNECTION, run_len, NO_KEYS, NEEDS(TEND), .waits_turn = true,
         ABOUT(SERVER, "", "How many are kept.")},
-    {"slowlog|reset", 2, HF_ACCESS_CONNECTION, run_reset, NO_KEYS, .waits_turn = true,
+    {"slowlog|reset", 2, HF_ACCESS_CONNECTION, run_reset, NO_KEYS, NEEDS(TEND), .is_audited = true, .waits_turn = true,
         ABOUT(SERVER, "", "Forgets them.")},
 };
 /* clang-format on */

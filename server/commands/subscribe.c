@@ -3,6 +3,7 @@
 #include "server/commands/call.h"
 #include "server/commands/sentinel.h"
 #include "server/commands/table.h"
+#include "server/commands/users/permits.h"
 
 enum {
     STRANGER_SUBSCRIPTION_LIMIT = 32,
@@ -64,6 +65,17 @@ static bool check_stranger(struct hf_call *call, enum hf_interest_kind kind)
     return false;
 }
 
+/* Any pattern will do, since each message is judged as it is delivered. */
+static bool check_channels_are_theirs(struct hf_call *call, enum hf_interest_kind kind)
+{
+    const struct hf_rights *rights = hf_call_rights(call);
+    for (size_t at = 1; kind == HF_BY_CHANNEL && at < call->words.count; at++) {
+        if (!hf_rights_may_subscribe(rights, hf_word(call, at)))
+            return hf_refuse_name(call, "a channel");
+    }
+    return true;
+}
+
 /* A name that the command repeats is counted again, which errs on the safe side. */
 static bool check_room(struct hf_call *call, enum hf_interest_kind kind,
                        const struct hf_audience *audience)
@@ -110,7 +122,8 @@ static void confirm(struct hf_call *call, const char *verb, const struct hf_slic
 static void subscribe(struct hf_call *call, enum hf_interest_kind kind, const char *verb)
 {
     if (!hf_check_resp(call, "subscribe with a Redis client") || !check_sizes(call, kind) ||
-        !check_stranger(call, kind) || !check_room(call, kind, call->host->audience) ||
+        !check_stranger(call, kind) || !check_channels_are_theirs(call, kind) ||
+        !check_room(call, kind, call->host->audience) ||
         !check_room(call, kind, call->host->discoverers))
         return;
     struct hf_login *login = call->login;

@@ -26,6 +26,7 @@ enum hf_subject {
     HF_SUBJECT_SPACES,
     HF_SUBJECT_LIMITS,
     HF_SUBJECT_QUEUES,
+    HF_SUBJECT_USERS,
     HF_SUBJECT_COUNT
 };
 
@@ -45,6 +46,13 @@ struct hf_command {
     uint8_t id_word;        /* Which word, if there are that many, is a session's id; 0 for none. */
     bool issues_id;
     bool may_wait; /* Its last two words may be WAIT MILLISECONDS. */
+
+    /* Who may run it: see users/permits.h. To a user with prefixes, a command that reads or writes
+     * is refused unless it has keys, a `name_word`, or a handler that `minds_prefixes`. */
+    uint8_t needs;     /* Bits such as HF_MAY_READ, all of them. 0 is for admins alone. */
+    uint8_t name_word; /* Which word is a name that is no key, such as a lock's; 0 for none. */
+    bool minds_prefixes;
+    bool is_audited;
 
     bool has_subcommands; /* Though it runs without one too. */
     bool waits_turn;

@@ -4,6 +4,7 @@
 #include "server/commands/call.h"
 #include "server/commands/steps.h"
 #include "server/commands/table.h"
+#include "server/commands/users/permits.h"
 
 #define NATIVE_REMEDY "use HF.BATCH and versions"
 
@@ -59,7 +60,7 @@ void hf_transaction_on_refusal(struct hf_call *call)
     } else if (transaction->is_open) {
         doom(transaction);
     } else if (hf_word_is(call, 0, "watch") && call->words.count > 1) {
-        count_watch(transaction); /* A key was too long, and none of the others is watched. */
+        count_watch(transaction); /* It was refused, so none of its keys is watched. */
     }
 }
 
@@ -194,7 +195,7 @@ static void run_own_step(const struct hf_command *command, struct hf_call *step)
     if (command->run != hf_run_select && hf_clock_us() >= step->stop_at_us)
         hf_reply_out_of_time(step, "the transaction", "this command did not run");
     else
-        command->run(step);
+        hf_run_if_permitted(command, step);
     if (step->handed_on.count > 0)
         hf_reply_error(step->reply, HF_INVALID, "ERR Command not allowed inside a transaction");
 }

@@ -20,9 +20,10 @@ void hf_connection_init(struct hf_connection *connection, const struct hf_config
         .config = config,
         .socket = socket,
         .conveyor = {.dispatch = dispatch, .socket = socket, .connection = id},
-        .login = {.dialect = HF_DIALECT_RESP2, .authenticated = config->open_to_clients},
+        .login = {.dialect = HF_DIALECT_RESP2,
+                  .authenticated = config->open_to_clients,
+                  .principal = dispatch->executor.host.default_principal},
         .starved = true,
-        .is_admin = config->secret.size == 0 && config->password.size == 0,
     };
 }
 
@@ -111,44 +112,6 @@ static bool take_resp(struct hf_connection *connection, struct hf_slice *input,
     return true;
 }
 
-/* Returns why the login is refused, or NULL. */
-static const char *check_login(struct hf_connection *connection, const Hf__Login *login)
-{
-    const struct hf_config *config = connection->config;
-    if (login->password.len > 0 && config->password.size == 0)
-        return "WRONGPASS this member has no client password: log in without one";
-    if (login->password.len > 0 &&
-        !hf_secret_equal(hf_slice_of_field(login->password), hf_secret_view(&config->password)))
-        return "WRONGPASS wrong password: give the one in the members' --client-password-file";
-    if (login->secret_proof.len == 0)
-        return NULL;
-    if (config->secret.size == 0)
-        return "WRONGPASS this member has no secret: log in without --secret-file";
-    struct hf_slice secret;
-    if (!hf_secrets_check(hf_config_secrets(config), hf_slice_of_field(login->secret_proof),
-                          HF_ADMIN_PROOF_PURPOSE,
-                          hf_slice_of(connection->challenge, sizeof(connection->challenge)),
-                          (struct hf_slice){0}, &secret))
-        return "WRONGPASS wrong secret: give the same --secret-file as the members have";
-    connection->secret_mark = hf_secret_mark(secret);
-    return NULL;
-}
-
-static void take_login(struct hf_connection *connection, struct hf_ticket ticket,
-                       const Hf__Login *login)
-{
-    const char *refusal = check_login(connection, login);
-    if (refusal != NULL) {
-        hf_intake_refuse(connection, ticket, HF_DENIED, refusal);
-        return;
-    }
-    bool has_password = login->password.len > 0;
-    bool has_secret = login->secret_proof.len > 0;
-    connection->login.authenticated |= has_password || has_secret;
-    connection->is_admin |= has_secret || (has_password && connection->config->secret.size == 0);
-    hf_conveyor_reply(&connection->conveyor, &ticket, (struct hf_slice){0});
-}
-
 static void take_native_command(struct hf_connection *connection, struct hf_ticket ticket,
                                 const struct hf_native_command *command, struct hf_arena *arena)
 {
@@ -158,7 +121,8 @@ static void take_native_command(struct hf_connection *connection, struct hf_tick
                          "ERR " TOO_MANY_CLIENTS ": raise --max-clients");
     } else if (!connection->login.authenticated) {
         hf_intake_refuse(connection, ticket, HF_DENIED,
-                         "NOAUTH this group needs a login: give its client password or its secret");
+                         "NOAUTH this group needs a login: give a user and password, its client "
+                         "password or its secret");
     } else if (command->words.count == 0) {
         hf_intake_refuse(connection, ticket, HF_INVALID, "ERR the command has no words");
     } else if (command->words.count > HF_WORD_LIMIT) {
@@ -179,14 +143,8 @@ static void take_admin(struct hf_connection *connection, struct hf_ticket ticket
                        const Hf__Request *request)
 {
     uint64_t now_us = hf_member_now_us(member_of(connection));
-    if (connection->is_admin)
+    if (hf_login_admits_admin(connection, &ticket, request))
         connection->task = hf_admin_begin(request, now_us, ticket.timeout_us);
-    else if (connection->config->secret.size > 0)
-        hf_intake_refuse(connection, ticket, HF_DENIED,
-                         "NOPERM only the group's secret administers it: give --secret-file");
-    else
-        hf_intake_refuse(connection, ticket, HF_DENIED,
-                         "NOAUTH this group needs its client password");
 }
 
 static bool take_native(struct hf_connection *connection, struct hf_slice *input,
@@ -217,7 +175,9 @@ static bool take_native(struct hf_connection *connection, struct hf_slice *input
         return true;
     }
     switch (request.other->body_case) {
-    case HF__REQUEST__BODY_LOGIN: take_login(connection, ticket, request.other->login); break;
+    case HF__REQUEST__BODY_LOGIN:
+        hf_login_take_native(connection, &ticket, request.other->login);
+        break;
     case HF__REQUEST__BODY_BACKUP:
     case HF__REQUEST__BODY_READ_BACKUP:
     case HF__REQUEST__BODY_RESTORE:
@@ -352,7 +312,8 @@ static void take_turn(struct hf_connection *connection, struct hf_arena *arena)
     if (!hf_conveyor_is_empty(&connection->conveyor))
         return;
     connection->defers =
-        hf_cue_state(connection->conveyor.dispatch, &connection->wait) == HF_CUE_PENDING;
+        hf_cue_state(connection->conveyor.dispatch, &connection->wait) == HF_CUE_PENDING ||
+        (connection->login_wait.doubt != HF_DOUBT_NONE && hf_login_is_waiting(connection));
     if (hf_transaction_is_unfinished(&connection->login.transaction))
         hf_intake_finish_transaction(connection, arena);
     continue_task(connection);

@@ -36,7 +36,7 @@ struct hf_connection {
     uint64_t told_revision; /* Of the members whose addresses a native client has been given. */
     struct hf_admin_task task;
     struct hf_cue_wait wait; /* Of a command that it defers. */
-    bool is_admin;
+    struct hf_login_wait login_wait;
     bool is_guest;      /* Past --max-clients: welcome only as a peer or an administrator. */
     bool input_over;    /* The client has sent all that it will. */
     bool starved;       /* Its input holds no whole request. */

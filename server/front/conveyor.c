@@ -322,7 +322,12 @@ static bool forward(struct hf_conveyor *conveyor, struct hf_pending *pending)
         is_write(pending) ? !awaits_reads(conveyor) : conveyor->reads_away < READS_AWAY_LIMIT;
     if (!may_go || !hf_route_has_room(route))
         return false;
+    /* An older primary would give a user the rights of "default". */
+    if (!route->takes_principals && pending->request.principal >= HF_FIRST_PASSWORD_ID)
+        return false;
     struct hf_request request = begin(conveyor, pending);
+    if (!route->takes_principals)
+        request.principal = HF_PRINCIPAL_CLIENT;
     /* A dropped write leaves no receipt, which would pass for its having run and declined. */
     if (pending->ticket.deadline_us != 0 && route->takes_deadlines && !may_decline(pending))
         request.deadline_ms =

@@ -27,6 +27,7 @@
 #include "server/front/budget.h"
 #include "server/front/executor.h"
 #include "server/front/freshness.h"
+#include "server/front/logins.h"
 #include "server/front/parcel.h"
 #include "server/front/queue.h"
 #include "server/front/shedder.h"
@@ -47,6 +48,7 @@ struct hf_dispatch {
     struct hf_executor executor;
     struct hf_route route;
     struct hf_freshness freshness;
+    struct hf_logins logins;
     struct hf_budget budget;
     struct hf_stats stats;
     size_t waiting_count; /* Conveyors that are `waiting`. */

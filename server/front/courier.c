@@ -108,7 +108,10 @@ static void hand_over(struct hf_courier *courier, const struct letter *letter,
         return;
     }
     struct hf_place *place = HF_CONTAINER_OF(login, struct hf_place, connection.login);
-    if (login->quitting || place->finishing)
+    const struct hf_rights *rights =
+        hf_accounts_rights(&courier->port->dispatch->executor.accounts, login->principal);
+    if (login->quitting || place->finishing ||
+        !hf_rights_may_hear(rights, letter->channel, letter->text))
         return;
     struct hf_conveyor *conveyor = &place->connection.conveyor;
     size_t size_before = hf_conveyor_unsent(conveyor);

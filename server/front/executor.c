@@ -9,6 +9,7 @@
 #include "server/commands/scripts.h"
 #include "server/commands/slowlog.h"
 #include "server/commands/spaces/spaces.h"
+#include "server/commands/users/doorman.h"
 #include "server/front/answers.h"
 #include "server/front/quota.h"
 #include "server/front/transfer.h"
@@ -35,6 +36,8 @@ void hf_executor_init(struct hf_executor *executor, struct hf_member *member, st
     host.changes = hf_changes_create();
     host.watches = &executor->watches;
     host.spaces = hf_spaces_create(host.data_limit, HF_USE_MEMORY_LIMIT, host.stats);
+    host.accounts = &executor->accounts;
+    host.doorman = hf_doorman_create(host.accounts, host.password);
     *executor = (struct hf_executor){.member = member, .host = host, .resumption = resumption};
     hf_waiters_init(&executor->waiters);
 }
@@ -47,6 +50,8 @@ void hf_executor_free(struct hf_executor *executor)
     hf_spaces_free(executor->host.spaces);
     hf_cursors_free(executor->host.cursors);
     hf_changes_free(executor->host.changes);
+    hf_doorman_free(executor->host.doorman);
+    hf_accounts_free(&executor->accounts);
     hf_buffer_free(&executor->reply);
     hf_buffer_free(&executor->answer);
     hf_arena_free(&executor->arena);
@@ -69,7 +74,7 @@ static void follow_epoch(struct hf_executor *executor)
     if (executor->epoch == epoch)
         return;
     executor->epoch = epoch;
-    executor->knows_notices = false;
+    executor->knows_settings = false;
     hf_spaces_reset(executor->host.spaces);
     executor->tend_at_us = 0;
     hf_cursors_clear(executor->host.cursors);
@@ -98,7 +103,7 @@ static void on_change(void *context, unsigned database, const struct hf_slice *k
 {
     struct hf_executor *executor = context;
     if (database == HF_SHELF_SETTINGS)
-        executor->knows_notices = false;
+        executor->knows_settings = false;
     if (executor->watches.count > 0)
         hf_watches_on_change(&executor->watches, database, key);
     bool cached = hf_changes_wants(executor->host.changes, database);
@@ -129,9 +134,11 @@ static struct hf_txn *begin_in_office(struct hf_executor *executor)
     follow_epoch(executor);
     struct hf_txn *txn = hf_begin_txn(executor->member);
     hf_txn_listen(txn, (struct hf_txn_listener){on_change, executor});
-    if (!executor->knows_notices)
+    if (!executor->knows_settings) {
         executor->notices = hf_events_load(txn);
-    executor->knows_notices = true;
+        hf_accounts_refresh(&executor->accounts, txn);
+    }
+    executor->knows_settings = true;
     hf_txn_set_notices(txn, executor->notices);
     hf_spaces_begin(executor->host.spaces, txn);
     return txn;
@@ -147,6 +154,7 @@ static struct hf_call prepare_call(struct hf_executor *executor, const struct hf
         .reply = reply,
         .host = &executor->host,
         .wall_ms = hf_replica_wall_ms(hf_member_replica(member), hf_member_now_us(member)),
+        .principal = request->principal,
         .txn = txn,
         .database = request->database,
         .now_ms = hf_txn_now_ms(txn),
@@ -318,6 +326,17 @@ struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_reque
     return outcome;
 }
 
+bool hf_executor_read_accounts(struct hf_executor *executor)
+{
+    struct hf_member *member = executor->member;
+    if (!hf_member_is_sound(member))
+        return false;
+    struct hf_txn *txn = hf_begin_txn(member);
+    hf_accounts_refresh(&executor->accounts, txn);
+    (void)take_effects(member, txn);
+    return true;
+}
+
 struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct hf_request *request)
 {
     struct hf_member *member = executor->member;
@@ -347,6 +366,8 @@ struct hf_slice hf_executor_look_up(struct hf_executor *executor, const struct h
         hf_txn_begin(hf_member_store(member), hf_member_view(member)->last, time_ms);
     if (is_restoring(executor, txn))
         return (struct hf_slice){0};
+    if (request->principal >= HF_FIRST_PASSWORD_ID)
+        hf_accounts_refresh(&executor->accounts, txn);
     struct hf_reply reply;
     struct hf_call call = prepare_call(executor, request, txn, &reply);
     hf_command_run(request->command, &call);

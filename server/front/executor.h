@@ -2,6 +2,7 @@
  * reply to a gate. Threads: the loop's. */
 #pragma once
 
+#include "server/commands/users/accounts.h"
 #include "server/commands/watches.h"
 #include "server/front/waiters.h"
 #include "server/member/member.h"
@@ -34,13 +35,14 @@ struct hf_executor {
     uint64_t sweep_at_us;
     uint64_t run_count; /* Of hf_execute(). */
     uint64_t tend_at_us;
-    bool knows_notices;
+    bool knows_settings; /* The next two are up to date. */
+    struct hf_accounts accounts;
     unsigned notices; /* The group's setting of keyspace events, which every transaction needs. */
     struct hf_waiters waiters;
     struct hf_watches watches;
 };
 
-/* The executor adds cursors, changes, watches and spaces of its own to `host`. */
+/* The executor adds cursors, changes, watches, spaces and users of its own to `host`. */
 void hf_executor_init(struct hf_executor *executor, struct hf_member *member, struct hf_host host,
                       struct hf_resumption resumption);
 void hf_executor_free(struct hf_executor *executor);
@@ -65,6 +67,9 @@ static inline uint64_t hf_executor_clock_after(struct hf_executor *executor, uin
 
 /* On the member's own data, at the end of its log and the group's time. */
 struct hf_txn *hf_begin_txn(struct hf_member *member);
+
+/* Refreshes the accounts from this member's own data. Returns false if that is not sound. */
+bool hf_executor_read_accounts(struct hf_executor *executor);
 
 /* Runs a read against this member's own data, whatever its role, and logs nothing. */
 struct hf_glance {

@@ -214,11 +214,13 @@ uint64_t hf_front_serve(struct hf_front *front)
         hf_shedder_reset(&front->dispatch.shedder, begun_us);
     hf_freshness_update(&front->dispatch.freshness, route);
     hf_route_tell_tallies(route, &front->dispatch.audience);
+    hf_logins_follow_accounts(&front->port);
     hf_lookout_update(&front->lookout);
     bool again = hf_courier_deliver(&front->courier);
     again |= hf_doorstep_serve(&front->port.doorstep);
     uint64_t due_us = rouse_dozing(front);
     again |= take_turns(front);
+    hf_logins_start_trial(&front->port);
     hf_route_tell_tallies(route, &front->dispatch.audience); /* Of those that have just closed. */
     again |= hf_route_flush(route);
     hf_port_drop_overstayers(&front->port, hf_member_now_us(front->member));
@@ -395,6 +397,9 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
     hf_executor_init(&front->dispatch.executor, member,
                      (struct hf_host){.password = &front->config->password,
                                       .is_open = front->config->open_to_clients,
+                                      .default_principal = front->config->secret.size > 0
+                                                               ? HF_PRINCIPAL_CLIENT
+                                                               : HF_PRINCIPAL_OWNER,
                                       .value_limit = front->config->value_limit,
                                       .data_limit = front->config->data_limit,
                                       .client_limit = front->port.client_limit,

@@ -48,6 +48,7 @@ static struct hf_call prepare_call(struct hf_connection *connection, struct hf_r
 {
     return (struct hf_call){.reply = reply,
                             .host = &executor_of(connection)->host,
+                            .principal = connection->login.principal,
                             .login = &connection->login,
                             .arena = arena};
 }
@@ -93,6 +94,7 @@ static void submit(struct hf_connection *connection, struct hf_ticket *ticket,
     const struct hf_login *login = &connection->login;
     request->dialect = login->dialect;
     request->database = login->database;
+    request->principal = login->principal;
     request->wait_ms = hf_command_wait_ms(request->command, request->words);
     ticket->is_kept = hf_transaction_is_unfinished(&login->transaction);
     ticket->is_muted &= !ticket->is_kept;
@@ -118,7 +120,12 @@ void hf_intake_command(struct hf_connection *connection, struct hf_ticket *ticke
             return;
         call.wall_ms = hf_wall_ms();
     }
+    enum hf_reply_mode reply_mode = login->reply_mode;
     request->command = hf_command_receive(command, &call);
+    if (request->command == NULL && hf_login_put_off(connection, ticket, &call)) {
+        login->reply_mode = reply_mode;
+        return;
+    }
     request->words = call.words;
     ticket->is_muted = login->reply_mode != HF_REPLIES_ON;
     if (request->command != NULL) {

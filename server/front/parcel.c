@@ -3,7 +3,8 @@
 enum {
     HAS_WAIT = 1,
     HAS_CLIENT_TAG = 2,
-    HAS_DEADLINE = 4
+    HAS_DEADLINE = 4,
+    HAS_PRINCIPAL = 8
 };
 
 void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
@@ -12,7 +13,8 @@ void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
     const struct hf_client_tag *client_tag = &request->client_tag;
     uint8_t extras = (request->wait_ms != 0 ? HAS_WAIT : 0) |
                      (client_tag->sequence != 0 ? HAS_CLIENT_TAG : 0) |
-                     (request->deadline_ms != 0 ? HAS_DEADLINE : 0);
+                     (request->deadline_ms != 0 ? HAS_DEADLINE : 0) |
+                     (request->principal != 0 ? HAS_PRINCIPAL : 0);
     hf_put_u64(parcel, tag.connection);
     hf_put_u64(parcel, tag.sequence);
     hf_put_u8(parcel, (uint8_t)request->dialect);
@@ -27,6 +29,8 @@ void hf_parcel_put_request(struct hf_buffer *parcel, struct hf_tag tag,
     }
     if (extras & HAS_DEADLINE)
         hf_put_u64(parcel, request->deadline_ms);
+    if (extras & HAS_PRINCIPAL)
+        hf_put_u64(parcel, request->principal);
     hf_buffer_append(parcel, words);
 }
 
@@ -55,7 +59,8 @@ bool hf_parcel_take_request(struct hf_slice *parcel, struct hf_arena *arena, str
     uint8_t database = hf_take_u8(&reader);
     uint8_t extras = hf_take_u8(&reader);
     if (dialect < HF_DIALECT_NATIVE || dialect > HF_DIALECT_RESP3 ||
-        database >= HF_DATABASE_COUNT || extras > (HAS_WAIT | HAS_CLIENT_TAG | HAS_DEADLINE))
+        database >= HF_DATABASE_COUNT ||
+        extras > (HAS_WAIT | HAS_CLIENT_TAG | HAS_DEADLINE | HAS_PRINCIPAL))
         return false;
     *request = (struct hf_request){.dialect = (enum hf_dialect)dialect, .database = database};
     if (extras & HAS_WAIT)
@@ -64,6 +69,8 @@ bool hf_parcel_take_request(struct hf_slice *parcel, struct hf_arena *arena, str
         return false;
     if (extras & HAS_DEADLINE)
         request->deadline_ms = hf_take_u64(&reader);
+    if (extras & HAS_PRINCIPAL)
+        request->principal = hf_take_u64(&reader);
     if (!hf_words_take(&reader, arena, &request->words) || request->words.count == 0)
         return false;
     *parcel = reader.rest;

@@ -4,6 +4,7 @@
  *             if extras & 1:  u64 what is left of its wait, in ms |
  *             if extras & 2:  the client's tag: 16 bytes of lane | u64 sequence | u64 expiry |
  *             if extras & 4:  u64 its deadline, in group time |
+ *             if extras & 8:  u64 its principal |
  *             the words, as hf_words_put() writes them
  *   answer:   u64 connection | u64 sequence | u64 entry index | u32 size | reply
  *

@@ -20,6 +20,7 @@ struct hf_request {
     struct hf_words words;
     enum hf_dialect dialect;
     unsigned database;
+    uint64_t principal;
     struct hf_client_tag client_tag;
     uint64_t wait_ms;     /* For how much longer a "no" is not the answer. */
     uint64_t deadline_ms; /* Of one that is forwarded, in group time; 0 for none. */

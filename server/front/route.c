@@ -94,6 +94,7 @@ void hf_route_on_ready(struct hf_route *route, const Hf__ChannelReady *ready)
     route->ready = true;
     route->fence = (struct hf_position){ready->fence_epoch, ready->fence_index};
     route->takes_deadlines = ready->takes_deadlines;
+    route->takes_principals = ready->takes_principals;
 }
 
 bool hf_route_has_reached_fence(const struct hf_route *route)

@@ -20,6 +20,7 @@ struct hf_route {
     bool ready;
     struct hf_position fence;
     bool takes_deadlines;
+    bool takes_principals;
     bool has_told_tallies;
     struct hf_buffer parcel; /* Requests that have yet to be given to the link. */
 };

@@ -117,6 +117,9 @@ static void add_shelved(struct hf_losses *losses, unsigned shelf, const struct h
     } else if (shelf == HF_SHELF_SPACES || shelf == HF_SHELF_TOMBSTONES) {
         for (size_t line = 0; hf_spaces_describe(shelf, effect, line, &write, room); line++)
             add(losses, &write);
+    } else if (shelf == HF_SHELF_SETTINGS) {
+        if (hf_accounts_describe(effect, &write, room))
+            add(losses, &write);
     } else if (shelf == HF_SHELF_LIMITS ? hf_limits_describe(effect, &write)
                                         : hf_sessions_describe(shelf, effect, &write, room)) {
         add(losses, &write);

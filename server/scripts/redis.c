@@ -79,7 +79,6 @@ static int pcall(lua_State *lua)
     return 1;
 }
 
-/* The only user may run every command. */
 static int acl_check_cmd(lua_State *lua)
 {
     struct hf_slice few[FEW_WORDS];
@@ -88,11 +87,14 @@ static int acl_check_cmd(lua_State *lua)
         return lua_error(lua);
     struct hf_sandbox *sandbox = hf_sandbox_of(lua);
     hf_guard_shield(&sandbox->guard);
-    bool is_known = sandbox->script->host->knows(sandbox->script->context, &request);
+    const struct hf_script *script = sandbox->script;
+    bool is_known = script->host->knows(script->context, &request);
+    bool is_permitted = is_known && (script->host->permits == NULL ||
+                                     script->host->permits(script->context, &request));
     hf_guard_expose(&sandbox->guard);
     if (!is_known)
         return raise_error(lua, "ERR Invalid command passed to redis.acl_check_cmd()");
-    lua_pushboolean(lua, true);
+    lua_pushboolean(lua, is_permitted);
     return 1;
 }
 

@@ -50,6 +50,8 @@ struct hf_script_host {
     bool (*knows)(void *context, const struct hf_script_request *request);
     /* Takes the next value of the script's own reply. False halts the script. */
     bool (*put)(void *context, const struct hf_script_value *value);
+    /* For a command that it knows. NULL if the script's user may run them all. */
+    bool (*permits)(void *context, const struct hf_script_request *request);
 };
 
 void hf_script_put(struct hf_buffer *reply, const struct hf_script_value *value);

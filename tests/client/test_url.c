@@ -52,6 +52,16 @@ static void any_word_of_tls_turns_it_on(void **state)
     assert_string_equal(settings.tls.texts[HF_TLS_NAME], "2");
 }
 
+static void a_user_comes_from_the_url_or_the_options(void **state)
+{
+    (void)state;
+    struct hf_settings settings = load("holdfast://ann%40shop:a:b@host", OPTIONS());
+    assert_slice_equal(hf_secret_view(&settings.credentials.user), hf_text("ann@shop"));
+    assert_slice_equal(hf_secret_view(&settings.credentials.password), hf_text("a:b"));
+    settings = load("holdfast://ann:one@host", OPTIONS(.user = hf_text("bob")));
+    assert_slice_equal(hf_secret_view(&settings.credentials.user), hf_text("bob"));
+}
+
 static void an_option_overrides_the_url(void **state)
 {
     (void)state;
@@ -86,6 +96,7 @@ static void a_bad_url_names_its_field_and_never_the_password(void **state)
         {"holdfast://:sesame@", "no member"},
         {"holdfast://:sesame", "member 1"},
         {"holdfast://sesame@host", "user name"},
+        {"holdfast://sesame:@host", "no password"},
         {"holdfast://:sesame%@host", "password"},
         {"holdfast://:sesame%4g@host", "password"},
         {"holdfast://:sesame@a,b:0", "member 2"},
@@ -148,6 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_url_gives_members_a_password_and_settings),
         cmocka_unit_test(any_word_of_tls_turns_it_on),
+        cmocka_unit_test(a_user_comes_from_the_url_or_the_options),
         cmocka_unit_test(an_option_overrides_the_url),
         cmocka_unit_test(a_bad_url_names_its_field_and_never_the_password),
         cmocka_unit_test(a_bad_option_names_its_field),

@@ -90,6 +90,8 @@ int fixture_setup(void **state)
                      .address = &fixture->addresses[0]},
         .roll = {.group = "shop", .own_id = "a"},
         .host = {.password = &fixture->password,
+                 .accounts = &fixture->accounts,
+                 .doorman = hf_doorman_create(&fixture->accounts, &fixture->password),
                  .value_limit = HF_VALUE_LIMIT,
                  .client_limit = 100,
                  .run_limit_ms = 200,
@@ -127,6 +129,8 @@ int fixture_teardown(void **state)
     hf_scripts_free(fixture->host.scripts);
     hf_spaces_free(fixture->host.spaces);
     hf_cursors_free(fixture->host.cursors);
+    hf_doorman_free(fixture->host.doorman);
+    hf_accounts_free(&fixture->accounts);
     hf_login_free(&fixture->login);
     hf_watches_clear(&fixture->watches);
     hf_arena_free(&fixture->arena);
@@ -191,11 +195,18 @@ const struct hf_command *fixture_receive(struct fixture *fixture, struct hf_call
         hf_command_admit(call->words, fixture->login.authenticated, call->reply), call);
 }
 
-const char *run_words(struct fixture *fixture, const struct hf_slice *words, size_t count)
+struct hf_reply fixture_reply(struct fixture *fixture)
 {
     hf_buffer_clear(&fixture->reply);
-    struct hf_reply reply = {
+    return (struct hf_reply){
         .encoder = &brief_encoder, .dialect = fixture->login.dialect, .out = &fixture->reply};
+}
+
+const char *run_words(struct fixture *fixture, const struct hf_slice *words, size_t count)
+{
+    hf_accounts_refresh(&fixture->accounts,
+                        hf_txn_begin(fixture->store, next_position(fixture), fixture->now_ms));
+    struct hf_reply reply = fixture_reply(fixture);
     struct hf_call call = {.words = {words, count},
                            .reply = &reply,
                            .host = &fixture->host,

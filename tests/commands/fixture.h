@@ -3,6 +3,7 @@
 
 #include "server/commands/audience.h"
 #include "server/commands/sentinel.h"
+#include "server/commands/users/doorman.h"
 #include "server/commands/watches.h"
 #include "tests/support/test.h"
 
@@ -16,6 +17,7 @@ struct fixture {
     uint64_t now_ms;         /* Group time, which is far from the wall clock on purpose. */
     uint64_t wall_ms;        /* Starts at 1,800,000,000,000. */
     struct hf_secret password;
+    struct hf_accounts accounts;
     struct hf_address addresses[2];
     struct hf_standing standing; /* Primary "a" at the first address. */
     struct hf_audience audience;
@@ -42,6 +44,9 @@ void pass_time(struct fixture *fixture, uint64_t ms);
 /* For a test that reaches past the commands: the next entry's transaction, and its end. */
 struct hf_txn *fixture_begin(struct fixture *fixture);
 void fixture_commit(struct fixture *fixture, struct hf_txn *txn);
+
+/* Begins a reply in brief, in place of the last. */
+struct hf_reply fixture_reply(struct fixture *fixture);
 
 /* Takes call->words as the client's member would. Returns the row for the primary, if any. */
 const struct hf_command *fixture_receive(struct fixture *fixture, struct hf_call *call);

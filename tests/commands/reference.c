@@ -1,7 +1,7 @@
 /* Prints docs/commands.md from the command table. `ninja -C build command-reference` writes it. */
 #include <stdio.h>
 
-#include "server/commands/table.h"
+#include "server/commands/users/permits.h"
 
 static const struct {
     const char *title;
@@ -23,6 +23,7 @@ static const struct {
     [HF_SUBJECT_SPACES] = {"Spaces", "spaces.md"},
     [HF_SUBJECT_LIMITS] = {"Rate limits", "limits.md"},
     [HF_SUBJECT_QUEUES] = {"Queues", "queues.md"},
+    [HF_SUBJECT_USERS] = {"Users", "users.md"},
 };
 
 /* Redis's other commands, each before a space. One that has gained a row is left out of the page.
@@ -66,6 +67,12 @@ static void put_syntax(const struct hf_command *command)
     hf_buffer_free(&text);
 }
 
+static struct hf_roles_text roles_of(const struct hf_command *command)
+{
+    unsigned needs = hf_command_needs(command);
+    return hf_roles_format(needs & HF_MAY_TEND ? HF_MAY_ADMIN : needs);
+}
+
 static void put_subject(enum hf_subject subject)
 {
     static const char *const kinds[] = {
@@ -79,12 +86,13 @@ static void put_subject(enum hf_subject subject)
             printf("\n## %s\n\n", subjects[subject].title);
             if (subjects[subject].page != NULL)
                 printf("See [the guide](%s).\n\n", subjects[subject].page);
-            printf("| Command | Summary | Kind |\n|---|---|---|\n");
+            printf("| Command | Summary | Kind | Role |\n|---|---|---|---|\n");
         }
         has_begun = true;
         printf("| `");
         put_syntax(command);
-        printf("` | %s | %s |\n", command->about.summary, kinds[command->access]);
+        printf("` | %s | %s | %s |\n", command->about.summary, kinds[command->access],
+               roles_of(command).text);
     }
 }
 
@@ -112,7 +120,8 @@ int main(void)
         "client's own *member* answers the others, with or without a primary, except that it asks\n"
         "the primary for `WATCH`, `EXEC` and `WAIT`. [Redis clients](redis.md) has the limits, "
         "the\n"
-        "errors and the differences from Redis.\n");
+        "errors and the differences from Redis. A [user](users.md) needs every role that is "
+        "listed.\n");
     for (unsigned subject = 0; subject < HF_SUBJECT_COUNT; subject++)
         put_subject((enum hf_subject)subject);
     printf("\n## Not supported\n\n"

@@ -72,11 +72,12 @@ static void errors_do_not_repeat_a_misplaced_password(void **state)
 static void without_a_password_auth_opens_nothing(void **state)
 {
     struct fixture *f = *state;
+    f->host.is_open = true;
     expect_error(f, "AUTH x", HF_DENIED, NO_PASSWORD);
     expect(f, "AUTH default x", "+OK");
 
     /* The group has a secret, and nothing for Redis clients. */
-    f->login.authenticated = false;
+    f->host.is_open = f->login.authenticated = false;
     expect_error(f, "AUTH ''", HF_DENIED, NO_PASSWORD);
     static const char *const attempts[] = {"AUTH default ''", "HELLO 3 AUTH default x", "HELLO 3",
                                            "GET k"};

@@ -109,7 +109,7 @@ int host_teardown(void **state)
 
 const char *run(struct host *host, const char *source)
 {
-    static const struct hf_script_host services = {fetch_source, call, knows, put};
+    static const struct hf_script_host services = {fetch_source, call, knows, put, NULL};
     static const struct hf_slice arguments[] = {{"k", 1}, {"a", 1}};
     host->source = hf_slice_of_text(source);
     struct hf_script script = {

@@ -9,12 +9,13 @@ from harness import ROOT, Port, program, run_program
 
 COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "space", "limit",
             "queue", "status", "slowlog", "failover", "failover-mode", "replication", "member",
-            "check", "lost", "backup", "restore", "export", "import", "bench"]
+            "user", "check", "lost", "backup", "restore", "export", "import", "bench"]
 FAMILIES = {
     "session": ["create", "get", "set", "del", "incr", "save", "touch", "rotate", "end", "list",
                 "revoke", "end-all", "events", "lock", "extend-lock", "unlock"],
     "lock": ["acquire", "extend", "release", "check"],
     "space": ["set", "list", "remove"],
+    "user": ["add", "set", "passwd", "list", "remove"],
     "limit": ["take", "peek", "reset"],
     "queue": ["put", "take", "ack", "nack", "extend", "peek", "stats", "config", "list", "redrive",
               "purge", "delete"],
@@ -136,6 +137,14 @@ def test_the_version_is_the_servers(tool):
     (["lock", "acquire", "n", "--wait", "2h"], "--wait"),
     (["lock", "release", "n", str(2 ** 63)], "not a token"),
     (["--lease", "0", "lock", "acquire", "n"], "--lease is out of range"),
+    (["user", "add", "u", "--generate"], "needs --roles"),
+    (["user", "add", "u", "--roles", "read"], "either --new-password-file FILE or --generate"),
+    (["user", "add", "u", "--roles", "root", "--generate"], "unknown role"),
+    (["user", "set", "u"], "nothing to change"),
+    (["user", "set", "u", "--prefix", ""], "--prefix is empty"),
+    (["user", "set", "u", "--prefix", "shop:*"], "no pattern"),
+    (["user", "passwd", "u", "--drop-old", "--generate"], "give it alone"),
+    (["--login", "u", "get", "k"], "has no password"),
     (["space", "set", "cache:*"], "no pattern"),
     (["space", "set", "c", "--max-data", "lots"], "--max-data: 'lots' is not a size: write it"),
     (["space", "set", "c", "--max-data", "-1"], "not a size"),

@@ -12,6 +12,7 @@ extern const struct command limit_command;
 extern const struct command queue_command;
 extern const struct command status_command, failover_command, failover_mode_command,
     replication_command, member_command;
+extern const struct command user_command;
 extern const struct command check_command;
 extern const struct command slowlog_command;
 extern const struct command lost_command;

@@ -40,7 +40,7 @@ struct hf_client_options {
     /* "silence": how long a member may say nothing before the next is tried. It doubles with each
      * slow round of the members in one call. The default is 500. */
     uint64_t silence_ms;
-    struct hf_slice password; /* The client password, which opens the data. */
+    struct hf_slice password; /* That of `user`, or else the group's client password. */
     struct hf_slice secret;   /* The group's secret, which opens everything. It is never sent. */
 
     /* "connections": how many blocking calls run at once, up to 4096; more queue. Calls that wait
@@ -71,6 +71,8 @@ struct hf_client_options {
     const char *tls_cert_file; /* With its key, for members that require a client certificate. */
     const char *tls_key_file;
     const char *tls_name; /* Expected in members' certificates. The default is the host dialled. */
+
+    struct hf_slice user; /* Whom to log in as, with `password`. */
 };
 
 struct hf_call_options {
@@ -81,9 +83,9 @@ struct hf_call_options {
     uint32_t skip_cache; /* Not 0: ask the group, even if the local cache has the answer. */
 };
 
-/* `url` is "holdfast://[:PASSWORD@]HOST[:PORT],...[?NAME=VALUE&...]" or just "HOST:PORT,...", with
- * any of the group's members, in the order to try them. The first call connects, so an application
- * can start while the group is down. */
+/* `url` is "holdfast://[[USER]:PASSWORD@]HOST[:PORT],...[?NAME=VALUE&...]" or just "HOST:PORT,...",
+ * with any of the group's members, in the order to try them. The first call connects, so an
+ * application can start while the group is down. */
 enum hf_status hf_client_open(const char *url, const struct hf_client_options *options,
                               struct hf_client **client, struct hf_error *err);
 void hf_client_close(struct hf_client *client); /* No call on it may be under way. */

@@ -49,5 +49,6 @@
 #include <holdfast/session.h>
 #include <holdfast/slowlog.h>
 #include <holdfast/space.h>
+#include <holdfast/user.h>
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/parse.h"
 #include "server/commands/describe.h"
+#include "server/commands/users/permits.h"
 
 enum {
     FORMAT = 1,
@@ -40,7 +41,7 @@ bool hf_limit_check(struct hf_call *call, const struct hf_limit *limit)
         hf_reply_error(call->reply, HF_INVALID,
                        "ERR the burst would take more than 36500 days to refill: lower it, or "
                        "raise the rate");
-    return !hf_call_failed(call);
+    return !hf_call_failed(call) && hf_check_name_is_theirs(call, "a limit", limit->key);
 }
 
 static uint64_t wait_until_ms(const struct hf_limit *limit, uint64_t most, uint64_t now_ms)

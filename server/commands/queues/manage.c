@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "server/commands/queues/queue_call.h"
+#include "server/commands/users/permits.h"
 
 enum {
     SETTING_COUNT = 4,
@@ -136,6 +137,7 @@ void hf_run_queue_delete(struct hf_call *call)
 }
 
 struct names {
+    const struct hf_rights *rights;
     struct hf_buffer sized;
     size_t count;
 };
@@ -143,6 +145,8 @@ struct names {
 static bool add_name(void *context, struct hf_slice name)
 {
     struct names *names = context;
+    if (!hf_rights_cover(names->rights, name))
+        return true;
     hf_put_sized(&names->sized, name);
     names->count++;
     return true;
@@ -156,7 +160,7 @@ void hf_run_queue_list(struct hf_call *call)
         return;
     }
     struct hf_slice prefix = call->words.count == 2 ? hf_word(call, 1) : HF_LITERAL("");
-    struct names names = {0};
+    struct names names = {.rights = hf_call_rights(call)};
     struct hf_scan scan = hf_backlog_scan(prefix);
     scan.budget = NAMES_BETWEEN_CLOCK_READINGS;
     scan.visit = add_name;

@@ -1,4 +1,5 @@
 #include "server/commands/queues/queue_call.h"
+#include "server/commands/users/permits.h"
 
 #define DEAD_SUFFIX ":dead"
 
@@ -45,7 +46,8 @@ bool hf_call_open_queue(struct hf_call *call, enum hf_queue_purpose purpose,
     struct hf_slice name = hf_word(call, 1);
     bool may_be_dead = purpose == HF_QUEUE_TO_ANSWER || purpose == HF_QUEUE_TO_LOOK;
     queue->side = may_be_dead && cut_dead_suffix(&name) ? HF_SIDE_DEAD : HF_SIDE_LIVE;
-    if (hf_call_failed(call) || !check_name(call->reply, name))
+    if (hf_call_failed(call) || !check_name(call->reply, name) ||
+        !hf_check_name_is_theirs(call, "a queue", name))
         return false;
     hf_backlog_open(&queue->backlog, call->txn, name);
     if (purpose == HF_QUEUE_TO_LOOK)

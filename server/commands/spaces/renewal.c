@@ -2,6 +2,7 @@
 
 #include "server/commands/call.h"
 #include "server/commands/spaces/spaces.h"
+#include "server/commands/users/permits.h"
 
 enum {
     WORD_LIMIT = 8 /* More than any renewal needs, and far below a request's own limit. */
@@ -46,7 +47,7 @@ void hf_run_internal_renew(struct hf_call *call)
         hf_reply_syntax_error(call->reply);
         return;
     }
-    command->run(&inner);
+    hf_run_if_permitted(command, &inner);
     call->has_declined = inner.was_in_slack;
 }
 

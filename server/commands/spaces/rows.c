@@ -6,11 +6,11 @@
 #define ALONE .not_in_transactions = true, .not_in_scripts = true, .never_shed = true
 
 static const struct hf_command rows[] = {
-    {"space.list", 1, HF_ACCESS_READ, hf_run_space_list, NO_KEYS, .never_shed = true,
+    {"space.list", 1, HF_ACCESS_READ, hf_run_space_list, NO_KEYS, NEEDS(READ), .never_shed = true,
         ABOUT(SPACES, "", "Every space, with its policy and what it holds.")},
-    {"space.remove", 2, HF_ACCESS_WRITE, hf_run_space_remove, NO_KEYS, ALONE,
+    {"space.remove", 2, HF_ACCESS_WRITE, hf_run_space_remove, NO_KEYS, NEEDS(TEND), .is_audited = true, ALONE,
         ABOUT(SPACES, "prefix", "Removes a space, and leaves its keys.")},
-    {"space.set", -2, HF_ACCESS_WRITE, hf_run_space_set, NO_KEYS, ALONE,
+    {"space.set", -2, HF_ACCESS_WRITE, hf_run_space_set, NO_KEYS, NEEDS(TEND), .is_audited = true, ALONE,
         ABOUT(SPACES, "prefix [MAX-DATA size] [EVICT LRU|LFU|RANDOM|NONE] [TTL duration] [FINAL-DELETE duration] [SLACK duration]",
               "Makes a space, or changes the options that are named.")},
 };
