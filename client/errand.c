@@ -61,6 +61,8 @@ static bool is_too_late(const struct hf_client_call *call, uint64_t now_us)
 
 static enum hf_aim aim_of(const struct hf_op *op)
 {
+    if (op->type->asks_everyone)
+        return HF_AIM_EVERYONE;
     if (!is_command(op))
         return HF_AIM_PRIMARY;
     return op->options.max_age_ms != 0 ? HF_AIM_SECONDARY : HF_AIM_SERVICE;

@@ -105,9 +105,21 @@ static struct hf_seat *choose_unlisted(struct hf_roster *roster, uint32_t tried,
     return NULL;
 }
 
+static struct hf_seat *choose_any(struct hf_roster *roster, uint32_t tried)
+{
+    for (size_t i = 0; i < HF_ROSTER_SIZE; i++) {
+        struct hf_seat *seat = &roster->seats[i];
+        if ((i < roster->listed || seat->is_member) && !is_in(tried, seat))
+            return seat;
+    }
+    return NULL;
+}
+
 static struct hf_seat *choose(struct hf_roster *roster, enum hf_aim aim, uint32_t tried,
                               uint64_t now_us)
 {
+    if (aim == HF_AIM_EVERYONE)
+        return choose_any(roster, tried);
     struct hf_seat *secondary =
         aim == HF_AIM_SECONDARY ? choose_secondary(roster, tried, now_us) : NULL;
     if (secondary != NULL)

@@ -19,6 +19,7 @@ enum hf_aim {
     HF_AIM_SERVICE,   /* The primary, or a member that forwards to it. */
     HF_AIM_PRIMARY,   /* The primary, however it has fared. */
     HF_AIM_SECONDARY, /* Another member, if there is one. */
+    HF_AIM_EVERYONE,  /* Each in turn, listed or not. */
 };
 
 struct hf_member {

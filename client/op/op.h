@@ -63,6 +63,7 @@ enum hf_turn {
 struct hf_op_type {
     bool writes;
     bool is_about_member; /* The member answers it itself, whether or not it knows a primary. */
+    bool asks_everyone;   /* For as long as its decoder says `is_second_best`. */
     /* For a request that is not a command, and so is neither tagged nor forwarded: sets its body.
      * An op with neither this nor words has nothing to ask, and is decoded from no values. */
     void (*set_body)(struct hf_op *op, Hf__Request *request);

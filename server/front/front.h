@@ -24,7 +24,7 @@ uint64_t hf_front_serve(struct hf_front *front);
 /* As hf_drain(). */
 size_t hf_front_drain(struct hf_front *front, bool takes_no_more);
 
-/* For those who watch the member, at the end of a pass. The first is borrowed until the next. */
+/* For those who watch the member, after hf_front_serve(). The first is borrowed for a pass. */
 const struct hf_readiness *hf_front_readiness(struct hf_front *front);
 void hf_front_take_vitals(struct hf_front *front, struct hf_vitals *vitals);
 

@@ -11,6 +11,7 @@ struct hf_vitals {
     struct hf_packed_status primarys_view; /* Of size 0 unless a secondary has a recent one. */
     struct hf_elections elections;
     uint64_t commit_index;
+    bool is_restoring;
 
     struct hf_stats stats;
     struct hf_request_timings timings;
@@ -21,6 +22,7 @@ struct hf_vitals {
     uint64_t waiting_count;
     uint64_t key_count;
     uint64_t disk_free_size;
+    uint64_t certificate_expiry_s; /* In Unix time; 0 without TLS. */
 };
 
 void hf_vitals_take(struct hf_vitals *vitals, const struct hf_port *port,

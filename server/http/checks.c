@@ -22,7 +22,9 @@ const char *hf_check_ready(const struct hf_bulletin *bulletin, uint64_t now_us)
 {
     if (bulletin->absence != NULL)
         return bulletin->absence;
-    return hf_check_is_stuck(bulletin, now_us) ? STUCK : bulletin->readiness.obstacle;
+    if (hf_check_is_stuck(bulletin, now_us))
+        return STUCK;
+    return bulletin->vitals.is_restoring ? "a restore is unfinished" : bulletin->readiness.obstacle;
 }
 
 const char *hf_check_primary(const struct hf_bulletin *bulletin, uint64_t now_us)

@@ -13,7 +13,7 @@ enum hf_status hf_http_open(const struct hf_config *config, struct hf_http **ope
                             struct hf_error *err);
 void hf_http_close(struct hf_http *http);
 
-/* Call at the end of every pass. Returns when the next is due. */
+/* Call in every pass, once the front has served. Returns when the next is due. */
 uint64_t hf_http_publish(struct hf_http *http, struct hf_front *front, uint64_t now_us);
 
 /* Says that the loop makes no passes for now, and why, in static words. */

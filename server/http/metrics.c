@@ -174,6 +174,9 @@ static void put_clients(struct sheet *sheet, const struct hf_vitals *vitals, con
                 "Connections accepted.");
     put_counter(sheet, "rejected_connections_total", vitals->stats.rejected_count,
                 "Redis clients turned away at --max-clients.");
+    if (vitals->certificate_expiry_s != 0)
+        put_gauge(sheet, "certificate_expiry_time_seconds", vitals->certificate_expiry_s,
+                  "When the first certificate in this member's chain expires.");
 }
 
 static void put_data(struct sheet *sheet, const struct hf_vitals *vitals, const Hf__Status *status)

@@ -72,6 +72,7 @@ static json_t *json_of_group(const Hf__Status *status)
     set_number(group, "epoch", status->epoch);
     set_flag(group, "async", status->replication == HF__REPLICATION__REPLICATION_ASYNC);
     set_flag(group, "manual_failover", status->manual_failover);
+    set_flag(group, "restoring", status->restoring);
     set_number(group, "spare_members", status->spare_count);
     set_text(group, "survives", status->survives);
     set_text(group, "advice", status->advice);

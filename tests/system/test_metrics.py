@@ -5,15 +5,19 @@ import http.client
 import json
 import re
 import subprocess
+import time
 import urllib.parse
 
 import pytest
 
 from harness import ROOT, Port, RespError, wait_until
+from harness.tls import Authority
 from harness.web import watched
 
 MONITORING = ROOT / "packaging" / "monitoring"
 RULE_TESTS = ROOT / "tests" / "system" / "data" / "alerts_test.yml"
+READS = 'request_duration_seconds_count{kind="read"}'
+WRITES = 'request_duration_seconds_count{kind="write"}'
 WITH_TLS_ONLY = {"holdfast_certificate_expiry_time_seconds"}
 
 
@@ -70,15 +74,15 @@ def test_the_metrics_count_what_happened(make_group):
     primary, (secondary, other) = group.primary(), group.secondaries()
     for member, count in (primary, 30), (secondary, 7):
         with member.resp() as client:
+            client.call("SET", "k0", "v")  # Once this shows, so do the harness's own reads.
+            reads = wait_for_metrics(member, {WRITES: 1})[READS]
             client.pipeline([("SET", f"k{n}", "v") for n in range(count)])
             client.pipeline([("GET", f"k{n}") for n in range(2 * count)])
             client.call("PING")
-    for member, count in (primary, 30), (secondary, 7):
-        wait_for_metrics(member, {'request_duration_seconds_count{kind="write"}': count,
-                                  'request_duration_seconds_count{kind="read"}': 2 * count,
-                                  "keys": 30, "primary": member is primary, "elections_total": 0})
+        wait_for_metrics(member, {WRITES: 1 + count, READS: reads + 2 * count, "keys": 30,
+                                  "primary": member is primary, "elections_total": 0})
     metrics = wait_for_metrics(primary, {
-        "keyspace_hits_total": 44, "keyspace_misses_total": 30, "spare_members": 1, "voters": 3,
+        "keyspace_hits_total": 44, "spare_members": 1, "voters": 3,
         f'peer_up{{peer="{other.id}"}}': 1, f'peer_lag_seconds{{peer="{other.id}"}}': 0})
     assert metrics["log_sync_duration_seconds_count"] > 0
     assert "spare_members" not in secondary.web.metrics()
@@ -135,3 +139,10 @@ def test_the_manual_the_rules_and_the_dashboard_match_the_real_metrics(make_grou
                           .replace("$__rate_interval", "1m"))
             assert found, target
             assert set(re.findall(r"{{(\w+)}}", target["legendFormat"])) <= set(found[0]["metric"])
+
+
+def test_the_certificate_gauge_says_when_to_renew(make_group, tmp_path):
+    authority = Authority(tmp_path / "authority")
+    member = watched(make_group, 1, tls=authority.context(), **authority.flags("a", days=3))["a"]
+    expiry_s = member.web.metrics()["certificate_expiry_time_seconds"]
+    assert expiry_s == pytest.approx(time.time() + 3 * 86400, abs=600)

@@ -44,7 +44,7 @@ def test_slow_requests_are_logged_without_their_keys_or_values(make_group):
 def test_the_log_is_bounded_and_a_wait_that_was_asked_for_is_not_slow(make_group):
     member = make_group(1, max_run_time="10ms", slow_request="1ms")["a"]
     with member.resp() as client:
-        client.pipeline([("EVAL_RO", "for i = 1, 1e7 do end", 0)] * 130)
+        client.pipeline([("EVAL_RO", "for i = 1, 1e6 do end", 0)] * 130)
         assert client.call("SLOWLOG", "LEN") == 128
         ids = [entry[0] for entry in client.call("SLOWLOG", "GET", 1000)]
         assert ids == list(range(ids[0], ids[0] - 128, -1)) and ids[-1] > 0

@@ -67,23 +67,20 @@ def test_the_page_follows_the_group_until_it_is_lost(make_group, browser):
     fetched = browser.execute_script("return performance.getEntriesByType('resource')"
                                      ".map((entry) => entry.name)")
     assert fetched and all(url.startswith(shown.web.url) for url in fetched)
-    shown.kill()
-    wait_for(browser, "#verdict.bad", "This member does not answer")
-    assert texts(browser, "main.stale")
 
-
-def test_what_a_member_says_stays_text(make_group, browser):
-    """No name or address may hold markup, so the page is handed some in place of each."""
-    web = watched(make_group, 1)["a"].web
-    browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": """
+    # No name or address may hold markup, so the page is handed some in place of each.
+    browser.execute_script("""
         Response.prototype.json = async function () {
             return JSON.parse(await this.text(),
                 (name, value) => typeof value === "string" ? `<i>${value}</i>` : value);
-        };"""})
-    browser.get(web.url)
+        };""")
     for selector in "#identity", "#survives", ".member .address", "#elections td":
         wait_for(browser, selector, "<i>")
     assert texts(browser, "i") == []
+
+    shown.kill()
+    wait_for(browser, "#verdict.bad", "This member does not answer")
+    assert texts(browser, "main.stale")
 
 
 @pytest.mark.skipif("HOLDFAST_SCREENSHOT" not in os.environ, reason="it only takes a picture")
@@ -93,7 +90,7 @@ def test_the_picture_for_the_readme(make_group, browser):
     loads = [subprocess.Popen([program("holdfast-load"), mode, "--keys=50000", f"--rate={rate}",
                                "--connections=8", "--duration=60s", shown.address],
                               stdout=subprocess.DEVNULL)
-             for mode, rate in [("write", 2000), ("read", 7000)]]
+             for mode, rate in [("write", 800), ("read", 3000)]]
     try:
         browser.get(shown.web.url)
         time.sleep(9)
@@ -104,6 +101,9 @@ def test_the_picture_for_the_readme(make_group, browser):
         time.sleep(8)
         group.switch_to(old if group.primary() is shown else shown)
         time.sleep(8)
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": 1240, "height": 860, "deviceScaleFactor": 1, "mobile": False})
+        time.sleep(1)
         browser.save_screenshot(os.environ["HOLDFAST_SCREENSHOT"])
     finally:
         for load in loads:

@@ -29,16 +29,15 @@ function write(selector, text) {
 // ---- Words and numbers ----
 
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
-const rounded = (number) => String(Number(number.toPrecision(3)));
 
-function scaled(number, units) {
+function scaled(number, units, digits = 3) {
   const [size, unit] = units.findLast(([least]) => number >= least) ?? units[0];
-  return rounded(number / size) + unit;
+  return Number((number / size).toPrecision(digits)) + unit;
 }
 
 const count = (number) => scaled(Math.round(number), [[1, ""], [1e3, "k"], [1e6, "M"], [1e9, "G"]]);
 const bytes = (size) => scaled(size, [[1, " B"], [1e3, " kB"], [1e6, " MB"], [1e9, " GB"], [1e12, " TB"]]);
-const duration = (us) => scaled(us, [[1, " µs"], [1e3, " ms"], [1e6, " s"]]);
+const duration = (us) => scaled(us, [[1, " µs"], [1e3, " ms"], [1e6, " s"]], 2);
 
 function ago(ms) {
   const units = [[1e3, "s"], [6e4, "min"], [36e5, "h"], [864e5, "d"]];
@@ -50,6 +49,7 @@ function ago(ms) {
 
 function headline({group, member}) {
   if (!group.primary) return ["bad", `No primary: member ${member} cannot serve`];
+  if (group.restoring) return ["bad", "Not serving: a restore is unfinished"];
   if (group.spare_members === 0) return ["warn", "Serving, but one failure could stop the group"];
   if (group.manual_failover) return ["warn", "Serving, but a failover needs an operator"];
   const failures = group.spare_members === 1 ? "a failure" : `${group.spare_members} failures`;
