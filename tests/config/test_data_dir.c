@@ -11,7 +11,7 @@
 #define EXPOSED "--listen=0.0.0.0:1", "--secret-file=secret", "--no-client-auth"
 #define REFILL "empty the directory, and the member refills from the group"
 
-#define assert_refused(flags, status, cause, remedy)                                               \
+#define assert_open_fails(flags, status, cause, remedy)                                            \
     do {                                                                                           \
         struct hf_config config_ = accepted(flags);                                                \
         struct hf_data_dir dir_;                                                                   \
@@ -94,8 +94,9 @@ static void a_directory_in_use_is_refused_under_any_name(void **state)
     (void)state;
     struct hf_data_dir dir = opened(IN_GROUP);
     assert_int_equal(symlink("d", "link"), 0);
-    assert_refused(IN_GROUP, HF_UNAVAILABLE, "another holdfast-server uses it", "stop that one");
-    assert_refused(FLAGS("--data=link"), HF_UNAVAILABLE, "'link': it is locked", "another --data");
+    assert_open_fails(IN_GROUP, HF_UNAVAILABLE, "another holdfast-server uses it", "stop that one");
+    assert_open_fails(FLAGS("--data=link"), HF_UNAVAILABLE, "'link': it is locked",
+                      "another --data");
     hf_data_dir_close(&dir);
     assert_int_equal(visit(IN_GROUP), dir.incarnation);
 }
@@ -104,9 +105,9 @@ static void another_members_or_groups_directory_is_refused(void **state)
 {
     (void)state;
     uint64_t incarnation = visit(IN_GROUP);
-    assert_refused(FLAGS("--data=d", "--id=b"), HF_INVALID, "member a, not b", "correct --id");
-    assert_refused(FLAGS("--data=d", "--group=shop"), HF_INVALID, "group holdfast, not shop",
-                   "correct --group");
+    assert_open_fails(FLAGS("--data=d", "--id=b"), HF_INVALID, "member a, not b", "correct --id");
+    assert_open_fails(FLAGS("--data=d", "--group=shop"), HF_INVALID, "group holdfast, not shop",
+                      "correct --group");
     assert_int_equal(visit(IN_GROUP), incarnation);
 }
 
@@ -115,11 +116,11 @@ static void another_programs_directory_is_left_untouched(void **state)
     (void)state;
     make_directory("d");
     write_file("d/dump.rdb", HF_LITERAL("REDIS"));
-    assert_refused(IN_GROUP, HF_INVALID, "'dump.rdb', which is not holdfast's", "new or empty");
+    assert_open_fails(IN_GROUP, HF_INVALID, "'dump.rdb', which is not holdfast's", "new or empty");
     assert_false(exists("d/identity") || exists("d/log") || exists("d/store"));
 
     write_file("d/identity", HF_LITERAL("somebody's key"));
-    assert_refused(IN_GROUP, HF_INVALID, "'identity', which is not holdfast's", "new or empty");
+    assert_open_fails(IN_GROUP, HF_INVALID, "'identity', which is not holdfast's", "new or empty");
 }
 
 static void a_new_volume_or_an_interrupted_first_start_is_accepted(void **state)
@@ -143,14 +144,14 @@ static void an_identity_without_its_log_or_store_is_refused(void **state)
     (void)state;
     visit(IN_GROUP);
     assert_int_equal(rename("d/log", "log"), 0);
-    assert_refused(IN_GROUP, HF_CORRUPT, "'log' directory is missing", REFILL);
+    assert_open_fails(IN_GROUP, HF_CORRUPT, "'log' directory is missing", REFILL);
     assert_false(exists("d/log"));
-    assert_refused(FLAGS("--data=d"), HF_CORRUPT, "'log' directory is missing", "with no data");
+    assert_open_fails(FLAGS("--data=d"), HF_CORRUPT, "'log' directory is missing", "with no data");
 
     assert_int_equal(symlink("../log", "d/log"), 0);
     visit(IN_GROUP);
     assert_int_equal(rename("d/store", "store"), 0);
-    assert_refused(IN_GROUP, HF_CORRUPT, "'store' directory is missing", REFILL);
+    assert_open_fails(IN_GROUP, HF_CORRUPT, "'store' directory is missing", REFILL);
 }
 
 static void an_emptied_or_exchanged_log_is_refused(void **state)
@@ -159,11 +160,11 @@ static void an_emptied_or_exchanged_log_is_refused(void **state)
     visit(IN_GROUP);
     assert_int_equal(rename("d/log", "log"), 0);
     make_directory("d/log");
-    assert_refused(IN_GROUP, HF_CORRUPT, "'log' directory was emptied", REFILL);
+    assert_open_fails(IN_GROUP, HF_CORRUPT, "'log' directory was emptied", REFILL);
 
     visit(FLAGS("--data=other", "--members", TRIO));
     assert_int_equal(rename("other/log", "d/log"), 0);
-    assert_refused(IN_GROUP, HF_CORRUPT, "replaced", REFILL);
+    assert_open_fails(IN_GROUP, HF_CORRUPT, "replaced", REFILL);
 }
 
 static void data_without_an_identity_is_refused(void **state)
@@ -174,8 +175,8 @@ static void data_without_an_identity_is_refused(void **state)
     const char *files[] = {"d/log/segment", "d/store/data.mdb"};
     for (size_t i = 0; i < HF_COUNT_OF(files); i++) {
         write_file(files[i], HF_LITERAL("data"));
-        assert_refused(IN_GROUP, HF_CORRUPT, "data but no 'identity'", REFILL);
-        assert_refused(FLAGS("--data=d", "--init"), HF_CORRUPT, "data but no", "whole copy");
+        assert_open_fails(IN_GROUP, HF_CORRUPT, "data but no 'identity'", REFILL);
+        assert_open_fails(FLAGS("--data=d", "--init"), HF_CORRUPT, "data but no", "whole copy");
         assert_int_equal(unlink(files[i]), 0);
     }
 }
@@ -187,10 +188,10 @@ static void any_damage_to_the_identity_is_noticed(void **state)
     struct hf_buffer bytes = load_identity();
     for (size_t at = 0; at < hf_buffer_size(&bytes); at++) {
         write_file("d/identity", hf_slice_of(hf_buffer_data(&bytes), at));
-        assert_refused(IN_GROUP, HF_CORRUPT, "'identity' file is damaged", REFILL);
+        assert_open_fails(IN_GROUP, HF_CORRUPT, "'identity' file is damaged", REFILL);
         hf_buffer_data(&bytes)[at] ^= 2;
         write_file("d/identity", hf_buffer_view(&bytes));
-        assert_refused(IN_GROUP, HF_CORRUPT, "'identity' file is damaged", REFILL);
+        assert_open_fails(IN_GROUP, HF_CORRUPT, "'identity' file is damaged", REFILL);
         hf_buffer_data(&bytes)[at] ^= 2;
     }
     hf_buffer_free(&bytes);
@@ -206,24 +207,24 @@ static void the_documented_format_is_read_and_a_newer_one_refused(void **state)
                                             "\4\0\0\0shop"));
     assert_int_equal(visit(FLAGS("--data=d", "--id=b", "--group=shop")), 0x107);
     write_identity_with_checksum(HF_LITERAL("holdfast\1\0\0\0\7\1"));
-    assert_refused(IN_GROUP, HF_CORRUPT, "damaged", REFILL);
+    assert_open_fails(IN_GROUP, HF_CORRUPT, "damaged", REFILL);
     write_identity_with_checksum(HF_LITERAL("holdfast\2\0\0\0laid out differently"));
-    assert_refused(IN_GROUP, HF_INCOMPATIBLE, "newer", "run the release that wrote it");
+    assert_open_fails(IN_GROUP, HF_INCOMPATIBLE, "newer", "run the release that wrote it");
 }
 
 static void a_lone_member_beyond_loopback_starts_only_after_init(void **state)
 {
     (void)state;
     write_file("secret", HF_LITERAL(SECRET));
-    assert_refused(FLAGS("--data=x/d", EXPOSED), HF_INVALID, "not initialised", "with --init");
+    assert_open_fails(FLAGS("--data=x/d", EXPOSED), HF_INVALID, "not initialised", "with --init");
     assert_false(exists("x"));
     make_directory("d");
-    assert_refused(FLAGS("--data=d", EXPOSED), HF_INVALID, "not initialised", "is mounted");
+    assert_open_fails(FLAGS("--data=d", EXPOSED), HF_INVALID, "not initialised", "is mounted");
     assert_false(exists("d/log"));
 
     uint64_t incarnation = visit(FLAGS("--data=d", EXPOSED, "--init"));
-    assert_refused(FLAGS("--data=d", EXPOSED, "--init"), HF_INVALID, "already initialised",
-                   "without --init");
+    assert_open_fails(FLAGS("--data=d", EXPOSED, "--init"), HF_INVALID, "already initialised",
+                      "without --init");
     assert_int_equal(visit(FLAGS("--data=d", EXPOSED)), incarnation);
 }
 
@@ -239,11 +240,12 @@ static void a_path_that_cannot_be_a_directory_is_refused(void **state)
 {
     (void)state;
     write_file("file", HF_LITERAL(""));
-    assert_refused(FLAGS("--data=file"), HF_IO, "Not a directory", "give --data a directory");
-    assert_refused(FLAGS("--data=file/x/y"), HF_IO, "Not a directory", "give --data a directory");
+    assert_open_fails(FLAGS("--data=file"), HF_IO, "Not a directory", "give --data a directory");
+    assert_open_fails(FLAGS("--data=file/x/y"), HF_IO, "Not a directory",
+                      "give --data a directory");
     char name[2000];
     snprintf(name, sizeof(name), "%01900d", 0);
-    assert_refused(FLAGS("--data", name), HF_IO, "name too long", "give --data a directory");
+    assert_open_fails(FLAGS("--data", name), HF_IO, "name too long", "give --data a directory");
 }
 
 int main(void)

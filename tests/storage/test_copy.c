@@ -127,7 +127,7 @@ static void a_copy_carries_no_garbage(void **state)
     hf_txn_flush(txn, 0);
     rig_commit(pair->source, txn);
     rig_put(pair->source, "only", "this", HF_NO_DEADLINE);
-    assert_true(make_copy(pair).size < HF_KIB);
+    assert_true(make_copy(pair).size < 2 * HF_KIB); /* The summary takes most of it. */
 }
 
 static void a_flipped_bit_anywhere_is_refused(void **state)

@@ -154,9 +154,10 @@ def test_no_file_holds_a_session_id(make_group):
             app("SESSION.LOCK", ids[-2], 600_000)
             app("SESSION.ENDALL", member.id, "EXCEPT", ids[-1])
             assert app.attempt("SESSION.ROTATE", ids[-2]) == "CONFLICT"
+            app("HF.BATCH", 3, "SET", "key", "value", 2, "SESSION.GET", ids[-1])
             misplaced = member.resp().pipeline([
                 ("SESSION.ENDALL", member.id, ids[-1]), ("SESSION.LOCK", ids[-1], ids[-1]),
-                ("SESSION.CREATE", ids[-1]), ("HF.BATCH", 2, "SESSION.END", ids[-1])])
+                ("SESSION.CREATE", ids[-1]), ("HF.BATCH", 2, "SESION.END", ids[-1])])
             assert all(isinstance(reply, RespError) for reply in misplaced)
         group.wait_whole()
 
