@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from . import (backlog, backups, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry,
-               footprint, full_copy, hit_rates, importing, large, latency, network, overload,
-               page_views, paths, recovery, report, round_trip, takes_and_puts, timeline, tls,
-               write_kinds)
+               footprint, full_copy, hit_rates, importing, large, latency, metrics, network,
+               overload, page_views, paths, recovery, report, round_trip, takes_and_puts, timeline,
+               tls, write_kinds)
 from .arena import Arena, Setup, resting, setup_title
 from .etcd import Etcd
 from .failover import Fault, run_trial
@@ -183,6 +183,9 @@ def _measure(options: Options) -> Results:
     if set(COMPARISON) & set(options.scenarios):
         with _noting_failure("the comparison", results), ExitStack() as stack:
             _compare(Arena(options, with_etcd, stack, attempt), results)
+    if "metrics" in options.scenarios:
+        with _noting_failure("metrics", results):
+            metrics.measure(options, holdfast, results.watched)
     if "tls" in options.scenarios:
         with _noting_failure("TLS", results):
             tls.measure(options, results.tls)

@@ -11,7 +11,7 @@ _BUILD = Path(__file__).resolve().parents[2] / "build"
 COMPARISON = ["writes", "views", "reads", "paths", "latency", "footprint"]
 _PRESSURE = ["overload", "hit-rates", "takes-and-puts", "backlog", "connections", "expiry"]
 _SCENARIOS = [*COMPARISON, "timeline", *Fault, "page-views", "end-all", "round-trip", "recovery",
-              "full-copy", "backup", "write-kinds", "big-hash", "flush", "import", "tls",
+              "full-copy", "backup", "write-kinds", "big-hash", "flush", "import", "tls", "metrics",
               *_PRESSURE]
 _EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn", "large"]
 _SETS = {"comparison": [*COMPARISON, "timeline"], "failovers": [*Fault], "pressure": _PRESSURE}

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any, Protocol, TypeVar
 
 from . import (backlog, backups, big_hash, busy, churn, comparison, crowd, delays, end_all, expiry,
-               failover, footprint, full_copy, hit_rates, importing, large, latency, overload,
-               page_views, paths, recovery, round_trip, takes_and_puts, timeline, tls, write_kinds)
+               failover, footprint, full_copy, hit_rates, importing, large, latency, metrics,
+               overload, page_views, paths, recovery, round_trip, takes_and_puts, timeline, tls,
+               write_kinds)
 from .findings import Report, Verdict
 from .results import Results
 from .throughput import disturbances, load_title
@@ -36,6 +37,7 @@ def _parts(results: Results) -> Iterator[_Part]:
                comparison.sections(rounds, results.floors_us, options, peer))
     yield from whole(paths, results.paths)
     yield from whole(tls, results.tls)
+    yield from whole(metrics, results.watched)
     if results.points:
         yield latency.verdicts(results.points, peer), latency.sections(results.points, peer)
     if results.footprints:
@@ -79,7 +81,7 @@ def _remarks(results: Results) -> Iterator[str]:
         yield f"holdfast ran with `{shlex.join(flags)}`."
     among_many = results.large.rounds if results.large else {}
     for rounds in (results.rounds, results.paths, results.kinds, results.takes_and_puts,
-                   results.tls, among_many):
+                   results.tls, results.watched, among_many):
         for load, by_name in rounds.items():
             for name, series in by_name.items():
                 yield from disturbances(f"{name}, {load_title(load)}", series)

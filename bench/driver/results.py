@@ -73,6 +73,7 @@ class Results:
     curves: Curves = field(default_factory=dict)
     hit_rates: list[HitRate] = field(default_factory=list)
     takes_and_puts: Rounds = field(default_factory=dict)
+    watched: Rounds = field(default_factory=dict)
     tls: Rounds = field(default_factory=dict)
     take_times: Times = field(default_factory=dict)
     crowd: Crowd | None = None
@@ -110,6 +111,7 @@ class Results:
             "overload": {title: asdict(each) for title, each in self.curves.items()},
             "hit_rates": [asdict(each) for each in self.hit_rates],
             "takes_and_puts": _flat(self.takes_and_puts),
+            "metrics": _flat(self.watched),
             "tls": _flat(self.tls),
             "take_times": _listed(self.take_times, "backlog"),
             "connections": self.crowd and asdict(self.crowd),

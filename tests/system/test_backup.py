@@ -9,6 +9,7 @@ import pytest
 from harness import Ledger, Load, NativeError, RespError, pb, run_program, wait_until
 from harness import everything
 from harness.terminal import on_terminal
+from harness.web import watched
 
 HEADER_SIZE, COPY_HEADER_SIZE, FRAME_HEAD_SIZE = 16, 12, 12
 
@@ -126,11 +127,12 @@ def test_an_unfinished_restore_serves_nothing_and_outlasts_failures(make_group, 
     old["a"].resp().pipeline([("SELECT", 1), *[("HSET", "bulk", *pair) for pair in bulk.items()]])
     old.admin("backup", path)
 
-    new = make_group(checkpoint_size="1MiB", log_retention="0")
+    new = watched(make_group, checkpoint_size="1MiB", log_retention="0")
     first = ByHand(path)
     for _ in range(3):  # The roots are in, but only some of the elements.
         assert not first.step(primary_of(new))
     assert_closed(new)
+    new["b"].web.wait_for("/readyz", "a restore is unfinished")
     assert "run it again" in new.status()["advice"]
     assert "a restore is unfinished" in new.tool("backup", tmp_path / "half").stderr
     new.admin("check")

@@ -1,0 +1,98 @@
+"""What --http costs: two groups take turns, and one is scraped far more often than is usual."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from http.client import HTTPConnection
+from statistics import median
+
+from .findings import Verdict, spread_cells, table
+from .group import Group
+from .holdfast import Holdfast
+from .network import Address, free_addresses
+from .options import Options
+from .processes import BenchError, unwatched
+from .throughput import (CONNECTIONS, Load, Round, Rounds, duration_flag, fill, generate,
+                         load_table, load_title, record, turn)
+
+WATCHED, PLAIN = "with --http", "without"
+
+# Pipelines, where the members' own work for each request counts most.
+_LOADS = [Load("read", 16), Load("write", 16)]
+_LEAST_RATIO = 0.98
+_SCRAPE_INTERVAL_S = 1
+_TURNS_PER_SECOND = 10 / 3  # Of --seconds. Single turns differ by more than two percent.
+
+
+class _Scraper:
+    def __init__(self, addresses: list[Address]) -> None:
+        self._addresses = addresses
+        self._due_s = 0.0
+
+    def __call__(self) -> None:
+        if time.monotonic() < self._due_s:
+            return
+        self._due_s = time.monotonic() + _SCRAPE_INTERVAL_S
+        for address in self._addresses:
+            with closing(HTTPConnection(*address, timeout=10)) as connection:
+                connection.request("GET", "/metrics")
+                if b"holdfast_request_duration_seconds" not in connection.getresponse().read():
+                    raise BenchError(f"{address} has no histogram of requests")
+
+
+def _restart(group: Group, with_http: bool) -> list[Address]:
+    """Both groups are restarted, so that they differ in nothing else."""
+    addresses = free_addresses(group.hosts)
+    for member, address in zip(group.members, addresses):
+        group.kill(member)
+        if with_http:
+            member.process.command = [*member.process.command, "--http", str(address)]
+        group.start_again(member)
+    group.await_primary()
+    return addresses
+
+
+def measure(options: Options, holdfast: Holdfast, rounds: Rounds) -> None:
+    options = replace(options, keys=max(1, options.keys // 10))
+    with ExitStack() as stack:
+        sides = []
+        for name in PLAIN, WATCHED:
+            group = stack.enter_context(holdfast.running(options.scratch))
+            with turn(group):
+                addresses = _restart(group, name == WATCHED)
+                fill(options, name, group)
+            sides.append((name, group, _Scraper(addresses) if name == WATCHED else unwatched))
+        for load in _LOADS:
+            arguments = [load.mode, f"--keys={options.keys}", f"--pipeline={load.pipeline}",
+                         duration_flag(min(options.seconds, 1))]
+            for number in range(options.rounds * math.ceil(options.seconds * _TURNS_PER_SECOND)):
+                for name, group, watch in sides[::-1] if number % 2 else sides:
+                    with turn(group):
+                        record(rounds, load, name,
+                               generate(options, group, group.await_primary(), arguments, watch))
+
+
+def _ratios(sides: dict[str, list[Round]]) -> list[float]:
+    """Of neighbouring turns, which share the machine's mood."""
+    return [watched.per_second / max(plain.per_second, 1)
+            for watched, plain in zip(sides.get(WATCHED, []), sides.get(PLAIN, []))] or [0]
+
+
+def verdicts(rounds: Rounds) -> Iterator[Verdict]:
+    for load, sides in rounds.items():
+        ratio = median(_ratios(sides))
+        failed = sum(each.failed for series in sides.values() for each in series)
+        yield Verdict(f"{load_title(load)}, with metrics", f"{_LEAST_RATIO} × without",
+                      f"{ratio:.3f} ×" + (f", {failed:,} errors" if failed else ""),
+                      ratio >= _LEAST_RATIO and not failed)
+
+
+def sections(rounds: Rounds) -> Iterator[str]:
+    yield (f"{CONNECTIONS} connections. With --http, every member is scraped each "
+           f"{_SCRAPE_INTERVAL_S} s. Figures are medians.")
+    yield load_table(rounds)
+    yield table(["load", "pairs of turns", "with ÷ without", "middle half"],
+                [[load_title(load), str(len(_ratios(sides))), *spread_cells(_ratios(sides), 3)]
+                 for load, sides in rounds.items()], 1)
