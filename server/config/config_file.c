@@ -21,6 +21,18 @@ struct reading {
     struct hf_error *err;
 };
 
+/* Text that is pasted from a web page has them, and they look like any other. */
+static void replace_hard_spaces(char *line)
+{
+    char *out = line;
+    for (; *line != '\0'; line++) {
+        bool is_hard = strncmp(line, "\xc2\xa0", 2) == 0;
+        *out++ = (char)(is_hard ? ' ' : *line);
+        line += is_hard;
+    }
+    *out = '\0';
+}
+
 static char *next_line(char *room, int room_size, void *context)
 {
     struct reading *reading = context;
@@ -38,6 +50,7 @@ static char *next_line(char *room, int room_size, void *context)
     }
     memcpy(room, rest.data, size);
     room[size] = '\0';
+    replace_hard_spaces(room);
     rest = hf_slice_skip(rest, size);
     size_t end_size = hf_slice_starts_with(rest, HF_LITERAL("\r\n")) ? 2 : hf_min(rest.size, 1);
     reading->rest = hf_slice_skip(rest, end_size);

@@ -70,8 +70,8 @@ static void a_file_means_the_same_however_it_was_typed_or_saved(void **state)
     static const char *const files[] = {
         "id = b\nmax-lag = 2s\n",
         "id=b\nmax-lag=2s",
-        "\xef\xbb\xbf"
-        "id = b\r\nmax-lag = 2s\r\n",
+        "id\u00a0=\u00a0b\n\u00a0max-lag = 2\u00a0s",
+        "\ufeffid = b\r\nmax-lag = 2s\r\n",
         "\xef\xbb\xbf# first\rid = b\rmax-lag = 2s\r",
         "id = b\n    max-lag\t=\t2s  \n\n\n",
         "[server]\n  ID: b\n[more] # why not\n  Max_Lag = 2 S\n",
