@@ -9,6 +9,7 @@ holdfast_layer(holdfast_cli
           commands/session_output.c commands/sessions.c commands/slowlog.c
           commands/status.c commands/status_text.c commands/spaces.c commands/users.c
           progress.c records.c commands/backup.c commands/export.c commands/import_file.c
+          commands/init.c init/authority.c init/folder.c init/plan.c init/texts.c
   USES $<LINK_ONLY:holdfast_calls> $<LINK_ONLY:holdfast_client_sessions>
        $<LINK_ONLY:holdfast_client_queues> holdfast_backup holdfast_import
        holdfast_load holdfast_base holdfast_proto PkgConfig::jansson)

@@ -1,5 +1,8 @@
 /* Sorts the command line. getopt_long would take "-5" for options, and would accept abbreviations
  * that a later option could make ambiguous. */
+#include <ctype.h>
+#include <stdlib.h>
+
 #include "base/address.h"
 #include "client/cli/tool.h"
 
@@ -212,10 +215,38 @@ static enum hf_status check_against_command(struct job *job, struct hf_error *er
     return HF_OK;
 }
 
+static bool is_credential(const struct tool_option *option)
+{
+    return option == &option_secret_file || option == &option_password_file ||
+           option == &option_login;
+}
+
+/* HOLDFAST_SERVER stands in for --server. But whoever gives a password on the line means to log in
+ * with it, and not to be let in by a secret that was exported earlier. */
+static void take_variables(struct job *job)
+{
+    bool has_credentials = has(job, &option_secret_file) || has(job, &option_password_file);
+    bool names_user = has(job, &option_login);
+    for (const struct tool_option *const *option = global_options; *option != NULL; option++) {
+        if ((has_credentials && is_credential(*option)) ||
+            (names_user && *option == &option_secret_file))
+            continue;
+        char name[64];
+        snprintf(name, sizeof(name), "HOLDFAST_%s", (*option)->name + strlen("--"));
+        for (char *at = name; *at != '\0'; at++)
+            *at = (char)(*at == '-' ? '_' : toupper((unsigned char)*at));
+        const char *value = getenv(name);
+        if ((*option)->argument != NULL && value != NULL && value[0] != '\0' && !has(job, *option))
+            job->given[job->given_count++] =
+                (struct given_option){.option = *option, .value = value};
+    }
+}
+
 enum hf_status parse_arguments(int argc, char **argv, const struct command *const *commands,
                                struct job *job, struct hf_error *err)
 {
-    job->given = hf_arena_alloc(&job->arena, ((size_t)argc + 1) * sizeof(*job->given));
+    size_t given_limit = (size_t)argc + HF_COUNT_OF(global_options);
+    job->given = hf_arena_alloc(&job->arena, given_limit * sizeof(*job->given));
     struct positionals positionals = {.at = argv + 1};
     if (argc > 0 && sort_arguments(argv + 1, commands, job, &positionals, err) != HF_OK)
         return HF_INVALID;
@@ -235,5 +266,6 @@ enum hf_status parse_arguments(int argc, char **argv, const struct command *cons
     job->operands = positionals.at;
     job->operand_count = positionals.count;
     job->json = has(job, &option_json);
+    take_variables(job);
     return check_against_command(job, err);
 }

@@ -22,6 +22,7 @@ static void print_footer(void)
 {
     print_options("Options of every command, before or after it (-- ends the options):",
                   global_options);
+    puts("\nThose with a value may be variables too: HOLDFAST_SERVER for --server.");
     puts("\nExit status: 0 done, 1 not found or condition false, 2 wrong usage, 3 failed.");
 }
 

@@ -96,7 +96,7 @@ static void explain(enum hf_status status, struct hf_error *err)
 
 static enum exit_status run_command(struct job *job, struct hf_error *err)
 {
-    if (open_client(job, err) != HF_OK)
+    if (!job->command->asks_no_member && open_client(job, err) != HF_OK)
         return EXIT_USAGE;
     enum hf_status status = job->command->run(job, err);
     explain(status, err);

@@ -54,6 +54,7 @@ struct command {
     const char *details;
     /* HF_NOT_FOUND and HF_CONFLICT mean "no". HF_INVALID before use_client() is wrong usage. */
     enum hf_status (*run)(struct job *job, struct hf_error *err);
+    bool asks_no_member; /* It gets no client, and so needs none of its options to be right. */
     const struct command *const *family; /* In place of `run`: those that the next word names. */
 };
 

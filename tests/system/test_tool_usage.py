@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT, Port, program, run_program
 
 COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "space", "limit",
-            "queue", "status", "slowlog", "failover", "failover-mode", "replication", "member",
+            "queue", "init", "status", "slowlog", "failover", "failover-mode", "replication", "member",
             "user", "check", "lost", "backup", "restore", "export", "import", "bench"]
 FAMILIES = {
     "session": ["create", "get", "set", "del", "incr", "save", "touch", "rotate", "end", "list",

@@ -15,6 +15,7 @@ extern const struct command status_command, failover_command, failover_mode_comm
 extern const struct command user_command;
 extern const struct command check_command;
 extern const struct command slowlog_command;
+extern const struct command init_command;
 extern const struct command lost_command;
 extern const struct command backup_command, restore_command;
 extern const struct command export_command, import_command;
