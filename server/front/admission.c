@@ -59,10 +59,10 @@ void hf_admission_end_turn(struct hf_connection *connection)
                              conveyor->least_wait_us);
     if (connection->was_late)
         hf_shedder_note_refusal(shedder, &connection->ballot, manner_of(connection));
-    connection->holds_itself_up = hf_conveyor_is_clogged(conveyor) || conveyor->waiting ||
-                                  connection->wait.cue != HF_CUE_NONE ||
-                                  connection->task.kind != 0 ||
-                                  connection->stint.rest_until_us > now_us_of(connection);
+    connection->holds_itself_up =
+        hf_conveyor_is_clogged(conveyor) || conveyor->waiting ||
+        connection->wait.cue != HF_CUE_NONE || connection->login_wait.doubt != HF_DOUBT_NONE ||
+        connection->task.kind != 0 || connection->stint.rest_until_us > now_us_of(connection);
 }
 
 static enum hf_admission judge(struct hf_connection *connection, const struct hf_ticket *ticket,

@@ -356,6 +356,7 @@ static void send_ready_if_due(const struct hf_member *member, struct hf_channel 
     channel->ready = true;
     Hf__ChannelReady ready = HF__CHANNEL_READY__INIT;
     ready.takes_deadlines = true;
+    ready.takes_principals = true;
     ready.channel = channel->number;
     ready.fence_epoch = channel->epoch;
     ready.fence_index = channel->fence_index;
