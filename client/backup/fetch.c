@@ -117,7 +117,7 @@ enum hf_status backup_fetch(struct hf_client *client, const char *path, uint32_t
     enum hf_status status = hf_draft_begin(&draft, path, err);
     if (status != HF_OK)
         return status;
-    struct fetch fetch = {client, path, draft.fd, HF__BACKUP__INIT, HF__READ_BACKUP__INIT,
+    struct fetch fetch = {client,      path, draft.fd, HF__BACKUP__INIT, HF__READ_BACKUP__INIT,
                           .part = NULL};
     status = download(&fetch, patience_ms, watcher, err);
     hf_arena_free(&fetch.arena);

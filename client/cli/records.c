@@ -23,7 +23,8 @@ static json_t *json_of_parts(const struct piece *piece, json_t *(*encode)(struct
         if (piece->type == TYPE_SET) {
             failure = json_array_append_new(value, part);
         } else {
-            failure = json_object_set_new(value, json_string_value(part), encode(piece->parts[++i]));
+            failure =
+                json_object_set_new(value, json_string_value(part), encode(piece->parts[++i]));
             json_decref(part);
         }
     }
@@ -64,8 +65,9 @@ static struct hf_slice slice_of(const json_t *string)
 
 static enum hf_status check_fields(const struct record_reader *reader, struct hf_error *err)
 {
-    static const char *const names[] = {"database",     "key",        "key_base64", "type",  "value",
-                                        "value_base64", "expires_ms", "more",       "format"};
+    static const char *const names[] = {"database",   "key",   "key_base64",
+                                        "type",       "value", "value_base64",
+                                        "expires_ms", "more",  "format"};
     const json_t *format = field(reader, "format");
     if (format != NULL && json_integer_value(format) != FORMAT)
         return hf_fail(err, HF_INVALID, "\"format\" is not %d: run a newer holdfast", FORMAT);
@@ -221,7 +223,8 @@ enum hf_status read_record(struct record_reader *reader, struct hf_slice line, s
     hf_arena_reset(&reader->arena);
     hf_buffer_clear(&reader->parts);
     json_error_t fault;
-    reader->json = json_loadb(line.data, line.size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
+    reader->json =
+        json_loadb(line.data, line.size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
     if (reader->json == NULL)
         return refuse_json(&fault, err);
     if (!json_is_object(reader->json))

@@ -1,5 +1,5 @@
-/* Each page of keys is first surveyed, for types and sizes, and then read in batches. A batch fails if a
- * key has changed its type in between, and its keys are then read one by one. */
+/* Each page of keys is first surveyed, for types and sizes, and then read in batches. A batch fails
+ * if a key has changed its type in between, and its keys are then read one by one. */
 #include "client/import/export.h"
 
 #include "base/bytes.h"
@@ -36,7 +36,8 @@ struct replies {
     struct hf_arena arena;
 };
 
-struct export {
+struct export
+{
     struct hf_client *client;
     const struct export_plan *plan;
     struct hf_error *err;
@@ -107,12 +108,13 @@ static enum hf_status survey(struct export *export, struct entry *entries, size_
     struct hf_values *values = &replies.values;
     for (size_t i = 0; i < count && status == HF_OK; i++) {
         struct hf_slice name = hf_values_take_simple(values);
-        size_t type = 0;
+        enum value_type type = TYPE_STRING;
         while (type < HF_COUNT_OF(types) && !hf_slice_equal(name, hf_text(type_name(type))))
             type++;
         entries[i].exists = !hf_values_take_null(values);
-        entries[i].type = (enum value_type)type;
-        entries[i].size = entries[i].exists ? hf_values_take_integer(values, 0, INT64_MAX) : 0;
+        entries[i].type = type;
+        if (entries[i].exists)
+            entries[i].size = (uint64_t)hf_values_take_integer(values, 0, INT64_MAX);
         values->malformed |= entries[i].exists && type == HF_COUNT_OF(types);
     }
     return end_replies(export, &replies, status);

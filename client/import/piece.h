@@ -1,4 +1,5 @@
-/* A key's value or, of a large collection, some of its elements. It borrows all that it points to. */
+/* A key's value or, of a large collection, some of its elements. It borrows all that it points to.
+ */
 #pragma once
 
 #include "client/import/contents.h"

@@ -71,7 +71,8 @@ static void collect(struct hf_member *member, struct hf_backup *backup, enum hf_
 {
     if (state == HF_COPY_FAILED) {
         fail(backup, err->message);
-    } else if (state == HF_COPY_IDLE || (state == HF_COPY_DONE && file->index < backup->gate.index)) {
+    } else if (state == HF_COPY_IDLE ||
+               (state == HF_COPY_DONE && file->index < backup->gate.index)) {
         hf_store_copy_begin(member->store);
     } else if (state == HF_COPY_DONE && file->epoch != backup->gate.epoch) {
         fail(backup, "the primary changed; try again"); /* A restore may have begun, too. */

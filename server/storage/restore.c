@@ -77,8 +77,9 @@ static void put_record(struct step *step, unsigned shelf, struct hf_slice key, u
 static void put_place(struct step *step)
 {
     const struct place *place = &step->place;
-    const uint64_t numbers[] = {place->id,       place->epoch,      place->offset, place->loaded_size,
-                                place->checksum, place->generation, place->shift};
+    const uint64_t numbers[] = {place->id,          place->epoch,    place->offset,
+                                place->loaded_size, place->checksum, place->generation,
+                                place->shift};
     hf_put_u8(&step->record, FORMAT);
     for (size_t i = 0; i < HF_COUNT_OF(numbers); i++)
         hf_put_u64(&step->record, numbers[i]);
@@ -148,9 +149,9 @@ static enum hf_status check_room(struct step *step, uint64_t data_limit, struct 
 enum hf_status hf_restore_begin(struct hf_txn *txn, const struct hf_restore_plan *plan,
                                 struct hf_error *err)
 {
-    struct step step = {txn, .place = {plan->id, plan->epoch,
-                                       HF_COPY_HEADER_SIZE + plan->summary.size,
-                                       .format = plan->format}};
+    struct step step = {txn,
+                        .place = {plan->id, plan->epoch, HF_COPY_HEADER_SIZE + plan->summary.size,
+                                  .format = plan->format}};
     if (hf_copy_check_format(plan->format, err) != HF_OK)
         return HF_INCOMPATIBLE;
     if (!hf_copy_open_frame(plan->summary, &step.place.checksum, &step.place.summary) ||

@@ -79,8 +79,8 @@ static enum hf_status read_plan(const struct job *job, struct export_plan *plan,
         read_duration(job, &option_wait, 1, DAY_MS, &wait_ms, err) != HF_OK)
         return HF_INVALID;
     const char *given = value_of(job, &option_database);
-    if (given != NULL && (!hf_parse_u64(hf_slice_trim(hf_text(given)), &database) ||
-                          database >= HF_DATABASE_COUNT))
+    if (given != NULL &&
+        (!hf_parse_u64(hf_slice_trim(hf_text(given)), &database) || database >= HF_DATABASE_COUNT))
         return hf_fail(err, HF_INVALID, "--database is a number from 0 to %d",
                        HF_DATABASE_COUNT - 1);
     plan->databases = given != NULL ? UINT32_C(1) << database : UINT32_MAX;
