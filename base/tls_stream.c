@@ -159,7 +159,8 @@ enum hf_status hf_tls_shake_hands(struct hf_tls_stream *stream, struct hf_error 
 static enum hf_status read_records(struct hf_tls_stream *stream, struct hf_buffer *plain,
                                    struct hf_error *err)
 {
-    ERR_clear_error();
+    if (ERR_peek_error() != 0) /* Clearing takes long, even when there is nothing to clear. */
+        ERR_clear_error();
     for (;;) {
         size_t room = hf_buffer_size(&stream->inbound) + (size_t)SSL_pending(stream->ssl);
         if (room == 0)

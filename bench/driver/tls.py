@@ -26,9 +26,9 @@ class _SecureGroup(HoldfastGroup):
     def __init__(self, programs: Path, flags: list[str], stack: ExitStack, directory: Path,
                  hosts: list[Host]) -> None:
         certificate, key = directory / "tls.crt", directory / "tls.key"
-        run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-             "-nodes", "-subj", "/CN=bench", "-addext", f"subjectAltName=IP:{hosts[0].ip}",
-             "-keyout", key, "-out", certificate])
+        run(["openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", key])
+        run(["openssl", "req", "-x509", "-key", key, "-subj", "/CN=bench",
+             "-addext", f"subjectAltName=IP:{hosts[0].ip}", "-out", certificate])
         self.load_flags = (f"--tls-ca-file={certificate}",)
         super().__init__(programs, [*flags, *self.load_flags, f"--tls-cert-file={certificate}",
                                     f"--tls-key-file={key}"], stack, directory, hosts)

@@ -49,7 +49,7 @@ static struct visitor *oldest(const struct hf_doorstep *doorstep)
     return HF_CONTAINER_OF(doorstep->visitors.next, struct visitor, place);
 }
 
-/* Reading stops until its turn, which bounds its input. */
+/* One that sends much is not read again until its turn. */
 static void on_input(void *owner)
 {
     struct visitor *visitor = owner;
@@ -108,8 +108,10 @@ static void turn_away(struct visitor *visitor, const char *cause)
     } else {
         struct hf_socket_ends ends;
         hf_socket_name_ends(visitor->socket, &ends);
-        hf_log_warning("refused %s, and %" PRIu64 " others since the last such line: %s",
-                       ends.remote, doorstep->unlogged_count, cause);
+        if (doorstep->unlogged_count > 0)
+            hf_log_warning("refused %" PRIu64 " more connections for their TLS, or their lack of it",
+                           doorstep->unlogged_count);
+        hf_log_warning("refused a connection from %s: %s", ends.remote, cause);
         doorstep->quiet_until_us = now_us + LOG_PAUSE_US;
         doorstep->unlogged_count = 0;
     }

@@ -124,6 +124,25 @@ def test_the_library_verifies_the_authority_and_the_name(secure, authority, stra
         assert (status, cause in message) == (Status.DENIED, True), message
 
 
+@pytest.mark.parametrize("api, counters", [("blocking", 4), ("async", 500)])
+def test_the_library_counts_exactly_across_a_crash(secure, authority, api, counters):
+    with puppets() as puppet:
+        client = puppet(api, url_of(*secure, password="sesame", timeout="20s",
+                                    tls_ca_file=authority.certificate))
+
+        def advance():
+            goal = int(client.call("counted")) + 3 * counters
+            wait_until(lambda: int(client.call("counted")) >= goal, "it has counted on")
+
+        secure.primary().native().call("FLUSHALL")
+        client.call("start_counting", counters)
+        advance()
+        secure.primary().kill()
+        advance()
+        client.call("stop_counting")
+    secure.start()
+
+
 def test_a_client_of_the_wrong_kind_is_told_so(secure, authority, member):
     with RespClient(secure["a"].port) as client, pytest.raises(RespError, match="only TLS"):
         client.call("PING")
