@@ -109,7 +109,8 @@ static void turn_away(struct visitor *visitor, const char *cause)
         struct hf_socket_ends ends;
         hf_socket_name_ends(visitor->socket, &ends);
         if (doorstep->unlogged_count > 0)
-            hf_log_warning("refused %" PRIu64 " more connections for their TLS, or their lack of it",
+            hf_log_warning("refused %" PRIu64
+                           " more connections for their TLS, or their lack of it",
                            doorstep->unlogged_count);
         hf_log_warning("refused a connection from %s: %s", ends.remote, cause);
         doorstep->quiet_until_us = now_us + LOG_PAUSE_US;

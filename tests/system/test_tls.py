@@ -183,21 +183,21 @@ def test_unfinished_handshakes_are_bounded_and_keep_nobody_out(make_group, autho
             endless.read_until_closed()
         assert "larger than 64 KiB" in member.log()
 
-        crowd[-30].socket.settimeout(PATIENCE_S)
-        crowd[-30].read_until_closed()
 
-
-def test_a_storm_of_handshakes_causes_no_election(secure):
+def test_a_storm_of_handshakes_causes_no_election_and_runs_out_of_time(secure):
     primary = secure.primary()
     epoch = primary.status().epoch
     hello = client_hello(secure.tls)
     with contextlib.ExitStack() as stack:
         client = stack.enter_context(primary.resp())
+        stuck = stack.enter_context(Connection(primary.port))
+        stuck.send_bytes(hello[:100])
         crowd = [stack.enter_context(Connection(primary.port)) for _ in range(900)]
         for connection in crowd:
             connection.send_bytes(hello)
         assert client.call("SET", "during", "storm") == "OK"
         assert all(connection.read_bytes(1) == b"\x16" for connection in crowd)
+        assert stuck.read_until_closed() == b""
     assert primary.status().epoch == epoch
 
 
