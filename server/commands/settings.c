@@ -149,12 +149,14 @@ void hf_run_config_set(struct hf_call *call)
 
 const struct hf_command *hf_refine_config(const struct hf_command *command, struct hf_words words)
 {
-    static const struct hf_command get = {"config|get",   -3,
-                                          HF_ACCESS_READ, .run = hf_run_config_get,
-                                          ANY_LOGIN,      .outlasts_primary = true};
-    static const struct hf_command set = {"config|set",    -4,
-                                          HF_ACCESS_WRITE, .run = hf_run_config_set,
-                                          NEEDS(TEND),     .is_audited = true};
+    static const struct hf_command get = {"config|get",      -3,
+                                          HF_ACCESS_READ,    .run = hf_run_config_get,
+                                          ANY_LOGIN,         .outlasts_primary = true,
+                                          .never_shed = true};
+    static const struct hf_command set = {"config|set",      -4,
+                                          HF_ACCESS_WRITE,   .run = hf_run_config_set,
+                                          NEEDS(TEND),       .is_audited = true,
+                                          .never_shed = true};
     if (command->run == hf_run_config_get)
         return is_wanted(words, HF_EVENTS_SETTING) ? &get : command;
     for (size_t at = 2; at < words.count; at += 2) {

@@ -7,7 +7,7 @@
 enum {
     FEW_REQUESTS = 8, /* As many as one page view sends together. */
     COSTLY_TURNS = 3, /* In a row. Fewer may be the machine's fault. */
-    BYTES_PER_US = 4, /* A large request, such as an import's transaction, may take its time. */
+    BYTES_PER_US = 1, /* A large request, such as an import's transaction, may take its time. */
 };
 
 static uint64_t now_us_of(const struct hf_connection *connection)
@@ -80,12 +80,14 @@ static enum hf_admission judge(struct hf_connection *connection, const struct hf
 }
 
 /* A pipeline shares the fate of its first request, since some clients send all of it again if that
- * one is refused. A bulk load would lose all its data at once, so it is only slowed. */
+ * one is refused. A bulk load would lose all its data at once, so it is only slowed; and so is a
+ * client that has turned its replies off, and would not learn of a refusal. */
 static bool is_excess(struct hf_connection *connection, const struct hf_ticket *ticket,
                       bool is_cache)
 {
     const struct hf_batch_so_far *batch = &connection->batch;
-    if (!presses(connection) && hf_arrivals_is_bulk(&connection->arrivals))
+    if (connection->login.reply_mode != HF_REPLIES_ON ||
+        (!presses(connection) && hf_arrivals_is_bulk(&connection->arrivals)))
         return false;
     bool is_pipeline = !presses(connection) && connection->arrivals.backed_up_us == 0;
     if (is_pipeline && (batch->is_admitted || batch->refused_sent_us == ticket->sent_us))

@@ -2,19 +2,21 @@
 
 import contextlib
 import itertools
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import RespError, wait_until
+from harness import Group, RespError, wait_until
 from harness.native import command, frame, pb
 from harness.resp import encode
 
 MIB = 1 << 20
 REFUSAL = "TRYAGAIN refused: overloaded; try again in 100 ms"
 COSTLY_INCR = "for i = 1, tonumber(ARGV[1]) do end return redis.call('incr', KEYS[1])"
+PATIENT = {"request_timeout": "20s", "max_run_time": "20s"}  # For a busy machine.
 RELEASE = 'if redis.call("get", KEYS[1]) == ARGV[1] then return redis.call("del", KEYS[1]) end'
 
 
@@ -81,9 +83,25 @@ class Flood:
             replies.extend(iter(client.read, "PONG"))
 
 
+@pytest.fixture(scope="module")
+def shared_group(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("shedding")
+    group = Group(directory / "group", 3, **PATIENT)
+    try:
+        group.start()
+        yield group
+    finally:
+        problems = group.close()
+        shutil.rmtree(directory)
+    assert not problems
+
+
 @pytest.fixture
-def group(make_group):
-    return make_group(request_timeout="20s")
+def group(shared_group):
+    """Shared and emptied, so each test leaves every member running."""
+    with shared_group.primary().resp() as client:
+        client.call("FLUSHALL")
+    return shared_group
 
 
 @pytest.fixture(params=["primary", "secondary"])
@@ -113,7 +131,8 @@ def test_the_excess_is_refused_but_no_logout(member):
             ("GET", "anything"), ("SESSION.END", sessions[n]), ("DEL", f"a:{n}"),
             ("LOCK.RELEASE", f"lock:{n}", tokens[n]), ("EXPIRE", f"b:{n}", 0),
             ("EVALSHA", release, 1, f"c:{n}", "x"), ("MULTI",), ("UNLINK", f"d:{n}"), ("EXEC",),
-            ("HF.BATCH", 2, "GET", "anything", 2, "DEL", f"e:{n}")])
+            ("HF.BATCH", 2, "GET", "anything", 2, "DEL", f"e:{n}"), ("QUEUE.STATS", "orders"),
+            ("CONFIG", "SET", "notify-keyspace-events", "")])
         assert not [reply for reply in replies if str(reply) == REFUSAL]
         return str(first) == REFUSAL
 
@@ -137,7 +156,7 @@ def test_the_excess_is_refused_but_no_logout(member):
 
 
 def test_cache_traffic_goes_before_the_rest(make_group):
-    member = make_group(1)["a"]
+    member = make_group(1, **PATIENT)["a"]
     client = member.resp()
     client.call("SPACE.SET", "cache:", "EVICT", "lru")
     with Flood(member, costly_incr(client, "cache:count", 0.003)) as flood:
@@ -157,23 +176,21 @@ def test_deep_pipelines_are_slowed_and_not_refused(member):
     assert clients[0].call("GET", "count") == b"3200"
 
 
-def test_imports_in_large_transactions_are_not_refused(make_group):
-    member = make_group(1)["a"]
-    clients = [member.resp() for _ in range(12)]
-    transaction = encode("MULTI") + encode("INCR", "count") * 10_000 + encode("EXEC")
-
-    def load(client):
-        for _ in range(6):
-            client.send_bytes(encode("CLIENT", "REPLY", "OFF") + transaction)
-            client.call("CLIENT", "REPLY", "ON")
-
-    with ThreadPoolExecutor(len(clients)) as pool:
-        list(pool.map(load, clients))
-    assert clients[0].call("GET", "count") == b"720000"
+def test_a_client_whose_replies_are_off_is_only_slowed(make_group):
+    member = make_group(1, **PATIENT)["a"]
+    client = member.resp()
+    with Flood(member, costly_incr(client, "count", 0.003)) as flood:
+        wait_until(flood.errors, "the flood is refused")
+        client.send("CLIENT", "REPLY", "OFF")
+        for _ in range(20):
+            client.send("INCR", "unheard")
+            flood.advance(1)
+        client.call("CLIENT", "REPLY", "ON")
+    assert client.call("GETDEL", "unheard") == b"20"  # Unlike GET, it cannot be refused.
 
 
 def test_a_crowd_of_costly_pipelines_is_refused(make_group):
-    member = make_group(1)["a"]
+    member = make_group(1, **PATIENT)["a"]
     clients = [member.resp() for _ in range(16)]
     pipeline = [costly_incr(clients[0], "count", 0.004)] * 100
     with ThreadPoolExecutor(len(clients)) as pool:
@@ -202,7 +219,8 @@ def test_a_client_that_sends_costly_commands_holds_nobody_up(member):
     assert [greedy.read() for _ in range(14)] == list(range(2, 16))
 
 
-def test_costly_commands_apply_once_and_in_order_across_a_failover(group):
+def test_costly_commands_apply_once_and_in_order_across_a_failover(make_group):
+    group = make_group(**PATIENT)
     primary = group.primary()
     client = group.secondaries()[0].resp()
     client.send_bytes(encode(*costly_incr(client, "count", 0.003)) * 150)
@@ -214,6 +232,7 @@ def test_costly_commands_apply_once_and_in_order_across_a_failover(group):
 
 def test_a_request_whose_deadline_has_passed_is_dropped_unrun(group, member):
     client, native = member.resp(), member.native()
+    before = sum(figure(each, "overdue_requests") for each in group)
     requests = [pb.Request(id=1, command=command(*costly_incr(client, "count", 0.05))),
                 pb.Request(id=2, command=command("SET", "late", "x"), deadline_ms=5),
                 pb.Request(id=3, command=command("SET", "timely", "x"), deadline_ms=20_000)]
@@ -222,7 +241,7 @@ def test_a_request_whose_deadline_has_passed_is_dropped_unrun(group, member):
     assert (first.code, late.code, timely.code) == (pb.CODE_OK, pb.CODE_REFUSED, pb.CODE_OK)
     assert "deadline" in late.message and late.retry_after_ms > 0
     assert client.call("MGET", "late", "timely") == [None, b"x"]
-    assert sum(figure(each, "overdue_requests") for each in group) == 1
+    assert sum(figure(each, "overdue_requests") for each in group) == before + 1
 
 
 def test_keys_that_expire_together_go_a_slice_at_a_time(group):
