@@ -272,3 +272,18 @@ def test_the_tool_rotates_a_password_that_no_file_holds(group, tmp_path):
             assert password not in member.log()
             assert not any(password.encode() in file for file in files)
         assert "scrypt" not in member.log()
+
+
+def test_an_admin_restores_a_backup_whose_users_then_replace_them(group, make_group, tmp_path):
+    user = add_user(group, "read", "kept:")
+    administer(group, "SET", "kept:k", "value")
+    group.admin("backup", tmp_path / "backup")
+    target = make_group(1, secret=SECRET, users_only=True)
+    (tmp_path / "password").write_text(PASSWORD)
+    restorer = add_user(target, "admin")
+    result = run_program("holdfast", "--server", target.addresses, "--login", restorer,
+                         "--password-file", tmp_path / "password", "restore", tmp_path / "backup")
+    assert result.returncode == 0, result.stderr
+    assert resp(target["a"], user).call("GET", "kept:k") == b"value"
+    assert refusal(target["a"].resp(login=False), "AUTH", restorer, PASSWORD) == "WRONGPASS"
+    assert f"audit: {restorer} at" in target["a"].log()
