@@ -25,7 +25,7 @@ install(FILES systemd/holdfast.service DESTINATION lib/systemd/system COMPONENT 
 install(FILES systemd/sysusers.conf RENAME holdfast.conf DESTINATION lib/sysusers.d COMPONENT server)
 
 holdfast_install_program(holdfast tool "read, write and administer a holdfast group")
-install(DIRECTORY monitoring proxies DESTINATION ${CMAKE_INSTALL_DATADIR}/holdfast OPTIONAL COMPONENT tool)
+install(DIRECTORY monitoring proxies DESTINATION ${CMAKE_INSTALL_DATADIR}/holdfast COMPONENT tool)
 install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/holdfast COMPONENT tool)
 
 install(DIRECTORY ../base/include/holdfast ../client/include/holdfast TYPE INCLUDE

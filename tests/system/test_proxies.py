@@ -1,0 +1,143 @@
+"""packaging/proxies/, with only addresses, paths and the password changed, over groups with TLS."""
+
+import re
+import shutil
+
+import pytest
+
+from harness import ROOT, Port, RespClient, RespError, wait_until
+from harness.shop import Service
+from harness.tls import Authority
+from harness.web import watched
+
+PROXIES = ROOT / "packaging/proxies"
+PASSWORD = "the shards' password"
+KEYS = [f"sess:{number}" for number in range(200)]
+
+
+def log_in(proxy):
+    client = RespClient(proxy.port.number)
+    assert client.call("AUTH", PASSWORD) == "OK"
+    return client
+
+
+def eventually(action, what):
+    def attempt():
+        try:
+            return action()
+        except (RespError, ConnectionError):
+            return None
+
+    return wait_until(attempt, what)
+
+
+class Proxies:
+    def __init__(self, make_group, directory):
+        self._make_group, self._directory = make_group, directory
+        self._authority = Authority(directory / "keys")
+        self._tls = self._authority.flags("member", hosts="IP:127.0.0.1,DNS:db.example")
+        self.services, self.stats_port = [], Port()
+
+    def group(self, size):
+        return watched(self._make_group, size, secret="the shards' own secret", password=PASSWORD,
+                       tls=self._authority.context(), **self._tls)
+
+    def haproxy(self, group, expected_name="db.example"):
+        service = self._service("haproxy")
+        text = (PROXIES / "haproxy.cfg").read_text().replace("127.0.0.1:6379", service.address)
+        text = text.replace("/etc/haproxy/holdfast-ca.crt", str(self._authority.certificate))
+        for number, member in enumerate(group, 1):
+            text = text.replace(f"db{number}.example:7379 port 9379",
+                                f"{member.address} port {member.web.port.number}")
+            text = text.replace(f"db{number}.example", expected_name)
+        text = re.sub(r".*db\d\.example.*", "", text)
+        service.log.with_suffix(".cfg").write_text(text)
+        service.start("/usr/sbin/haproxy", "-db", "-f", service.log.with_suffix(".cfg"))
+        return service
+
+    def twemproxy(self, first, second):
+        service = self._service("nutcracker")
+        text = (PROXIES / "nutcracker.yml").read_text()
+        for old, new in [("127.0.0.1:22121", service.address), ("127.0.0.1:6379", first.address),
+                         ("127.0.0.1:6380", second.address), ("CHANGE-ME", PASSWORD)]:
+            text = text.replace(old, new)
+        service.log.with_suffix(".yml").write_text(text)
+        service.start("/usr/sbin/nutcracker", "--conf-file", service.log.with_suffix(".yml"),
+                      "--output", service.log, "--stats-addr", "127.0.0.1",
+                      "--stats-port", str(self.stats_port.number))
+        return service
+
+    def _service(self, name):
+        self.services.append(Service(f"{name}-{len(self.services)}", self._directory))
+        return self.services[-1]
+
+
+@pytest.fixture
+def proxies(make_group, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("proxies")
+    yield (proxies := Proxies(make_group, directory))
+    for service in proxies.services:
+        print(service.log.read_text()[-2000:])
+        if service.process:
+            service.kill()
+        service.port.close()
+    proxies.stats_port.close()
+    shutil.rmtree(directory)
+
+
+def test_haproxy_spreads_clients_and_frees_those_of_a_frozen_member(proxies):
+    group = proxies.group(3)
+    haproxy = proxies.haproxy(group)
+    clients = [log_in(haproxy) for _ in range(6)]
+    assert [client.call("INCR", "visits") for client in clients] == [1, 2, 3, 4, 5, 6]
+
+    def reads(client):
+        try:
+            return client.call("GET", "visits")
+        except ConnectionError:
+            return "closed"
+
+    group.primary().freeze()
+    assert {reads(client) for client in clients} == {b"6", "closed"}
+    assert [log_in(haproxy).call("INCR", "visits") for _ in range(3)] == [7, 8, 9]
+
+
+def test_haproxy_refuses_a_member_with_another_name(proxies):
+    haproxy = proxies.haproxy(proxies.group(1), expected_name="other.example")
+    with pytest.raises(ConnectionError):
+        log_in(haproxy)
+
+
+def test_twemproxy_shards_keys_and_loses_none_in_a_failover(proxies):
+    groups = [proxies.group(3), proxies.group(3)]
+    fronts = [proxies.haproxy(group) for group in groups]
+    twemproxy = proxies.twemproxy(*fronts)
+    client = log_in(twemproxy)
+    assert set(client.pipeline(("SET", key, key, "EX", 600) for key in KEYS)) == {"OK"}
+    first, second = ({key.decode() for key in log_in(front).call("KEYS", "*")} for front in fronts)
+    assert sorted([*first, *second]) == sorted(KEYS) and min(len(first), len(second)) > 50
+
+    # What docs/scaling.md says of commands.
+    one, other = min(first), min(second)
+    both = "return redis.call('EXISTS', KEYS[1], KEYS[2])"
+    assert client.call("EVAL", both, 2, one, other) == 1
+    assert client.call("HSET", f"{{{one}}}:cart", "tea", 1) == 1
+    assert client.call("EVAL", both, 2, one, f"{{{one}}}:cart") == 2
+    assert client.call("EXPIRE", other, 900) == 1 and client.call("TTL", other) > 600
+    for words in ["MULTI", "WATCH k", "SCAN 0", "KEYS *", "PUBLISH c m", "SUBSCRIBE c", "SELECT 1",
+                  "INFO", "HELLO 3", "CLIENT SETNAME a", "SCRIPT LOAD s", "SESSION.CREATE"]:
+        with pytest.raises(ConnectionError):
+            log_in(twemproxy).call(*words.split())
+
+    assert client.call("DEL", one, other) == 2
+    expected = [None if key in (one, other) else key.encode() for key in KEYS]
+    for group in groups:
+        group.primary().kill()
+    assert eventually(lambda: log_in(twemproxy).call("MGET", *KEYS), "both serve") == expected
+
+    # A shard that is down gives errors, and never "no such key". The other goes on.
+    groups[0].kill()
+    for _ in range(3):
+        with pytest.raises(RespError):
+            client.call("GET", max(first))
+    assert client.call("GET", max(second)) == max(second).encode()
