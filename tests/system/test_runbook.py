@@ -11,13 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE_S, ROOT, Ledger, program, wait_until
+from harness import PATIENCE_S, Ledger, program, wait_until
+from harness.manual import shell_blocks
 
-SECTIONS = {
-    title: re.findall(r"^```sh\n(.*?)^```", body, re.M | re.S)
-    for title, body in re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)",
-                                  (ROOT / "docs/runbook.md").read_text(), re.M | re.S)
-}
+SECTIONS = shell_blocks("docs/runbook.md")
 SECRET = "the runbook's own secret"
 
 
