@@ -153,6 +153,7 @@ static void take_turn(struct visitor *visitor)
     struct hf_doorstep *doorstep = visitor->doorstep;
     struct hf_socket *socket = visitor->socket;
     struct hf_slice input = hf_buffer_view(&socket->input);
+    HF_ASSERT(input.data != NULL);
     if (visitor->stream == NULL && !hf_tls_begins_with(input.data[0])) {
         if (put_hint(input, &socket->output))
             turn_away(visitor, "it does not speak TLS");
@@ -187,10 +188,11 @@ bool hf_doorstep_serve(struct hf_doorstep *doorstep)
             break;
         drop(visitor);
     }
-    while (!hf_list_is_empty(&doorstep->ready) && hf_clock_us() - began_us < SLICE_US) {
-        struct hf_list *newest = doorstep->ready.previous;
-        hf_list_remove(newest);
-        take_turn(HF_CONTAINER_OF(newest, struct visitor, turn));
+    for (struct hf_list *link = doorstep->ready.previous, *older;
+         link != &doorstep->ready && hf_clock_us() - began_us < SLICE_US; link = older) {
+        older = link->previous;
+        hf_list_remove(link);
+        take_turn(HF_CONTAINER_OF(link, struct visitor, turn));
     }
     return !hf_list_is_empty(&doorstep->ready);
 }
