@@ -1,17 +1,16 @@
 """What a backup costs a group that is under write load, and how long it takes to restore."""
 
-import json
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .findings import Verdict, table
 from .group import Member
 from .holdfast import Holdfast, HoldfastGroup
 from .options import Options
-from .processes import progress, run
+from .processes import progress
+from .resp import ask
 from .stocked import Stocked, offsets, stocked_group
 from .throughput import PIPELINES, Load, load_title
 
@@ -40,12 +39,6 @@ class Backups:
     is_whole: bool
 
 
-def _tool(options: Options, group: HoldfastGroup, *words: str | Path) -> Any:
-    members = ",".join(str(member.address) for member in group.members)
-    return json.loads(run([options.programs / "holdfast", "--server", members, *words, "--json"],
-                          timeout_s=None))
-
-
 def _mark(primary: Member) -> tuple[float, int]:
     """Each write is one entry of the primary's log."""
     return time.monotonic(), offsets(primary).last
@@ -57,7 +50,7 @@ def _trial(stocked: Stocked, pipeline: int, path: Path) -> Backup:
         first_s, first = _mark(primary)
         time.sleep(options.calm_seconds)
         began_s, began = _mark(primary)
-        _tool(options, stocked.group, "backup", path)
+        stocked.group.long_job("backup", path)
         ended_s, ended = _mark(primary)
         time.sleep(options.calm_seconds)
         last_s, last = _mark(primary)
@@ -77,11 +70,12 @@ def measure(options: Options, holdfast: Holdfast) -> Backups:
 
         path = directory / "calm.backup"
         expected = stocked.contents(stocked.group.await_primary())
-        size = _tool(options, stocked.group, "backup", path)["size"]
+        size = stocked.group.long_job("backup", path)["size"]
         with holdfast.running(options.scratch) as new:
             assert isinstance(new, HoldfastGroup)
+            ask(new.await_primary().address, "FLUSHALL")  # Finding the primary writes a key.
             began_s = time.monotonic()
-            _tool(options, new, "restore", path)
+            new.long_job("restore", path)
             seconds = time.monotonic() - began_s
             progress(f"holdfast: restored in {seconds:.1f} s")
             found = Stocked(options, new, options.keys).contents(new.await_primary())

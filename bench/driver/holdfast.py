@@ -64,6 +64,12 @@ class HoldfastGroup(Group):
         return run([self._programs / "holdfast", "--server", str(member.address),
                     "--secret-file", self._secret, *words])
 
+    def long_job(self, *words: str | Path) -> Any:
+        """What the tool reports, however long it takes."""
+        members = ",".join(str(member.address) for member in self.members)
+        return json.loads(run([self._programs / "holdfast", "--server", members, "--secret-file",
+                               self._secret, *words, "--json"], timeout_s=None))
+
     def _status(self, member: Member) -> Any:
         return json.loads(self._tool(member, "status", "--json"))
 

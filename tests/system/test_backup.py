@@ -96,7 +96,7 @@ def test_a_backup_under_load_is_of_one_instant_and_has_all_that_was_acknowledged
 def test_everything_comes_back_and_nothing_is_issued_twice(make_group, tmp_path):
     old, path = make_group(1), tmp_path / "backup"
     client = old["a"].resp()
-    facts = everything.fill(client)
+    facts = everything.fill(old)
     client.call("SET", "brief", "value", "PX", 500)
     expires_at = time.monotonic() + 0.5
     taken = json.loads(old.admin("backup", path, "--json"))
@@ -117,12 +117,30 @@ def test_everything_comes_back_and_nothing_is_issued_twice(make_group, tmp_path)
     everything.assert_whole(client, facts)
     again = new.tool("restore", path)
     assert again.returncode == 3 and "the group is not empty" in again.stderr
-    assert client.call("SCARD", "new set") == 1000
+    assert new["a"].resp().call("SCARD", "new set") == 1000
+
+
+def test_an_admin_whom_the_backup_lacks_can_restore_it_and_is_then_gone(make_group, tmp_path):
+    old, new = make_group(1), make_group(1, secret="s" * 32, users_only=True)
+    old["a"].resp().call("SET", "key", "value")
+    old.admin("backup", tmp_path / "backup")
+    password = tmp_path / "password"
+    password.touch(mode=0o600)
+    password.write_text(new.admin("user", "add", "ops", "--roles", "admin", "--generate"))
+
+    def as_ops(*words):
+        return run_program("holdfast", "--server", new.addresses, "--login", "ops",
+                           "--password-file", password, *words)
+
+    result = as_ops("restore", tmp_path / "backup")
+    assert result.returncode == 0, result.stderr
+    assert new.admin("get", "key") == "value\n"
+    assert "denied" in as_ops("status").stderr
 
 
 def test_an_unfinished_restore_serves_nothing_and_outlasts_failures(make_group, tmp_path):
     old, path = make_group(1), tmp_path / "backup"
-    facts = everything.fill(old["a"].resp())
+    facts = everything.fill(old)
     bulk = {b"field %d" % number: b"%06d" % number * 500 for number in range(1000)}
     old["a"].resp().pipeline([("SELECT", 1), *[("HSET", "bulk", *pair) for pair in bulk.items()]])
     old.admin("backup", path)
@@ -157,9 +175,9 @@ def test_an_unfinished_restore_serves_nothing_and_outlasts_failures(make_group, 
 
     new.start()
     new.admin("check")
-    client = fallen.resp()
-    everything.assert_whole(client, facts)
-    assert everything.pairs(client.pipeline([("SELECT", 1), ("HGETALL", "bulk")])[1]) == bulk
+    everything.assert_whole(fallen.resp(), facts)
+    _, fields = fallen.resp().pipeline([("SELECT", 1), ("HGETALL", "bulk")])
+    assert everything.pairs(fields) == bulk
 
 
 def test_a_bad_file_is_refused_before_anything_changes(make_group, tmp_path):

@@ -33,7 +33,7 @@ def records(text):
 def test_any_bytes_and_any_size_come_through(make_group, tmp_path):
     old, new, path = make_group(1), make_group(1), tmp_path / "keys.jsonl"
     client = old["a"].resp()
-    everything.fill(client)
+    everything.fill(old)
     bulk = {b"\xff%d" % number: b"%06d" % number * 200 for number in range(2500)}
     client.pipeline([("SELECT", 1), *[("HSET", "bulk", *pair) for pair in bulk.items()],
                      ("PEXPIREAT", "bulk", everything.DEADLINE_MS),

@@ -7,6 +7,8 @@ accepting what they hold.
 import hashlib
 import time
 
+from .resp import RespError
+
 DEADLINE_MS = 4102444800000  # The year 2100.
 SESSION_LIFE_MS = 3650 * 24 * 3600 * 1000  # The longest that there is.
 STRINGS = {b"plain": b"text", b"": b"", b"\xff\x00\r\n": b"\x00\xfe", b"k" * 600: b"long key",
@@ -22,8 +24,11 @@ def pairs(flat):
     return dict(zip(flat[::2], flat[1::2]))
 
 
-def fill(client):
-    """Returns what assert_whole() needs, as JSON can hold it. The client speaks RESP2."""
+def fill(group):
+    """Returns what assert_whole() needs, as JSON can hold it."""
+    password = group.admin("user", "add", "reader", "--roles", "read", "--prefix", "pl",
+                           "--generate").strip()
+    client = group.primary().resp()
     call = client.call
     call("CONFIG", "SET", "notify-keyspace-events", "Ex")
     call("SPACE.SET", "cache:", "MAX-DATA", "1MiB", "EVICT", "LRU")
@@ -54,8 +59,8 @@ def fill(client):
     call("QUEUE.PUT", "mail", "later", "DELAY", 1)
     call("QUEUE.CONFIG", "idle", "MAXLENGTH", 5)
     return {"session": session.decode(), "large": large.decode(), "ended": ended.decode(),
-            "sessions_end_ms": time.time() * 1000 + SESSION_LIFE_MS,
-            "token": token, "version": call("HF.GET", "plain")[1].decode()}
+            "sessions_end_ms": int(time.time()) * 1000 + SESSION_LIFE_MS,
+            "token": token, "password": password}
 
 
 def assert_has_keys(client):
@@ -70,7 +75,7 @@ def assert_has_keys(client):
 
 
 def assert_whole(client, facts):
-    """It uses the data up, so call it once."""
+    """It uses the data up, and leaves the client, which speaks RESP2, with few rights."""
     call = client.call
     assert_has_keys(client)
     assert call("CONFIG", "GET", "notify-keyspace-events")[1] == b"xE"
@@ -94,3 +99,8 @@ def assert_whole(client, facts):
     call("QUEUE.PUT", "idle", "first")
     call("SADD", "new set", *range(1000))  # It must share no generation with an old collection.
     assert (call("SCARD", "new set"), call("SCARD", "spread set")) == (1000, 600)
+
+    call("AUTH", "reader", facts["password"])
+    allowed, *refused = client.pipeline([("GET", "plain"), ("GET", "timed"), ("DEL", "plain")])
+    assert allowed == b"text"
+    assert [isinstance(each, RespError) and each.prefix for each in refused] == ["NOPERM"] * 2
