@@ -13,6 +13,8 @@ static enum hf_status refuse_flag(const char *word, struct hf_error *err)
     int shown = (int)size;
     struct hf_slice name = hf_slice_skip(hf_slice_of(word, size), strspn(word, "-"));
     const struct hf_setting *nearest = hf_setting_nearest(name, HF_SOURCE_FLAG);
+    if (strcmp(word, "-h") == 0)
+        nearest = &hf_settings[HF_SETTING_HELP];
     if (word[size] == ' ')
         return hf_fail(err, HF_INVALID,
                        "%.*s and what follows it came as one argument: pass two arguments, or join "

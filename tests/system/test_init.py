@@ -3,6 +3,7 @@
 import configparser
 import json
 import os
+import shutil
 import stat
 import subprocess
 
@@ -75,6 +76,12 @@ def test_a_group_runs_and_grows_from_what_init_wrote_and_all_files_are_private(m
                 "--join", founders[0].address).returncode == 0
     start(newcomer)
     wait_for_roles("primary", "secondary", "secondary", "secondary")
+
+    newcomer.stop()
+    shutil.rmtree(folder / "d/data/store")
+    start(newcomer)
+    wait_until((folder / "d/data/set-aside").exists, "the damaged member has set its files aside")
+    group.stop()
 
     written = [folder, *folder.rglob("*"), group.directory / "backup", group.directory / "export"]
     assert {"ca.key", "identity", "members", "log", "store"} <= {path.name for path in written}
