@@ -3,8 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-#define TAKING_US UINT64_C(250000) /* For pipelines, and requests that have half arrived. */
-#define DRAIN_US UINT64_C(3000000) /* That, the default --request-timeout, and time to read. */
+#define DRAIN_US UINT64_C(3000000) /* Longer than the default --request-timeout. */
 #define POLL_US UINT64_C(5000)
 #define US_PER_S UINT64_C(1000000)
 
@@ -35,7 +34,7 @@ bool hf_departure_advance(struct hf_departure *departure, struct hf_front *front
     if (departure->draining_since_us == 0)
         departure->draining_since_us = now_us;
     uint64_t spent_us = now_us - departure->draining_since_us;
-    size_t left_count = hf_front_drain(front, spent_us >= TAKING_US);
+    size_t left_count = hf_front_drain(front, departure->draining_since_us);
     if (left_count > 0 && spent_us >= DRAIN_US)
         hf_log_warning("closing the connections that did not drain in time: %zu", left_count);
     *due_us = hf_min(*due_us, now_us + POLL_US);

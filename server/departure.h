@@ -1,7 +1,6 @@
 /* A member's way out after SIGTERM:
  *
- *   hand over, and serve for --drain-delay -> stop listening, and close connections as they come to
- *   rest -> take no more requests -> exit, once all are answered or the time is up
+ *   hand over, and serve for --drain-delay -> drain the port -> exit, at the latest after 3 s
  *
  * Threads: the loop's. */
 #pragma once

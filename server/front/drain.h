@@ -5,7 +5,7 @@
 
 #include "server/front/port.h"
 
-/* Stops listening, and closes each connection that is quiet and has nothing unanswered. Under
- * `takes_no_more` the others get the replies that are due to them, and then their end. Call after
- * each pass. Returns how many are left. */
-size_t hf_drain(struct hf_port *port, bool takes_no_more, uint64_t now_us);
+/* Stops listening, and closes the connections that stay idle. The others are served a moment
+ * longer, and then get the replies that are due to them, and their end. Call after each pass, with
+ * the time of the first call. Returns how many are left. */
+size_t hf_drain(struct hf_port *port, uint64_t since_us, uint64_t now_us);

@@ -442,9 +442,9 @@ enum hf_status hf_front_open(uv_loop_t *loop, const struct hf_config *config,
     return hf_port_open(&front->port, loop, config, &front->dispatch, err);
 }
 
-size_t hf_front_drain(struct hf_front *front, bool takes_no_more)
+size_t hf_front_drain(struct hf_front *front, uint64_t since_us)
 {
-    return hf_drain(&front->port, takes_no_more, hf_member_now_us(front->member));
+    return hf_drain(&front->port, since_us, hf_member_now_us(front->member));
 }
 
 void hf_front_review_secrets(struct hf_front *front)

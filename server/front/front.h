@@ -22,7 +22,7 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member);
 uint64_t hf_front_serve(struct hf_front *front);
 
 /* As hf_drain(). */
-size_t hf_front_drain(struct hf_front *front, bool takes_no_more);
+size_t hf_front_drain(struct hf_front *front, uint64_t since_us);
 
 /* For those who watch the member, after hf_front_serve(). The first is borrowed for a pass. */
 const struct hf_readiness *hf_front_readiness(struct hf_front *front);

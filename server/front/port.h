@@ -20,6 +20,7 @@ struct hf_place {
     uint64_t until_us;
     size_t footprint; /* Its part of the dispatch's client_memory. */
     bool finishing;
+    bool has_stirred; /* Since the port began to drain. */
 };
 
 struct hf_port {

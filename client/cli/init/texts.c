@@ -97,13 +97,13 @@ static void print_remote_start(const struct plan *plan, const struct planned_mem
                                const char *folder)
 {
     const char *host = member->address.host;
-    printf("  tar -C %s/%s -c . | ssh root@%s 'tar -C " INSTALLED_FOLDER " -x &&\n"
-           "      chown -R holdfast: " INSTALLED_FOLDER " &&",
+    printf("  tar -C %s/%s -c . | ssh root@%s 'mkdir -p " INSTALLED_FOLDER " &&\n"
+           "      tar -C " INSTALLED_FOLDER " -x && chown -R holdfast: " INSTALLED_FOLDER " &&\n",
            folder, member->id, host);
     if (founds_alone(plan))
-        printf("\n      runuser -u holdfast -- holdfast-server --config " INSTALLED_FOLDER
-               "/" CONFIG_FILE " --init &&\n     ");
-    printf(" systemctl enable --now holdfast'\n");
+        printf("      runuser -u holdfast -- holdfast-server --config " INSTALLED_FOLDER
+               "/" CONFIG_FILE " --init &&\n");
+    printf("      systemctl enable --now holdfast'\n");
 }
 
 static void print_starts(const struct plan *plan, const char *folder)
