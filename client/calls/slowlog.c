@@ -97,8 +97,10 @@ static void deliver_logs(struct hf_op *op, enum hf_status status)
 
 struct hf_op *hf_slowlogs_op(const struct hf_call_options *options, struct hf_slowlogs **logs)
 {
-    static const struct hf_op_type type = {
-        .is_about_member = true, .asks_everyone = true, .decode = decode_log, .conclude = deliver_logs};
+    static const struct hf_op_type type = {.is_about_member = true,
+                                           .asks_everyone = true,
+                                           .decode = decode_log,
+                                           .conclude = deliver_logs};
     struct gathering gathering = {.result = logs};
     *logs = NULL;
     struct hf_op *op = hf_op_create(&type, &gathering, sizeof(gathering));

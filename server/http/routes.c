@@ -61,5 +61,6 @@ struct hf_http_answer hf_http_route(const char *method, const char *path,
         if (strcmp(path, routes[i].path) == 0)
             return follow(&routes[i], bulletin, now_us);
     }
-    return one_line(MHD_HTTP_NOT_FOUND, "no such page: try /, /metrics, /livez, /readyz or /primary");
+    return one_line(MHD_HTTP_NOT_FOUND,
+                    "no such page: try /, /metrics, /livez, /readyz or /primary");
 }

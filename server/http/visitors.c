@@ -19,7 +19,8 @@ static struct visitor *admit(struct hf_visitors *visitors, struct MHD_Connection
         visitors->count--;
     }
     struct visitor *visitor = hf_alloc(sizeof(*visitor));
-    visitor->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    visitor->fd =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     hf_list_init(&visitor->link);
     hf_list_add(&visitors->staying, &visitor->link);
     visitors->count++;

@@ -46,7 +46,8 @@ static void warn_of_member(struct hf_buffer *warnings, const struct hf_member_re
     if (member->is_damaged)
         warn(warnings, "%s has damaged files: see its log", member->id);
     if (member->lost_count > 0)
-        warn(warnings, "%s has saved %" PRIu64 " lost writes: run `holdfast lost` on its data directory",
+        warn(warnings,
+             "%s has saved %" PRIu64 " lost writes: run `holdfast lost` on its data directory",
              member->id, member->lost_count);
 }
 
