@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from http.client import HTTPConnection
+from itertools import takewhile
 from statistics import median
 
 from .findings import Verdict, spread_cells, table
@@ -13,7 +14,7 @@ from .group import Group
 from .holdfast import Holdfast
 from .network import Address, free_addresses
 from .options import Options
-from .processes import BenchError, unwatched
+from .processes import BenchError, Watcher, unwatched
 from .throughput import (CONNECTIONS, Load, Round, Rounds, duration_flag, fill, generate,
                          load_table, load_title, record, turn)
 
@@ -23,7 +24,7 @@ WATCHED, PLAIN = "with --http", "without"
 _LOADS = [Load("read", 16), Load("write", 16)]
 _LEAST_RATIO = 0.98
 _SCRAPE_INTERVAL_S = 1
-_TURNS_PER_SECOND = 10 / 3  # Of --seconds. Single turns differ by more than two percent.
+_TURN_S = 0.3  # Short, so that there are many; but long enough to be watched once.
 
 
 class _Scraper:
@@ -42,36 +43,45 @@ class _Scraper:
                     raise BenchError(f"{address} has no histogram of requests")
 
 
-def _restart(group: Group, with_http: bool) -> list[Address]:
-    """Both groups are restarted, so that they differ in nothing else."""
+def _restart(group: Group, name: str) -> Watcher:
+    """Starts the group's members again, with or without --http. Returns its scraper, if any."""
     addresses = free_addresses(group.hosts)
     for member, address in zip(group.members, addresses):
         group.kill(member)
-        if with_http:
-            member.process.command = [*member.process.command, "--http", str(address)]
+        command = list(takewhile(lambda word: word != "--http", member.process.command))
+        member.process.command = [*command, "--http", str(address)] if name == WATCHED else command
         group.start_again(member)
     group.await_primary()
-    return addresses
+    return _Scraper(addresses) if name == WATCHED else unwatched
+
+
+def _take_turns(options: Options, groups: list[Group], rounds: Rounds) -> None:
+    sides = []
+    for name, group in zip([PLAIN, WATCHED], groups):
+        with turn(group):
+            sides.append((name, group, _restart(group, name)))
+    for load in _LOADS:
+        arguments = [load.mode, f"--keys={options.keys}", f"--pipeline={load.pipeline}",
+                     duration_flag(min(options.seconds, _TURN_S))]
+        for number in range(math.ceil(options.seconds / _TURN_S)):
+            for name, group, watch in sides[::-1] if number % 2 else sides:
+                with turn(group):
+                    record(rounds, load, name,
+                           generate(options, group, group.await_primary(), arguments, watch))
 
 
 def measure(options: Options, holdfast: Holdfast, rounds: Rounds) -> None:
+    """Two groups differ by more than two percent whatever their flags, so they swap parts."""
     options = replace(options, keys=max(1, options.keys // 10))
     with ExitStack() as stack:
-        sides = []
-        for name in PLAIN, WATCHED:
-            group = stack.enter_context(holdfast.running(options.scratch))
-            with turn(group):
-                addresses = _restart(group, name == WATCHED)
-                fill(options, name, group)
-            sides.append((name, group, _Scraper(addresses) if name == WATCHED else unwatched))
-        for load in _LOADS:
-            arguments = [load.mode, f"--keys={options.keys}", f"--pipeline={load.pipeline}",
-                         duration_flag(min(options.seconds, 1))]
-            for number in range(options.rounds * math.ceil(options.seconds * _TURNS_PER_SECOND)):
-                for name, group, watch in sides[::-1] if number % 2 else sides:
-                    with turn(group):
-                        record(rounds, load, name,
-                               generate(options, group, group.await_primary(), arguments, watch))
+        groups = []
+        for _ in PLAIN, WATCHED:
+            groups.append(stack.enter_context(holdfast.running(options.scratch)))
+            with turn(groups[-1]):
+                fill(options, holdfast.name, groups[-1])
+        for _ in range(options.rounds):
+            _take_turns(options, groups, rounds)
+            _take_turns(options, groups[::-1], rounds)
 
 
 def _ratios(sides: dict[str, list[Round]]) -> list[float]:

@@ -26,5 +26,5 @@ def test_a_short_run_measures_both_groups(tmp_path):
 
     assert done.returncode in (0, 1), done.stderr
     rounds = json.loads(saved.read_text())["metrics"]
-    assert [each["succeeded"] > 0 and each["failed"] == 0 for each in rounds] == [True] * 4
+    assert [each["succeeded"] > 0 and each["failed"] == 0 for each in rounds] == [True] * 8
     assert_nothing_is_left(scratch)
