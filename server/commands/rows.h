@@ -13,7 +13,7 @@
 #define KEY_VALUE_PAIRS .keys = {1, -1, 2}
 #define COUNTED_KEYS(count_word) .key_count_word = (count_word)
 #define NEEDS(role)     .needs = HF_MAY_##role
-#define NEEDS_BOTH      .needs = HF_MAY_READ | HF_MAY_WRITE
+#define NEEDS_BOTH      .needs = (HF_MAY_READ | HF_MAY_WRITE)
 #define ANY_LOGIN       .needs = HF_MAY_CONNECT
 #define MINDS_PREFIXES  .minds_prefixes = true
 #define ABOUT(subject, usage, summary) .about = {HF_SUBJECT_##subject, (usage), (summary)}

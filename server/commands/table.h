@@ -58,7 +58,6 @@ struct hf_command {
     bool waits_turn;
     bool is_lookup;
     bool may_renew; /* It may only move its key's deadline: see spaces/renewal.h. */
-    enum hf_cue cue;
     /* Unless it is NULL: gives the row for these words, which may be one with another access. */
     const struct hf_command *(*refine)(const struct hf_command *command, struct hf_words words);
     const struct hf_command *declined; /* See hf_command_declined(). */
@@ -74,6 +73,7 @@ struct hf_command {
     /* For HF_ACCESS_CONNECTION: it needs only the login's database and dialect, so the primary can
      * run it as a step (steps.h). */
     bool in_steps;
+    enum hf_cue cue;
 
     struct {
         enum hf_subject subject;

@@ -8,8 +8,8 @@ import pytest
 from harness import ROOT, Port, program, run_program
 
 COMMANDS = ["get", "set", "del", "incr", "ttl", "scan", "session", "lock", "space", "limit",
-            "queue", "init", "status", "slowlog", "failover", "failover-mode", "replication", "member",
-            "user", "check", "lost", "backup", "restore", "export", "import", "bench"]
+            "queue", "init", "status", "slowlog", "failover", "failover-mode", "replication",
+            "member", "user", "check", "lost", "backup", "restore", "export", "import", "bench"]
 FAMILIES = {
     "session": ["create", "get", "set", "del", "incr", "save", "touch", "rotate", "end", "list",
                 "revoke", "end-all", "events", "lock", "extend-lock", "unlock"],

@@ -33,8 +33,10 @@ static bool find_account(struct hf_call *call, struct hf_account *account)
 
 static bool is_name(struct hf_slice name)
 {
+    static const char marks[4] = {'.', '_', '-', '@'};
     for (size_t i = 0; i < name.size; i++) {
-        if (!isalnum((unsigned char)name.data[i]) && memchr("._-@", name.data[i], 4) == NULL)
+        if (!isalnum((unsigned char)name.data[i]) &&
+            memchr(marks, name.data[i], sizeof(marks)) == NULL)
             return false;
     }
     return name.size > 0 && name.size <= HF_ACCOUNT_NAME_LIMIT;
