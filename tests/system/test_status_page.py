@@ -102,7 +102,7 @@ def test_the_picture_for_the_readme(make_group, browser):
         group.switch_to(old if group.primary() is shown else shown)
         time.sleep(8)
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": 1240, "height": 860, "deviceScaleFactor": 1, "mobile": False})
+            "width": 1240, "height": 804, "deviceScaleFactor": 1, "mobile": False})
         time.sleep(1)
         browser.save_screenshot(os.environ["HOLDFAST_SCREENSHOT"])
     finally:
