@@ -169,29 +169,35 @@ static enum hf_status read_contents(struct record_reader *reader, struct piece *
     return HF_OK;
 }
 
-static bool is_absent_or_between(const json_t *number, json_int_t least, json_int_t most)
+/* Leaves *whole alone if the number is absent. A data frame writes 7 as 7.0. */
+static bool read_whole(const json_t *number, json_int_t least, json_int_t most, json_int_t *whole)
 {
-    return number == NULL || (json_is_integer(number) && json_integer_value(number) >= least &&
-                              json_integer_value(number) <= most);
+    double real = json_real_value(number);
+    bool is_exact = json_is_real(number) && real >= 0 && real <= 0x1p53;
+    if (number == NULL)
+        return true;
+    *whole = is_exact ? (json_int_t)real : json_integer_value(number);
+    return (is_exact ? (double)*whole == real : json_is_integer(number)) && *whole >= least &&
+           *whole <= most;
 }
 
 static enum hf_status read_numbers(const struct record_reader *reader, struct piece *piece,
                                    struct hf_error *err)
 {
-    const json_t *database = field(reader, "database");
-    const json_t *deadline = field(reader, "expires_ms");
+    json_int_t database = 0;
+    json_int_t deadline_ms = 0;
     const json_t *more = field(reader, "more");
-    if (!is_absent_or_between(database, 0, HF_DATABASE_COUNT - 1))
-        return hf_fail(err, HF_INVALID, "\"database\" is a number from 0 to %d",
+    if (!read_whole(field(reader, "database"), 0, HF_DATABASE_COUNT - 1, &database))
+        return hf_fail(err, HF_INVALID, "\"database\" is a number from 0 to %d, unquoted",
                        HF_DATABASE_COUNT - 1);
-    if (!is_absent_or_between(deadline, EARLIEST_DEADLINE_MS, INT64_MAX))
+    if (!read_whole(field(reader, "expires_ms"), EARLIEST_DEADLINE_MS, INT64_MAX, &deadline_ms))
         return hf_fail(err, HF_INVALID,
                        "\"expires_ms\" is a whole number of milliseconds since 1970, not seconds "
                        "or a time to live; leave it out for none");
     if (more != NULL && (!json_is_boolean(more) || piece->type == TYPE_STRING))
         return hf_fail(err, HF_INVALID, "\"more\" is true or false, for a hash or a set");
-    piece->database = (unsigned)json_integer_value(database);
-    piece->deadline_ms = (uint64_t)json_integer_value(deadline);
+    piece->database = (unsigned)database;
+    piece->deadline_ms = (uint64_t)deadline_ms;
     piece->has_more = json_is_true(more);
     return HF_OK;
 }

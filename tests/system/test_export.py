@@ -18,6 +18,7 @@ BAD_LINES = {
     '{"key": "k", "value": [], "type": "set"}': "an empty set",
     '{"key": "k", "value": ["a"], "type": "list"}': "there are no other types",
     '{"key": "k", "value": "v", "database": 16}': "from 0 to 15",
+    '{"key": "k", "value": "v", "database": 1.5}': "from 0 to 15",
     '{"key": "k", "value": "v", "expires_ms": 4102444800}': "not seconds",
     '{"key": "k", "value": "v", "format": 2}': "run a newer holdfast",
     '{"key": "k", "value": ["a"], "more": true}': "cut short",
@@ -77,7 +78,7 @@ def test_keys_that_change_their_type_meanwhile_do_not_stop_an_export(lone):
 def test_lines_as_people_write_them(lone):
     text = ('\ufeff{"key": "twice", "value": "first"}\r\n\r\n'
             ' { "value" : ["a"], "key" : "set", "type": "SET", "expires_ms": null } \r\n'
-            '{"key": "gone", "value": "v", "expires_ms": 1000000000000}\n'
+            '{"key": "gone", "value": "v", "expires_ms": 1000000000000.0, "database": 0.0}\n'
             '{"key": "twice", "value": "nul\\u0000"}')
     result = lone.tool("import", "-", input=text)
     assert result.stdout.endswith("3 copied, 1 expired, 0 skipped\n"), result.stderr
