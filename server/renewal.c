@@ -56,9 +56,23 @@ static void tell_expiry(const struct hf_tls *tls, bool is_news)
         hf_log_info("the port speaks TLS, with a certificate that is good until %s", date);
 }
 
+/* A group may read it: that is how Kubernetes and systemd units are given theirs. */
+static void warn_if_public(const char *path)
+{
+    struct stat facts;
+    if (path[0] != '\0' && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
+        (facts.st_mode & (S_IROTH | S_IWOTH)) != 0)
+        hf_log_warning("%s is open to every account on this machine: run `chmod o-rw` on it", path);
+}
+
 void hf_renewal_poll(struct hf_renewal *renewal, struct hf_member *member, struct hf_front *front)
 {
     struct hf_config *config = renewal->config;
+    if (renewal->is_wanted || !renewal->has_seen_modes) {
+        renewal->has_seen_modes = true;
+        warn_if_public(config->secret_path);
+        warn_if_public(config->tls_key_path);
+    }
     if (renewal->is_wanted) {
         renewal->is_wanted = false;
         if (config->secret.size > 0)

@@ -1,5 +1,5 @@
 /* Reading the secret and the TLS files again while the member runs, and warning before its
- * certificate expires. Threads: the loop's. */
+ * certificate expires, or if those files are not private. Threads: the loop's. */
 #pragma once
 
 #include "server/front/front.h"
@@ -7,6 +7,7 @@
 struct hf_renewal {
     struct hf_config *config;
     bool is_wanted;       /* SIGHUP has come. */
+    bool has_seen_modes;  /* Of the files, at the start. */
     uint64_t reminder_us; /* When to look at the expiry again; 0 if it has yet to be logged. */
 };
 

@@ -420,6 +420,8 @@ enum hf_need hf_connection_flush(struct hf_connection *connection)
 
     bool was_clogged = hf_conveyor_is_clogged(conveyor);
     hf_socket_flush(socket);
+    if (connection->is_dismissed && hf_socket_backlog(socket) > 0)
+        return HF_NEED_CLOSE;
     hf_buffer_shrink(&socket->input, KEPT_CAPACITY);
     hf_buffer_shrink(&socket->output, KEPT_CAPACITY);
     if (connection->starved)

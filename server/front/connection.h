@@ -38,6 +38,7 @@ struct hf_connection {
     struct hf_cue_wait wait; /* Of a command that it defers. */
     struct hf_login_wait login_wait;
     bool is_guest;      /* Past --max-clients: welcome only as a peer or an administrator. */
+    bool is_dismissed;  /* Its user has lost the right to it. */
     bool input_over;    /* The client has sent all that it will. */
     bool starved;       /* Its input holds no whole request. */
     bool again;         /* Its conveyor can do more at once. */

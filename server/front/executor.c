@@ -227,6 +227,13 @@ static bool park(struct hf_executor *executor, const struct hf_request *request,
     return true;
 }
 
+/* Anybody else changes nothing that a copy could change twice, and must not use up the lanes. */
+static bool may_hold_lanes(const struct hf_executor *executor, uint64_t principal)
+{
+    const struct hf_rights *rights = hf_accounts_rights(&executor->accounts, principal);
+    return (rights->may & (HF_MAY_WRITE | HF_MAY_ADMIN)) != 0;
+}
+
 static struct hf_outcome run(struct hf_executor *executor, const struct hf_request *request,
                              struct hf_tag tag, struct hf_waiter *waiter)
 {
@@ -267,7 +274,7 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
     }
     if (call.has_declined)
         return conclude(executor, txn, false, tag);
-    if (once && !waits && reply.status != HF_REFUSED)
+    if (once && !waits && reply.status != HF_REFUSED && may_hold_lanes(executor, call.principal))
         hf_answers_keep(txn, &request->client_tag, hf_buffer_view(reply.out), keep_until_ms,
                         &executor->answer);
     return conclude(executor, txn, writes, tag);

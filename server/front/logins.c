@@ -30,9 +30,15 @@ static bool has_lost_its_place(const struct hf_connection *connection)
     return (needs & ~rights_of(connection)->may) != 0;
 }
 
-/* What it has asked already is still answered: that may be the very change. */
+/* What it has asked already is still answered, since that may be the very change. But nobody waits
+ * for it to read. */
 static void dismiss(struct hf_place *place)
 {
+    if (place->finishing) {
+        hf_place_drop(place);
+        return;
+    }
+    place->connection.is_dismissed = true;
     hf_subscriber_free(&place->connection.login.subscriber);
     place->connection.login.quitting = true;
     place->connection.input_over = true; /* So that no request of its goes on waiting. */

@@ -74,3 +74,15 @@ def test_a_bad_file_leaves_the_secret_as_it_was(make_group):
         assert cause in member.log()
         assert accepts(member, OLD) and not accepts(member, NEW)
     assert not any(secret in member.log() for secret in (OLD, NEW, password))
+
+
+def test_a_secret_that_anybody_can_read_gets_a_warning(make_group):
+    group = make_group(1, secret=OLD)
+    member, warning = group["a"], f"{group.secret_file} is open to every account"
+    for mode, count in (0o640, 0), (0o644, 1):
+        group.secret_file.chmod(mode)
+        member.reload("reloaded the secret")
+        assert member.log().count(warning) == count
+    member.kill()
+    member.start()
+    wait_until(lambda: member.log().count(warning) == 2, "it warns at the start")

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import os
+import time
 
 import pytest
 import redis
@@ -189,6 +190,36 @@ def test_removing_a_user_ends_their_connections_everywhere(group):
         assert client.read_until_closed()[:7] in (b"", b"-NOPERM")
     assert bystander.call("PING") == "PONG"
     assert refusal(group["b"].resp(login=False), "AUTH", user, PASSWORD) == "WRONGPASS"
+
+
+@pytest.mark.parametrize("requests", [[("GET", "large")] * 4, [("GET", "large"), ("QUIT",)]])
+def test_a_removed_user_cannot_stay_by_not_reading(group, requests):
+    user, member = add_user(group, "read"), group.primary()
+    administer(group, "SET", "large", bytes(12 << 20))
+    with resp(member, user) as client:
+        for words in requests:
+            client.send(*words)
+        client.read_line()
+        assert f" user={user} ".encode() in administer(group, "CLIENT", "LIST")
+        administer(group, "USER.REMOVE", user)
+        wait_until(lambda: b" user=(removed) " not in administer(group, "CLIENT", "LIST"),
+                   "the connection ends")
+    administer(group, "DEL", "large")
+
+
+def test_only_a_user_who_may_write_has_answers_kept(group):
+    def second_reply(roles):
+        client = native(group.primary(), add_user(group, roles))
+        tag = pb.Tag(lane=os.urandom(16), sequence=1, expires_ms=int(time.time() * 1000) + 60_000)
+        for words in ("SET", "tagged", 1), ("HF.BATCH", 2, "STRLEN", "missing"):
+            request = command(*words)
+            request.tag.CopyFrom(tag)
+            client.send(command=request)
+            reply = reply_of(client.read())
+        return reply
+
+    assert second_reply("read,write") == "OK"
+    assert second_reply("read,script") == [0]
 
 
 def test_a_member_that_is_cut_off_keeps_to_the_rights_that_it_knows(group):

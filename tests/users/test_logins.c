@@ -68,6 +68,20 @@ static void an_outdated_password_locks_nobody_out_and_may_become_right(void **st
     assert_int_equal(judge(fixture, "web", "php", "sesame"), HF_LOGIN_RIGHT);
 }
 
+static void guesses_that_wait_together_each_count_once(void **state)
+{
+    struct fixture *fixture = *state;
+    const char *const passwords[] = {"1", "2", "3", "4", "5", "6", "sesame"};
+    change(fixture, "USER.ADD php " HASH_OF_SESAME);
+    for (size_t tried = 0; tried < HF_COUNT_OF(passwords); tried++) {
+        for (size_t i = 0; i < HF_COUNT_OF(passwords); i++)
+            assert_int_equal(judge(fixture, "web", "php", passwords[i]),
+                             i < tried ? HF_LOGIN_WRONG : HF_LOGIN_UNTRIED);
+        hold_trial(fixture);
+    }
+    assert_int_equal(judge(fixture, "web", "php", "sesame"), HF_LOGIN_RIGHT);
+}
+
 static int count_guesses(struct fixture *fixture, const char *user)
 {
     for (int count = 0; count < 10 * HF_GUESS_BURST; count++) {
@@ -121,6 +135,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_password_is_hashed_once_for_all_who_wait),
         FIXTURE_TEST(an_outdated_password_locks_nobody_out_and_may_become_right),
+        FIXTURE_TEST(guesses_that_wait_together_each_count_once),
         FIXTURE_TEST(guesses_are_throttled_for_one_address_and_user),
         cmocka_unit_test(hashes_are_salted_and_their_cost_is_bounded),
     };

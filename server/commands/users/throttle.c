@@ -8,7 +8,8 @@
 enum {
     SET_COUNT = 1024,
     SET_SIZE = 4,
-    RECALLED_GUESSES = 4,
+    /* A login that waits for its trial is judged many times, and must be charged once. */
+    RECALLED_GUESSES = HF_GUESS_BURST,
 };
 
 struct record {
