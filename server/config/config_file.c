@@ -33,6 +33,14 @@ static void replace_hard_spaces(char *line)
     *out = '\0';
 }
 
+/* inih would drop it without a word. */
+static bool has_text_after_heading(const char *line)
+{
+    const char *start = line + strspn(line, " \t\xef\xbb\xbf");
+    const char *end = start[0] == '[' ? strchr(start, ']') : NULL;
+    return end != NULL && strchr("#;", end[strspn(end, "] \t")]) == NULL;
+}
+
 static char *next_line(char *room, int room_size, void *context)
 {
     struct reading *reading = context;
@@ -51,17 +59,15 @@ static char *next_line(char *room, int room_size, void *context)
     memcpy(room, rest.data, size);
     room[size] = '\0';
     replace_hard_spaces(room);
+    if (has_text_after_heading(room)) {
+        reading->status = hf_fail(reading->err, HF_INVALID,
+                                  "there is text after the [heading]: give it a line of its own");
+        return NULL;
+    }
     rest = hf_slice_skip(rest, size);
     size_t end_size = hf_slice_starts_with(rest, HF_LITERAL("\r\n")) ? 2 : hf_min(rest.size, 1);
     reading->rest = hf_slice_skip(rest, end_size);
     return room;
-}
-
-static struct hf_slice unquote(struct hf_slice text)
-{
-    bool is_quoted = text.size >= 2 && (text.data[0] == '"' || text.data[0] == '\'') &&
-                     text.data[text.size - 1] == text.data[0];
-    return is_quoted ? hf_slice_of(text.data + 1, text.size - 2) : text;
 }
 
 /* A line that is nothing like a setting is not quoted: --config may have been given a secret. */
@@ -128,7 +134,12 @@ static enum hf_status take_setting(const struct reading *reading, const char *na
     *line = reading->line;
     if (value == NULL)
         value = setting->argument == NULL ? "yes" : "";
-    struct hf_slice text = unquote(hf_slice_trim(hf_slice_of_text(value)));
+    struct hf_slice text = hf_slice_trim(hf_slice_of_text(value));
+    if (!hf_unquote(&text))
+        return hf_fail(err, HF_INVALID,
+                       "%s has a quote that is not closed: close it, or if the value has # or ; "
+                       "after a space, give it as a flag or a variable",
+                       setting->name);
     if (text.size == 0)
         return hf_fail(err, HF_INVALID, "%s needs a value: write %s = %s, or leave the line out",
                        setting->name, setting->name,

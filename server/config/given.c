@@ -8,6 +8,24 @@ void hf_given_free(struct hf_given *given)
     hf_buffer_free(&given->stray_variables);
 }
 
+bool hf_unquote(struct hf_slice *text)
+{
+    static const char *const pairs[][2] = {
+        {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
+    for (size_t i = 0; i < HF_COUNT_OF(pairs); i++) {
+        struct hf_slice opening = hf_slice_of_text(pairs[i][0]);
+        struct hf_slice closing = hf_slice_of_text(pairs[i][1]);
+        if (!hf_slice_starts_with(*text, opening))
+            continue;
+        if (text->size < opening.size + closing.size ||
+            !hf_slice_equal(hf_slice_skip(*text, text->size - closing.size), closing))
+            return false;
+        *text = hf_slice_of(text->data + opening.size, text->size - opening.size - closing.size);
+        break;
+    }
+    return true;
+}
+
 enum hf_status hf_given_offer(struct hf_given *given, const struct hf_setting *setting,
                               enum hf_source source, struct hf_slice text, struct hf_error *err)
 {

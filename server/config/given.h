@@ -24,6 +24,9 @@ enum hf_status hf_given_read_variables(struct hf_given *given, char *const *envi
                                        struct hf_error *err);
 enum hf_status hf_given_read_file(struct hf_given *given, struct hf_error *err);
 
+/* Takes a pair of quotes off, straight or curled. Returns false if one opens but does not close. */
+bool hf_unquote(struct hf_slice *text);
+
 /* For the last two: takes a copy of `text`, unless a higher source has spoken. */
 enum hf_status hf_given_offer(struct hf_given *given, const struct hf_setting *setting,
                               enum hf_source source, struct hf_slice text, struct hf_error *err);

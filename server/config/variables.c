@@ -32,6 +32,7 @@ static enum hf_status take_variable(struct hf_given *given, const char *variable
 {
     struct hf_slice name = hf_slice_of(variable, strcspn(variable, "="));
     struct hf_slice value = hf_slice_trim(hf_slice_skip(hf_slice_of_text(variable), name.size + 1));
+    bool is_whole = hf_unquote(&value); /* A container's file of variables passes its quotes on. */
     if (value.size == 0)
         return HF_OK;
 
@@ -41,6 +42,9 @@ static enum hf_status take_variable(struct hf_given *given, const char *variable
     struct hf_spelling meant =
         nearest != NULL ? hf_setting_variable(nearest) : (struct hf_spelling){0};
     if (hf_slice_equal(name, hf_slice_of_text(meant.text))) {
+        if (!is_whole)
+            return hf_fail(err, HF_INVALID, "%s has a quote that is not closed: close it",
+                           meant.text);
         enum hf_status status = hf_given_offer(given, nearest, HF_SOURCE_VARIABLE, value, err);
         if (status != HF_OK)
             hf_error_wrap(err, "%s", meant.text);

@@ -87,6 +87,20 @@ static void a_file_means_the_same_however_it_was_typed_or_saved(void **state)
     assert_string_equal(from_file("data = /a#b;c d").data_path, "/a#b;c d");
 }
 
+static void a_quote_never_becomes_part_of_a_path(void **state)
+{
+    (void)state;
+    assert_string_equal(from_file("data = \u201c/srv/data\u201d").data_path, "/srv/data");
+    assert_string_equal(from_file("data = /srv/ada's").data_path, "/srv/ada's");
+    assert_file_refused("data = \"/srv/disk #2\"", "c:1: data has a quote that is not", "a flag");
+    assert_file_refused("data = '", "c:1: data has a quote that is not", "close it");
+    set_only("HOLDFAST_DATA", "\"/srv/disk #2\"");
+    setenv("HOLDFAST_MAX_LAG", "''", true);
+    assert_string_equal(accepted(FLAGS("--id", "a")).data_path, "/srv/disk #2");
+    set_only("HOLDFAST_DATA", "'/srv/data");
+    assert_refused(FLAGS("--id", "a"), "HOLDFAST_DATA has a quote that is not", "close it");
+}
+
 static void a_switch_is_yes_or_no_and_a_variable_can_turn_it_off(void **state)
 {
     (void)state;
@@ -130,6 +144,7 @@ static void a_mistake_names_its_file_and_line(void **state)
     assert_file_refused("init = yes", "c:1: init cannot be set in a file", "--init");
     assert_file_refused("config = c", "c:1: config cannot be set in a file", "--config");
     assert_file_refused("\n[server\nid = b", "c:2: this is neither", "[heading]");
+    assert_file_refused("\ufeff[server] id = b", "c:1: there is text after", "line of its own");
     assert_file_refused("\xff\xfei\0d\0", "c is binary or UTF-16", "UTF-8");
     assert_refused(FLAGS("--config", "missing"), "missing", "give --config a file");
 }
@@ -213,6 +228,7 @@ int main(void)
         test_alone(a_flag_overrules_a_variable_and_that_the_file),
         test_alone(every_setting_is_a_line_of_the_file_and_a_variable),
         test_alone(a_file_means_the_same_however_it_was_typed_or_saved),
+        test_alone(a_quote_never_becomes_part_of_a_path),
         test_alone(a_switch_is_yes_or_no_and_a_variable_can_turn_it_off),
         test_alone(a_relative_path_starts_beside_the_file),
         test_alone(a_mistake_names_its_file_and_line),
