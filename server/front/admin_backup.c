@@ -76,6 +76,10 @@ static enum hf_status read_part(struct hf_admin_task *task, const struct hf_conf
     }
     Hf__BackupPart part = HF__BACKUP_PART__INIT;
     part.id = backup->id;
+    if (backup->step != HF_BACKUP_READY && transfer->offset == UINT64_MAX) { /* It is abandoned. */
+        hf_backup_end(member, backup);
+        return answer(task, &part, out);
+    }
     if (backup->step != HF_BACKUP_READY)
         return hf_member_now_us(member) < transfer->asked_us + HOLD_US ? HF_ADMIN_WAITING
                                                                        : answer(task, &part, out);

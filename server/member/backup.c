@@ -89,7 +89,8 @@ static void await_checkpoint(struct hf_member *member, struct hf_backup *backup)
 {
     if (backup->step == HF_BACKUP_CONFIRMING && hf_member_is_open(member, &backup->gate))
         backup->step = HF_BACKUP_AWAITING_CHECKPOINT;
-    if (backup->step == HF_BACKUP_CONFIRMING) {
+    /* In async mode a gate opens before its entry commits, which it then may never do. */
+    if (backup->step == HF_BACKUP_CONFIRMING || member->view->commit_index < backup->gate.index) {
         if (!member->view->serving || member->view->epoch != backup->gate.epoch)
             fail(backup, "the primary changed; try again");
     } else if (hf_store_checkpoint(member->store)->position.index < backup->gate.index) {

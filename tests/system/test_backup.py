@@ -226,6 +226,29 @@ def test_a_backup_that_fails_leaves_the_last_one(lone, tmp_path):
     assert path.read_bytes().startswith(b"HFBACKUP")
 
 
+def test_a_backup_that_is_abandoned_frees_its_place_at_once(make_faulty_group):
+    member = make_faulty_group(1)["a"]
+    with member.native() as client, member.disk.hang(files="store"):
+        member.resp().call("SET", "key", "so that a checkpoint is needed")
+        for _ in range(5):
+            begun = client.request(backup=pb.Backup()).backup_part
+            client.request(read_backup=pb.ReadBackup(id=begun.id, offset=2**64 - 1))
+
+
+def test_a_backup_of_writes_that_never_commit_fails(make_faulty_group):
+    group = make_faulty_group(replication="async", max_lag="10s")
+    primary, (one, other) = group.primary(), group.secondaries()
+    with one.disk.hang(files="log"), other.disk.hang(files="log"), primary.native() as client:
+        primary.resp().call("SET", "key", "on one disk")
+        begun = client.request(backup=pb.Backup()).backup_part
+        primary.resp().call("DEL", "missing")  # It waits for a round, as the backup does.
+        one.kill()
+        other.kill()
+        with pytest.raises(NativeError, match="the primary changed"):
+            wait_until(lambda: client.request(read_backup=pb.ReadBackup(id=begun.id)) is None,
+                       "the backup fails")
+
+
 def test_long_jobs_show_progress_on_a_terminal(make_group, tmp_path):
     old, new = make_group(1), make_group(1)
     old["a"].resp().call("SET", "key", "value")

@@ -115,7 +115,8 @@ static enum hf_status load(struct job *job, struct restore_job *restore, struct 
           "messages, removed users and old passwords too. What was written since is not in it.\n",
           stderr);
     enum hf_status status = backup_load(use_client(job), restore, err);
-    if (status != HF_OK && restore->has_begun)
+    bool may_have_begun = status == HF_UNAVAILABLE || status == HF_OUTCOME_UNKNOWN;
+    if (status != HF_OK && (restore->has_begun || may_have_begun))
         hf_error_advise(err, "the group serves nothing while `holdfast status` says that a "
                              "restore is unfinished: run it again");
     return status;
