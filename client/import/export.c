@@ -54,6 +54,7 @@ static enum hf_status keep_replies(struct hf_op *op, struct hf_reply *reply, str
     struct replies *replies = *(struct replies **)op->state;
     hf_values_take_array(&reply->values);
     hf_values_take_word(&reply->values, "OK");
+    hf_values_take_word(&reply->values, "OK");
     hf_arena_free(&replies->arena);
     *replies = (struct replies){reply->values, hf_reply_take_arena(reply)};
     return HF_OK;
@@ -69,6 +70,10 @@ static struct hf_op *begin_batch(const struct export *export, struct replies *re
     hf_op_add_text(op, "2");
     hf_op_add_text(op, "SELECT");
     hf_op_add_u64(op, export->database);
+    hf_op_add_text(op, "3"); /* Or every cache would forget which of its keys are in use. */
+    hf_op_add_text(op, "CLIENT");
+    hf_op_add_text(op, "NO-TOUCH");
+    hf_op_add_text(op, "ON");
     return op;
 }
 

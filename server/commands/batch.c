@@ -6,6 +6,7 @@
 #include "server/commands/call.h"
 #include "server/commands/table.h"
 #include "server/commands/users/rights.h"
+#include "server/storage/journal.h"
 
 bool hf_batch_split(struct hf_words batch, size_t *at, struct hf_words *words)
 {
@@ -40,7 +41,8 @@ size_t hf_batch_next_id(struct hf_words batch, size_t *place)
 static bool check_allowed(struct hf_reply *reply, const struct hf_command *command,
                           struct hf_words words)
 {
-    if ((command->access == HF_ACCESS_CONNECTION && command->run != hf_run_select) ||
+    bool lasts_for_batch = command->run == hf_run_select || command->run == hf_run_client_no_touch;
+    if ((command->access == HF_ACCESS_CONNECTION && !lasts_for_batch) ||
         command->run == hf_run_hf_batch || command->issues_id ||
         (command->needs & HF_MAY_ADMIN) != 0)
         hf_reply_error(reply, HF_INVALID, "ERR '%s' is not allowed in a batch", command->name);
@@ -72,7 +74,9 @@ static void run_command(struct hf_call *call, struct hf_words words, struct hf_l
     step.words = words;
     step.login = login;
     step.database = login->database;
+    hf_txn_mute_reads(call->txn, login->no_touch);
     hf_command_run(command, &step);
+    hf_txn_mute_reads(call->txn, false);
     call->fails_whole = step.fails_whole;
     /* That has undone the whole batch, and then logged the end of a session that was overdue. */
     call->keeps_changes = call->reply->status == HF_NOT_FOUND && command->id_word != 0;
@@ -80,7 +84,7 @@ static void run_command(struct hf_call *call, struct hf_words words, struct hf_l
 
 static void run_commands(struct hf_call *call, uint64_t stop_at_us)
 {
-    struct hf_login login = {.database = call->database}; /* For SELECT, within this batch. */
+    struct hf_login login = {.database = call->database}; /* Within this batch. */
     call->reply->batch_step = 0;
     for (size_t at = 1; at < call->words.count && !hf_call_failed(call);) {
         call->reply->batch_step++;

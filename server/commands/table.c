@@ -47,7 +47,7 @@ static const struct hf_command commands[] = {
     {"client|no-evict", 3, HF_ACCESS_CONNECTION, hf_run_client_no_evict, NO_KEYS, ANY_LOGIN,
         ABOUT(CONNECTION, "ON|OFF", "Only noted: --max-client-memory spares no client.")},
     {"client|no-touch", 3, HF_ACCESS_CONNECTION, hf_run_client_no_touch, NO_KEYS, ANY_LOGIN,
-        ABOUT(CONNECTION, "ON|OFF", "Only noted: its uses count towards eviction all the same.")},
+        ABOUT(CONNECTION, "ON|OFF", "Within HF.BATCH, later reads are no use to eviction. Elsewhere only noted.")},
     {"client|reply", 3, HF_ACCESS_CONNECTION, hf_run_client_reply, NO_KEYS, ANY_LOGIN, .not_in_transactions = true,
         ABOUT(CONNECTION, "ON|OFF|SKIP", "Turns this connection's replies on or off.")},
     {"client|setinfo", 4, HF_ACCESS_CONNECTION, hf_run_client_setinfo, NO_KEYS, ANY_LOGIN, .for_discovery = true,

@@ -7,6 +7,11 @@ void hf_txn_keep_journal(struct hf_txn *txn, struct hf_journal journal)
     txn->journal = journal;
 }
 
+void hf_txn_mute_reads(struct hf_txn *txn, bool is_muted)
+{
+    txn->journal.is_muted = is_muted;
+}
+
 void hf_txn_add_deed(struct hf_txn *txn, struct hf_deed deed)
 {
     deed.key = hf_arena_copy(&txn->places, deed.key);

@@ -31,10 +31,14 @@ struct hf_journal {
     /* Hears at once of each value that hf_txn_get() finds there. It may not use the transaction. */
     void (*on_read)(void *context, unsigned database, struct hf_slice key, struct hf_slice value);
     void *context;
+    bool is_muted;
 };
 
 /* A transaction begins with no journal. */
 void hf_txn_keep_journal(struct hf_txn *txn, struct hf_journal journal);
+
+/* While it is muted, the journal hears of no reads. */
+void hf_txn_mute_reads(struct hf_txn *txn, bool is_muted);
 
 /* Copies the key, if its database is of interest. */
 void hf_txn_note(struct hf_txn *txn, enum hf_deed_kind kind, unsigned database,

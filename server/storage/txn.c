@@ -229,7 +229,7 @@ bool hf_txn_get(struct hf_txn *txn, unsigned database, struct hf_slice key, stru
     if (!find_live(txn, database, &name, &found) || !hf_txn_load(txn, &name, &found))
         return false;
     *item = found.item;
-    if (hf_txn_journals(txn, database))
+    if (hf_txn_journals(txn, database) && !txn->journal.is_muted)
         txn->journal.on_read(txn->journal.context, database, key, item->value);
     return true;
 }

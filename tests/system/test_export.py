@@ -75,6 +75,16 @@ def test_keys_that_change_their_type_meanwhile_do_not_stop_an_export(lone):
             assert found == {f"steady {number}": str(number) for number in range(300)}
 
 
+def test_an_export_is_no_use_of_a_cache(lone):
+    client = lone["a"].resp()
+    client.call("SPACE.SET", "c:", "MAX-DATA", "10500", "EVICT", "LRU")
+    client.pipeline([("SET", f"c:{number}", "v" * 1000) for number in range(10)])
+    client.call("GET", "c:0")
+    assert len(records(lone.admin("export"))) == 10
+    client.call("SET", "c:new", "v" * 1000)
+    assert client.pipeline([("EXISTS", "c:0"), ("EXISTS", "c:1")]) == [1, 0]
+
+
 def test_lines_as_people_write_them(lone):
     text = ('\ufeff{"key": "twice", "value": "first"}\r\n\r\n'
             ' { "value" : ["a"], "key" : "set", "type": "SET", "expires_ms": null } \r\n'

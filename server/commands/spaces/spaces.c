@@ -84,7 +84,8 @@ void hf_spaces_begin(struct hf_spaces *spaces, struct hf_txn *txn)
     if (!spaces->is_in_force)
         return;
     uint32_t databases = spaces->policies.slots != 0 ? UINT32_MAX : 1U << HF_SHELF_SESSIONS;
-    hf_txn_keep_journal(txn, (struct hf_journal){databases, hf_evictor_on_read, &spaces->evictor});
+    hf_txn_keep_journal(
+        txn, (struct hf_journal){databases, hf_evictor_on_read, .context = &spaces->evictor});
     hf_ledger_begin(&spaces->ledger, txn, &spaces->policies);
     hf_evictor_begin(&spaces->evictor);
 }
