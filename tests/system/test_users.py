@@ -192,18 +192,23 @@ def test_removing_a_user_ends_their_connections_everywhere(group):
     assert refusal(group["b"].resp(login=False), "AUTH", user, PASSWORD) == "WRONGPASS"
 
 
-@pytest.mark.parametrize("requests", [[("GET", "large")] * 4, [("GET", "large"), ("QUIT",)]])
-def test_a_removed_user_cannot_stay_by_not_reading(group, requests):
-    user, member = add_user(group, "read"), group.primary()
+def is_cut(client):
+    try:
+        client.send("PING")
+    except ConnectionError:
+        return True
+    return False
+
+
+@pytest.mark.parametrize("last", [b"PING", b"QUIT"])
+def test_a_removed_user_cannot_stay_by_not_reading(group, last):
+    user = add_user(group, "read")
     administer(group, "SET", "large", bytes(12 << 20))
-    with resp(member, user) as client:
-        for words in requests:
-            client.send(*words)
-        client.read_line()
-        assert f" user={user} ".encode() in administer(group, "CLIENT", "LIST")
+    with resp(group.secondaries()[0], user) as client:
+        client.send_bytes(b"GET large\r\n" + last + b"\r\n")
+        assert client.read_line() == b"$%d" % (12 << 20)
         administer(group, "USER.REMOVE", user)
-        wait_until(lambda: b" user=(removed) " not in administer(group, "CLIENT", "LIST"),
-                   "the connection ends")
+        wait_until(lambda: is_cut(client), "the connection ends")
     administer(group, "DEL", "large")
 
 
