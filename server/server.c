@@ -92,8 +92,8 @@ static void run_pass(uv_check_t *after_poll)
     hf_renewal_poll(&server->renewal, server->member, server->front);
     hf_member_begin_pass(server->member);
     uint64_t due_us = hf_front_serve(server->front);
-    due_us = hf_min(due_us, hf_http_publish(server->http, server->front,
-                                            hf_member_now_us(server->member)));
+    due_us = hf_min(due_us,
+                    hf_http_publish(server->http, server->front, hf_member_now_us(server->member)));
     due_us = hf_min(due_us, hf_member_end_pass(server->member));
     const struct hf_replica_view *view = hf_member_view(server->member);
     server->has_had_primary |= !hf_id_is_empty(&view->primary);

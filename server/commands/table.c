@@ -462,7 +462,7 @@ static const struct hf_command internal_commands[] = {
 /* clang-format on */
 
 static const struct hf_rows general_rows = {commands, HF_COUNT_OF(commands)};
-static const struct hf_rows *const sections[] = {&general_rows, &hf_space_rows, &hf_limit_rows,
+static const struct hf_rows *const sections[] = {&general_rows,  &hf_space_rows,   &hf_limit_rows,
                                                  &hf_queue_rows, &hf_slowlog_rows, &hf_user_rows};
 
 /* Both names are padded with zeros, and most differ in their first eight bytes. */

@@ -82,8 +82,8 @@ const struct hf_setting *hf_setting_nearest(struct hf_slice name, enum hf_source
     for (size_t i = 0; i < HF_SETTING_COUNT; i++) {
         size_t candidate = remoteness(name, hf_settings[i].name);
         /* Whoever types -h wants --help, though --http is as near. */
-        bool wins = i == HF_SETTING_HELP ? candidate <= least && candidate != SIZE_MAX
-                                         : candidate < least;
+        bool wins =
+            i == HF_SETTING_HELP ? candidate <= least && candidate != SIZE_MAX : candidate < least;
         if (wins && hf_setting_may_come_from(&hf_settings[i], source)) {
             least = candidate;
             nearest = &hf_settings[i];

@@ -43,7 +43,8 @@ static void close_client(void *context, struct hf_login *login)
 
 void hf_clients_name(void *port, struct hf_caller caller, struct hf_slow_client *client)
 {
-    const struct hf_place *place = caller.boot_id == 0 ? hf_port_find(port, caller.connection) : NULL;
+    const struct hf_place *place =
+        caller.boot_id == 0 ? hf_port_find(port, caller.connection) : NULL;
     if (place == NULL)
         return;
     struct hf_socket_ends ends;

@@ -30,7 +30,7 @@ struct hf_executor {
     struct hf_buffer reply;
     struct hf_buffer answer; /* Scratch space for a tagged write's. */
     struct hf_arena arena;
-    uint64_t epoch; /* Which the cursors, changes, waiters and watches belong to. */
+    uint64_t epoch;       /* Which the cursors, changes, waiters and watches belong to. */
     uint64_t whole_epoch; /* The last in which the store had no unfinished restore. */
     uint64_t sweep_at_us;
     uint64_t run_count; /* Of hf_execute(). */

@@ -10,8 +10,8 @@
 
 /* Zero it. */
 struct hf_freshness {
-    uint64_t as_of_us;  /* 0 until the first probe has been met. */
-    uint64_t wanted_us; /* Anybody may set it: probes go without a pause until that is reached. */
+    uint64_t as_of_us;   /* 0 until the first probe has been met. */
+    uint64_t wanted_us;  /* Anybody may set it: probes go without a pause until that is reached. */
     bool wants_briefing; /* Likewise: the next probe asks for one (briefing.h). */
     enum {
         HF_PROBE_NONE,

@@ -149,12 +149,13 @@ static void print_report(const struct display *display, const char *event, const
     const struct tally *tally = &display->tally;
     uint64_t elapsed_ms = (hf_clock_us() - display->began_us) / HF_US_PER_MS;
     if (display->json) {
-        print_json(json_pack("{s:s, s:I, s:I, s:I, s:I, s:o, s:I, s:I, s:I}", "event", event, "copied",
-                             (json_int_t)tally->copied, "renewed", (json_int_t)tally->renewed,
-                             "deleted", (json_int_t)tally->deleted, "unchanged",
-                             (json_int_t)tally->unchanged, "skipped", json_of_skipped(tally),
-                             "keys_before", (json_int_t)tally->keys_before, "elapsed_ms",
-                             (json_int_t)elapsed_ms, "expired", (json_int_t)tally->expired),
+        print_json(json_pack("{s:s, s:I, s:I, s:I, s:I, s:o, s:I, s:I, s:I}", "event", event,
+                             "copied", (json_int_t)tally->copied, "renewed",
+                             (json_int_t)tally->renewed, "deleted", (json_int_t)tally->deleted,
+                             "unchanged", (json_int_t)tally->unchanged, "skipped",
+                             json_of_skipped(tally), "keys_before", (json_int_t)tally->keys_before,
+                             "elapsed_ms", (json_int_t)elapsed_ms, "expired",
+                             (json_int_t)tally->expired),
                    "\n");
         return;
     }

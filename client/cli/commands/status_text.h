@@ -1,4 +1,4 @@
-/* A group's report for a person: the verdict, what to do, the members, and only then the details. */
+/* A group's report for a person: the verdict, what to do, the members, and then the details. */
 #pragma once
 
 #include <holdfast/holdfast.h>

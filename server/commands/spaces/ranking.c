@@ -129,7 +129,7 @@ bool hf_rankings_tidy(struct hf_rankings *rankings)
 static uint8_t aged(const struct hf_ranking *ranking, uint8_t count, uint8_t era)
 {
     uint8_t halvings = ranking->era - era;
-    return halvings < COUNT_BITS ? count >> halvings : 0;
+    return (uint8_t)(halvings < COUNT_BITS ? count >> halvings : 0);
 }
 
 /* A ghost is what is remembered of a key that has left the table: the top of its hash, an era and a
