@@ -52,7 +52,9 @@ def _restart(group: Group, name: str) -> Watcher:
         member.process.command = [*command, "--http", str(address)] if name == WATCHED else command
         group.start_again(member)
     group.await_primary()
-    return _Scraper(addresses) if name == WATCHED else unwatched
+    if name == WATCHED:
+        return _Scraper(addresses)
+    return unwatched
 
 
 def _take_turns(options: Options, groups: list[Group], rounds: Rounds) -> None:

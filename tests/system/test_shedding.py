@@ -2,14 +2,13 @@
 
 import contextlib
 import itertools
-import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import Group, RespError, wait_until
+from harness import RespError, running_group, wait_until
 from harness.native import command, frame, pb
 from harness.resp import encode
 
@@ -85,15 +84,8 @@ class Flood:
 
 @pytest.fixture(scope="module")
 def shared_group(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("shedding")
-    group = Group(directory / "group", 3, **PATIENT)
-    try:
-        group.start()
+    with running_group(tmp_path_factory.mktemp("shedding"), 3, **PATIENT) as group:
         yield group
-    finally:
-        problems = group.close()
-        shutil.rmtree(directory)
-    assert not problems
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import PATIENCE_S, Group, Port, run_program, wait_until
+from harness import PATIENCE_S, Port, run_program, running_group, wait_until
 from harness.shop import COOKIE, PASSWORD, Shop, Shopper
 
 FIXED_LIST = ["anchor", "rope", "mug"]
@@ -16,14 +16,8 @@ FIXED_LIST = ["anchor", "rope", "mug"]
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     """Shared, so each test uses names of its own and leaves every program running."""
-    group = Group(tmp_path_factory.mktemp("shop") / "group", 3)
-    try:
-        group.start()
-        with Shop(group) as shop:
-            yield shop
-    finally:
-        problems = group.close()
-    assert not problems
+    with running_group(tmp_path_factory.mktemp("shop"), 3) as group, Shop(group) as shop:
+        yield shop
 
 
 def test_any_app_server_serves_the_cart_and_names_itself_and_the_primary(shop):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from harness import Group, wait_until
+from harness import running_group, wait_until
 from harness.sessions import App, pairs
 from harness.shop import PASSWORD, WORKERS, Shop, Shopper
 
@@ -18,14 +18,8 @@ PRODUCTS = ("anchor", "ring", "compass", "lantern", "rope", "bell", "wheel", "mu
 
 @pytest.fixture(scope="module")
 def shared_shop(tmp_path_factory):
-    group = Group(tmp_path_factory.mktemp("shop") / "group", 1)
-    try:
-        group.start()
-        with Shop(group) as shop:
-            yield shop
-    finally:
-        problems = group.close()
-    assert not problems
+    with running_group(tmp_path_factory.mktemp("shop"), 1) as group, Shop(group) as shop:
+        yield shop
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import time
 import pytest
 import redis
 
-from harness import Group, NativeError, RespError, pb, wait_until
+from harness import NativeError, RespError, pb, running_group, wait_until
 from harness.native import command, reply_of
 from harness.programs import run_program
 
@@ -26,13 +26,8 @@ def hash_of(password):
 
 @pytest.fixture(scope="module")
 def group(tmp_path_factory):
-    group = Group(tmp_path_factory.mktemp("users") / "group", 3, secret=SECRET, relayed=True)
-    try:
-        group.start()
+    with running_group(tmp_path_factory.mktemp("users"), 3, secret=SECRET, relayed=True) as group:
         yield group
-    finally:
-        problems = group.close()
-    assert not problems
 
 
 def administer(group, *words):

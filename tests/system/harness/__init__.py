@@ -9,7 +9,7 @@
 
 from .clock import FakeClock
 from .disk import FaultyDisk
-from .group import Group
+from .group import Group, running_group
 from .load import Ledger, Load, exact_clients
 from .member import Member
 from .native import NativeClient, NativeError, pb
@@ -22,5 +22,5 @@ from .wire import Connection, Port
 __all__ = [
     "BUILD", "PATIENCE_S", "ROOT", "Connection", "FakeClock", "FaultyDisk", "Group", "Ledger",
     "Load", "Member", "NativeClient", "NativeError", "Port", "RespClient", "RespError",
-    "exact_clients", "pb", "program", "redis_server", "run_program", "wait_until",
+    "exact_clients", "pb", "program", "redis_server", "run_program", "running_group", "wait_until",
 ]

@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import shutil
 import string
+from contextlib import contextmanager
 
 from .front import Front
 from .member import Member
@@ -251,3 +253,16 @@ def _serves_as_primary(member):
             raise
         return False
     return member.status().primary == member.id
+
+
+@contextmanager
+def running_group(directory, size, **options):
+    """A started group for several tests to share. Afterwards every member must have ended well."""
+    group = Group(directory / "group", size, **options)
+    try:
+        group.start()
+        yield group
+    finally:
+        problems = group.close()
+        shutil.rmtree(directory)
+    assert not problems
