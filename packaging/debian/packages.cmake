@@ -26,6 +26,10 @@ holdfast_package(tool holdfast-tool database "The holdfast command, which admini
 holdfast_package(library libholdfast0 libs "The C client library.")
 holdfast_package(development libholdfast-dev libdevel "The C client's headers and static library.")
 
+# The server holds a copy of lua-cjson, whose licence must go with it.
+install(FILES /usr/share/doc/lua-cjson-dev/copyright RENAME copyright.lua-cjson OPTIONAL
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/holdfast-server COMPONENT server)
+
 set(CPACK_DEBIAN_SERVER_PACKAGE_DEPENDS "systemd-standalone-sysusers | systemd-sysusers")
 set(CPACK_DEBIAN_SERVER_PACKAGE_RECOMMENDS holdfast-tool)
 set(CPACK_DEBIAN_SERVER_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/postinst
