@@ -151,7 +151,9 @@ def test_an_unfinished_restore_serves_nothing_and_outlasts_failures(make_group, 
         assert not first.step(primary_of(new))
     assert_closed(new)
     new["b"].web.wait_for("/readyz", "a restore is unfinished")
-    assert "run it again" in new.status()["advice"]
+    status = new.tool("status")
+    assert status.returncode == 3 and status.stdout.startswith("DOWN: a restore is unfinished")
+    assert "run it again" in status.stdout
     assert "a restore is unfinished" in new.tool("backup", tmp_path / "half").stderr
     new.admin("check")
 

@@ -33,7 +33,7 @@ def roles(browser):
 
 
 def test_the_page_follows_the_group_until_it_is_lost(make_group, browser):
-    group = watched(make_group)
+    group = watched(make_group, max_data="1MB")
     old, (shown, heir) = group.primary(), group.secondaries()
     browser.get(shown.web.url)
     wait_for(browser, "#verdict.good", "The group can survive a failure")
@@ -52,6 +52,11 @@ def test_the_page_follows_the_group_until_it_is_lost(make_group, browser):
     everything = (browser.page_source + shown.web.request("/status.json").text
                   + shown.web.request("/metrics").text)
     assert "hush" not in everything and session_id not in everything
+
+    with shown.resp() as client:
+        client.call("SET", "ballast", "b" * 910_000)
+        wait_for(browser, "#verdict.warn", "The data is at 91% of --max-data")
+        client.call("DEL", "ballast")
 
     group.switch_to(heir)
     wait_for(browser, "#elections tbody tr:first-child", f"{old.id} → {heir.id}")

@@ -80,6 +80,8 @@ static enum hf_status run_status(struct job *job, struct hf_error *err)
             hf_fail(err, HF_UNAVAILABLE, "the group has no primary: %s",
                     report->advice != NULL ? report->advice
                                            : "check that a majority of its members are running");
+    else if (report->is_restoring)
+        status = hf_fail(err, HF_UNAVAILABLE, "the group serves nobody until its restore is done");
     hf_group_report_free(report);
     return status;
 }
@@ -90,6 +92,6 @@ const struct command status_command = {
     .options = OPTIONS(&option_watch),
     .summary = "Show the members, and which failures they survive",
     .details = "Shows the primary's view, or another member's if the primary does not answer.\n"
-               "Exits 3, after printing, if there is no primary; --watch goes on.",
+               "Exits 3, after printing, if the group is down; --watch goes on.",
     .run = run_status,
 };

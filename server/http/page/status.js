@@ -3,6 +3,7 @@
 const POLL_MS = 1000;
 const PATIENCE_MS = 3000;
 const LATE_MS = 1000;
+const NEARLY_FULL = 0.9;
 const SPANS_MS = [30000, 60000, 120000];
 
 const find = (selector) => document.querySelector(selector);
@@ -63,10 +64,12 @@ function judge(status) {
     return {tone: "bad", title: `Member ${member} is not serving: ${status.not_ready}`,
             survives: "It cannot tell how the group is. Open another member's page."};
   const [tone, title] = headline(status);
+  const fullness = group.data_limit ? group.data_size / group.data_limit : 0;
   const advice = [
     group.advice,
     group.primary && status.not_ready && `this member is not ready: ${status.not_ready}`,
     status.shedding && "this member is overloaded, and refuses the excess",
+    fullness >= NEARLY_FULL && `the data is at ${Math.round(100 * fullness)}% of --max-data`,
   ].filter(Boolean).map(sentence).join(" ");
   return {tone: advice && tone === "good" ? "warn" : tone, title,
           survives: `It survives ${group.survives}.`, advice};
