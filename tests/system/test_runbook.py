@@ -167,7 +167,7 @@ def test_the_store_is_full(follow):
     group, operator = follow("The store is full", 1, max_data="1MB")
     pages = (f"pages:{number}" for number in range(100))
     assert any(group.tool("set", page, "x" * 100_000).returncode == 3 for page in pages)
-    assert " bytes of 1000000 (9" in operator.type_next()
+    assert re.search(r"^data .* of 1MB \(9\d%\)$", operator.type_next(), re.M)
     operator.type_next()
     wait_until(lambda: group.tool("set", "precious", "x" * 100_000).returncode == 0, "it fits")
 
