@@ -15,7 +15,7 @@ void hf_log(const char *level, const char *format, ...) HF_PRINTF(2, 3);
 
 /* Makes each line a JSON object. Call before any thread starts. */
 void hf_log_use_json(bool use);
-bool hf_log_is_json(void); /* Safe in a signal handler. */
+bool hf_log_is_json(void);
 
 /* Replaces each control character of `text` with '?'. */
 void hf_make_printable(char *text);

@@ -16,18 +16,32 @@ static struct {
     unsigned limit_s;
 } followed; // NOLINT(*-avoid-non-const-global-variables)
 
-static void on_overdue(int number)
+static void end_with(const char *line)
 {
-    const char *line = hf_log_is_json() ? "{\"level\":\"error\",\"message\":\"" OVERDUE "\"}\n"
-                                        : "holdfast-server: " OVERDUE "\n";
-    (void)number;
     (void)!write(STDERR_FILENO, line, strlen(line));
     _exit(EXIT_FAILURE);
 }
 
+static void end_with_text(int number)
+{
+    (void)number;
+    end_with("holdfast-server: " OVERDUE "\n");
+}
+
+static void end_with_json(int number)
+{
+    (void)number;
+    end_with("{\"level\":\"error\",\"message\":\"" OVERDUE "\"}\n");
+}
+
+static void handle_alarms(void)
+{
+    (void)signal(SIGALRM, hf_log_is_json() ? end_with_json : end_with_text);
+}
+
 void hf_watchdog_set(unsigned limit_s)
 {
-    (void)signal(SIGALRM, on_overdue);
+    handle_alarms();
     (void)alarm(limit_s);
 }
 
@@ -47,6 +61,6 @@ void hf_watchdog_follow(int number, unsigned limit_s)
     followed.handler = action.sa_handler;
     followed.limit_s = limit_s;
     action.sa_handler = on_followed;
-    (void)signal(SIGALRM, on_overdue);
+    handle_alarms();
     (void)sigaction(number, &action, NULL);
 }

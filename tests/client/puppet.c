@@ -241,6 +241,7 @@ static enum hf_status stop_counting(struct puppet *puppet, const char *const *wo
     for (size_t i = 0; i < puppet->counter_count && !puppet->driver.is_async; i++)
         pthread_join(puppet->counters[i].thread, NULL);
     free(puppet->counters);
+    puppet->counters = NULL;
     return counted(puppet, words);
 }
 
@@ -300,6 +301,8 @@ int main(int argc, char **argv)
     driver_open(&puppet.driver, client);
     for (char line[1024]; fgets(line, sizeof(line), stdin) != NULL;)
         obey(&puppet, line);
+    if (puppet.counters != NULL) /* The test has failed, and left them running. */
+        (void)stop_counting(&puppet, NULL);
     driver_close(&puppet.driver);
     return 0;
 }
