@@ -22,7 +22,7 @@ void hf_connection_init(struct hf_connection *connection, const struct hf_config
         .conveyor = {.dispatch = dispatch, .socket = socket, .connection = id},
         .login = {.dialect = HF_DIALECT_RESP2,
                   .authenticated = config->open_to_clients,
-                  .principal = dispatch->executor.host.default_principal},
+                  .principal = hf_default_principal(config)},
         .starved = true,
     };
 }

@@ -397,9 +397,7 @@ void hf_front_attach(struct hf_front *front, struct hf_member *member)
     hf_executor_init(&front->dispatch.executor, member,
                      (struct hf_host){.password = &front->config->password,
                                       .is_open = front->config->open_to_clients,
-                                      .default_principal = front->config->secret.size > 0
-                                                               ? HF_PRINCIPAL_CLIENT
-                                                               : HF_PRINCIPAL_OWNER,
+                                      .default_principal = hf_default_principal(front->config),
                                       .value_limit = front->config->value_limit,
                                       .data_limit = front->config->data_limit,
                                       .client_limit = front->port.client_limit,

@@ -19,6 +19,11 @@ static const struct hf_rights *rights_of(const struct hf_connection *connection)
                               connection->login.principal);
 }
 
+uint64_t hf_default_principal(const struct hf_config *config)
+{
+    return config->secret.size > 0 ? HF_PRINCIPAL_CLIENT : HF_PRINCIPAL_OWNER;
+}
+
 /* ---- Changes of the users ---- */
 
 static bool has_lost_its_place(const struct hf_connection *connection)

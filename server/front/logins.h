@@ -32,6 +32,10 @@ struct hf_login_wait {
     uint64_t trial_count;
 };
 
+/* Who the user "default" is. It follows from the settings alone, since a member that is joining
+ * accepts connections before it has an executor. */
+uint64_t hf_default_principal(const struct hf_config *config);
+
 /* Call in every pass: the first before messages are delivered or clients served, and the second
  * after. */
 void hf_logins_follow_accounts(struct hf_port *port);
