@@ -242,6 +242,11 @@ int fstatat(int directory_fd, const char *path, struct stat *facts, int flags)
     return find(directory_fd, path, &place) != 0 ? -1 : report(place.node, facts);
 }
 
+int stat(const char *path, struct stat *facts)
+{
+    return fstatat(AT_FDCWD, path, facts, 0);
+}
+
 int faccessat(int directory_fd, const char *path, int mode, int flags)
 {
     (void)mode, (void)flags;

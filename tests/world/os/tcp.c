@@ -277,6 +277,13 @@ int setsockopt(int fd, int level, int option, const void *value, socklen_t size)
     return 0;
 }
 
+/* Only the HTTP port needs one, and no simulated member has that. */
+int socket(int domain, int type, int protocol)
+{
+    (void)domain, (void)type, (void)protocol;
+    os_fail("sockets that are not libuv's are not simulated");
+}
+
 /* There are no names, only addresses. */
 int getaddrinfo(const char *host, const char *port, const struct addrinfo *hints,
                 struct addrinfo **results)

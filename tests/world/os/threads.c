@@ -98,6 +98,11 @@ int pthread_mutex_lock(pthread_mutex_t *mutex)
     return 0;
 }
 
+int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+    return queue_in(mutex)->locked ? EBUSY : pthread_mutex_lock(mutex);
+}
+
 int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     struct queue *queue = queue_in(mutex);
