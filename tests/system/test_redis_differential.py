@@ -17,12 +17,14 @@ EXCUSED = {
     "describe the server or the connection":
         "info role time command|count client|id client|info",
     "have help of their own": "acl|help client|help command|help config|help memory|help "
-                              "object|help pubsub|help script|help",
+                              "object|help pubsub|help script|help slowlog|help",
     "change which replies come, and are compared as raw bytes": "client|reply quit reset cluster",
     "are compared in test_messages_differential.py":
         "subscribe psubscribe unsubscribe punsubscribe",
     "would change Redis's settings": "config|set",
     "depend on how a value is stored": "memory|usage object|encoding",
+    "depend on how long requests took, and are in test_slowlog.py":
+        "slowlog|get slowlog|len slowlog|reset",
 }
 
 

@@ -152,8 +152,9 @@ def test_a_group_is_administered_through_a_secondary(group):
     assert [(row["id"], row["address"], row["role"]) for row in status["members"]] == rows
     assert all(row["lag_ms"] >= 0 for row in status["members"])
     assert len(json.loads(run("member", "list", "--json"))["members"]) == 3
-    for words in [["status"], ["member", "list"]]:
-        assert re.findall(r"^(\w) +(\S+) +(\w+) +\d+ ms$", run(*words), re.MULTILINE) == rows
+    row = r"(?m)^(\w) +(\S+) +(\w+) +\d+ ms"
+    assert re.findall(row + "$", run("member", "list")) == rows
+    assert re.findall(row + r" +(?:good|-) +(?:\w+ ago|-)$", run("status")) == rows
 
     assert run("replication", "async") == "replication is async\n"
     after = json.loads(run("failover", "--to", successor.id, "--json"))
