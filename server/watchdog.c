@@ -13,6 +13,7 @@
 /* A signal handler is given no context. This is written before it is installed. */
 static struct {
     void (*handler)(int number); /* libuv has one for all signals. */
+    sighandler_t ending;
     unsigned limit_s;
 } followed; // NOLINT(*-avoid-non-const-global-variables)
 
@@ -34,19 +35,21 @@ static void end_with_json(int number)
     end_with("{\"level\":\"error\",\"message\":\"" OVERDUE "\"}\n");
 }
 
-static void handle_alarms(void)
+static sighandler_t ending(void)
 {
-    (void)signal(SIGALRM, hf_log_is_json() ? end_with_json : end_with_text);
+    return hf_log_is_json() ? end_with_json : end_with_text;
 }
 
 void hf_watchdog_set(unsigned limit_s)
 {
-    handle_alarms();
+    (void)signal(SIGALRM, ending());
     (void)alarm(limit_s);
 }
 
 static void on_followed(int number)
 {
+    /* Not before: a fuzzer that runs the server has alarms of its own. */
+    (void)signal(SIGALRM, followed.ending);
     unsigned left_s = alarm(followed.limit_s);
     if (left_s > 0)
         (void)alarm(left_s);
@@ -59,8 +62,8 @@ void hf_watchdog_follow(int number, unsigned limit_s)
     (void)sigaction(number, NULL, &action);
     HF_ASSERT((action.sa_flags & SA_SIGINFO) == 0 && action.sa_handler != SIG_DFL);
     followed.handler = action.sa_handler;
+    followed.ending = ending();
     followed.limit_s = limit_s;
     action.sa_handler = on_followed;
-    handle_alarms();
     (void)sigaction(number, &action, NULL);
 }
