@@ -32,15 +32,17 @@ class _Scraper:
         self._addresses = addresses
         self._due_s = 0.0
 
-    def __call__(self) -> None:
+    def __call__(self) -> bool:
+        """As a Watcher that never ends the load."""
         if time.monotonic() < self._due_s:
-            return
+            return False
         self._due_s = time.monotonic() + _SCRAPE_INTERVAL_S
         for address in self._addresses:
             with closing(HTTPConnection(*address, timeout=10)) as connection:
                 connection.request("GET", "/metrics")
                 if b"holdfast_request_duration_seconds" not in connection.getresponse().read():
                     raise BenchError(f"{address} has no histogram of requests")
+        return False
 
 
 def _restart(group: Group, name: str) -> Watcher:

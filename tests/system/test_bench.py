@@ -399,6 +399,7 @@ def assert_nothing_is_left(scratch):
             pass  # It has just ended.
 
 
+@pytest.mark.heavy
 def test_a_short_run_measures_and_cleans_up(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     done = subprocess.run(bench_command(scratch, "--scenarios=kill,churn", "--churn-keys=200",
@@ -414,6 +415,7 @@ def test_a_short_run_measures_and_cleans_up(tmp_path):
     assert_nothing_is_left(scratch)
 
 
+@pytest.mark.heavy
 def test_a_short_comparison_judges_every_target(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     peer = tmp_path / "redis-server"
@@ -436,6 +438,7 @@ def test_a_short_comparison_judges_every_target(tmp_path):
     assert (again.returncode, again.stdout) == (done.returncode, done.stdout)
 
 
+@pytest.mark.heavy
 def test_a_short_run_measures_sessions_beside_a_peer(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     peer = tmp_path / "redis-server"
@@ -459,6 +462,7 @@ def test_a_short_run_measures_sessions_beside_a_peer(tmp_path):
     assert_nothing_is_left(scratch)
 
 
+@pytest.mark.heavy
 def test_a_short_run_measures_hashes_scripts_a_flush_and_an_import(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     peer = tmp_path / "redis-server"
@@ -479,6 +483,7 @@ def test_a_short_run_measures_hashes_scripts_a_flush_and_an_import(tmp_path):
     assert_nothing_is_left(scratch)
 
 
+@pytest.mark.heavy
 def test_a_short_run_measures_recovery_a_full_copy_and_busy_cores(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     done = subprocess.run(

@@ -18,6 +18,7 @@ def test_metrics_must_cost_next_to_nothing_in_most_pairs_of_turns(rate, is_met):
     assert met(metrics.verdicts(rounds)) == [is_met]
 
 
+@pytest.mark.heavy
 def test_a_short_run_measures_both_groups(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     done = subprocess.run(

@@ -106,6 +106,7 @@ def test_the_report_and_every_chart_are_written(tmp_path):
         assert ElementTree.fromstring(picture).tag.endswith("svg") and label in picture
 
 
+@pytest.mark.heavy
 def test_a_short_run_judges_every_target(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     done = subprocess.run(

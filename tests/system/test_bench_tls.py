@@ -17,6 +17,7 @@ def test_tls_must_keep_most_of_the_plain_rate(rate, is_met):
     assert met(tls.verdicts(rounds)) == [is_met]
 
 
+@pytest.mark.heavy
 def test_a_short_run_measures_both_groups(tmp_path):
     scratch, saved = tmp_path / "scratch", tmp_path / "results.json"
     done = subprocess.run(

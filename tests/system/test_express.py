@@ -8,6 +8,8 @@ import pytest
 from harness import Load
 from harness.stacks import AppFailed, at_address
 
+pytestmark = pytest.mark.heavy
+
 PASSWORD = "the-apps-password"
 
 

@@ -11,6 +11,8 @@ from harness import wait_until
 from harness.browser import chromium
 from harness.shop import COOKIE, PASSWORD, Shop
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.fixture
 def browser(monkeypatch, tmp_path_factory):

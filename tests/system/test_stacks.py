@@ -8,6 +8,8 @@ import pytest
 from harness import Load, wait_until
 from harness.stacks import AppFailed, Visitors, at_address
 
+pytestmark = pytest.mark.heavy
+
 PASSWORD = "the-apps-password"
 SESSIONS = ["node/node-redis.js", "node/ioredis.js", "python/django_address.py",
             "python/flask_address.py", "php/phpredis.php", "ruby/address.rb"]

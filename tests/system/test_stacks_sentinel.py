@@ -5,6 +5,8 @@ import pytest
 from harness import Load, wait_until
 from harness.stacks import Visitors, by_discovery
 
+pytestmark = pytest.mark.heavy
+
 SETUPS = ["node/node-redis-sentinel.js", "node/ioredis-sentinel.js", "python/django_sentinel.py",
           "python/flask_sentinel.py", "php/phpredis-sentinel.php", "php/predis-sentinel.php",
           "ruby/sentinel.rb"]
