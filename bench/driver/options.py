@@ -13,6 +13,8 @@ _PRESSURE = ["overload", "hit-rates", "takes-and-puts", "backlog", "connections"
 _SCENARIOS = [*COMPARISON, "timeline", *Fault, "page-views", "end-all", "round-trip", "recovery",
               "full-copy", "backup", "write-kinds", "big-hash", "flush", "import", "tls", "metrics",
               *_PRESSURE]
+# Each of those two fills two more groups, which would take --quick past three minutes.
+_QUICK_SCENARIOS = [name for name in _SCENARIOS if name not in ("tls", "metrics")]
 _EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn", "large"]
 _SETS = {"comparison": [*COMPARISON, "timeline"], "failovers": [*Fault], "pressure": _PRESSURE}
 
@@ -113,8 +115,9 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 every target that was measured is met, 1 one is missed, "
                "2 wrong usage, 3 something could not be measured.")
     add = parser.add_argument
-    add("--quick", action="store_true", help="a short run with few keys, to see that it all works")
-    add("--scenarios", type=_scenarios, default=_SCENARIOS, metavar="LIST",
+    add("--quick", action="store_true",
+        help="a short run with few keys, to see that it works; tls and metrics only if named")
+    add("--scenarios", type=_scenarios, metavar="LIST",
         help=f"some of {', '.join(_EVERY_SCENARIO)} (all but the last three); `comparison` stands "
              "for the first seven, `failovers` for the next four, and `pressure` for the six "
              "from `overload` on")
@@ -143,6 +146,7 @@ def parse() -> Options:
     parser = _parser()
     given = vars(parser.parse_args())
     is_quick, scenarios = given.pop("quick"), given.pop("scenarios")
+    scenarios = scenarios or (_QUICK_SCENARIOS if is_quick else _SCENARIOS)
     if not given.pop("only_holdfast") and not given["peer"] and not given["report"]:
         parser.error("give --peer or --only-holdfast")
     if given["report"] and given["json"]:
