@@ -1,4 +1,5 @@
 # A group of three with TLS and users, on one machine. See docs/scaling.md.
+# Only `init` mounts the whole of `settings`, which has the authority's key. `subpath` needs Docker 26.
 name: holdfast
 
 x-container: &container
@@ -7,8 +8,15 @@ x-container: &container
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+x-settings: &settings
+  type: volume
+  source: settings
+  target: /etc/holdfast
+  read_only: true
+
 x-member: &member
   <<: *container
+  command: [holdfast-server, --config, /etc/holdfast/holdfast.conf]
   restart: unless-stopped
   stop_grace_period: 30s
   healthcheck:
@@ -25,16 +33,19 @@ services:
 
   db1:
     <<: *member
-    command: [holdfast-server, --config, /etc/holdfast/a/holdfast.conf]
-    volumes: ["settings:/etc/holdfast:ro", "data-a:/var/lib/holdfast"]
+    volumes:
+      - {<<: *settings, volume: {subpath: a}}
+      - data-a:/var/lib/holdfast
   db2:
     <<: *member
-    command: [holdfast-server, --config, /etc/holdfast/b/holdfast.conf]
-    volumes: ["settings:/etc/holdfast:ro", "data-b:/var/lib/holdfast"]
+    volumes:
+      - {<<: *settings, volume: {subpath: b}}
+      - data-b:/var/lib/holdfast
   db3:
     <<: *member
-    command: [holdfast-server, --config, /etc/holdfast/c/holdfast.conf]
-    volumes: ["settings:/etc/holdfast:ro", "data-c:/var/lib/holdfast"]
+    volumes:
+      - {<<: *settings, volume: {subpath: c}}
+      - data-c:/var/lib/holdfast
 
   # The tool, with the group's secret.
   holdfast:
@@ -46,7 +57,9 @@ services:
       HOLDFAST_SERVER: db1:7379,db2:7379,db3:7379
       HOLDFAST_SECRET_FILE: /etc/holdfast/secret
       HOLDFAST_TLS_CA_FILE: /etc/holdfast/ca.crt
-    volumes: ["settings:/etc/holdfast:ro"]
+    volumes:
+      - {<<: *settings, target: /etc/holdfast/secret, volume: {subpath: secret, nocopy: true}}
+      - {<<: *settings, target: /etc/holdfast/ca.crt, volume: {subpath: ca.crt, nocopy: true}}
 
 volumes:
   settings:

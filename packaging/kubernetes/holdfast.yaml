@@ -60,21 +60,41 @@ spec:
         fsGroup: 7379
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
-      containers:
-        - name: holdfast
+      # One template must name every member's Secret. This passes on only the pod's own.
+      initContainers:
+        - name: settings
           image: holdfast:0.1.0
-          command: [holdfast-server, --config, /etc/holdfast/$(POD)/holdfast.conf]
+          command: [sh, -c, "install -m 400 /members/$(POD)/* /etc/holdfast"]
           env:
             - name: POD
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
-            # The volume's top belongs to root, so the member makes a private directory below it.
-            - {name: HOLDFAST_DATA, value: /var/lib/holdfast/data}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 32Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/holdfast}
+            - {name: holdfast-0, mountPath: /members/holdfast-0, readOnly: true}
+            - {name: holdfast-1, mountPath: /members/holdfast-1, readOnly: true}
+            - {name: holdfast-2, mountPath: /members/holdfast-2, readOnly: true}
+      containers:
+        - name: holdfast
+          image: holdfast:0.1.0
+          # The volume's top belongs to root, so the member makes a private directory below it.
+          command: [holdfast-server, --config, /etc/holdfast/holdfast.conf,
+                    --data, /var/lib/holdfast/data]
+          env:
+            - name: POD
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
             # With the memory and the volume below, as docs/sizing.md says.
             - {name: HOLDFAST_MAX_DATA, value: 1GB}
             # For the tool, under `kubectl exec`.
             - {name: HOLDFAST_SERVER, value: "$(POD).holdfast:7379"}
-            - {name: HOLDFAST_SECRET_FILE, value: /etc/holdfast/$(POD)/secret}
-            - {name: HOLDFAST_TLS_CA_FILE, value: /etc/holdfast/$(POD)/ca.crt}
+            - {name: HOLDFAST_SECRET_FILE, value: /etc/holdfast/secret}
+            - {name: HOLDFAST_TLS_CA_FILE, value: /etc/holdfast/ca.crt}
           ports:
             - {name: holdfast, containerPort: 7379}
             - {name: http, containerPort: 9379}
@@ -95,10 +115,9 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /var/lib/holdfast}
-            - {name: holdfast-0, mountPath: /etc/holdfast/holdfast-0, readOnly: true}
-            - {name: holdfast-1, mountPath: /etc/holdfast/holdfast-1, readOnly: true}
-            - {name: holdfast-2, mountPath: /etc/holdfast/holdfast-2, readOnly: true}
+            - {name: settings, mountPath: /etc/holdfast, readOnly: true}
       volumes:
+        - {name: settings, emptyDir: {medium: Memory, sizeLimit: 1Mi}}
         - {name: holdfast-0, secret: {secretName: holdfast-0, defaultMode: 0440}}
         - {name: holdfast-1, secret: {secretName: holdfast-1, defaultMode: 0440}}
         - {name: holdfast-2, secret: {secretName: holdfast-2, defaultMode: 0440}}

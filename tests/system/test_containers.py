@@ -50,11 +50,13 @@ class Compose:
     def run(self, name, *command):
         service = self.services[name]
         user = image_user(service["image"])
-        mounts = [(self._site.directory / f"volume-{volume['source']}", volume["target"],
-                   volume.get("read_only")) for volume in service["volumes"]]
-        for directory, _, _ in mounts:
+        mounts = []
+        for volume in service["volumes"]:
+            directory = self._site.directory / f"volume-{volume['source']}"
             directory.mkdir(mode=0o700, exist_ok=True)
             os.chown(directory, *user)
+            mounts.append((directory / volume.get("volume", {}).get("subpath", ""),
+                           volume["target"], volume.get("read_only")))
         command = [*(service.get("entrypoint") or []), *(command or service["command"])]
         return Container(self._site[name], self._prefix, command, user,
                          service.get("environment", {}), mounts)
@@ -75,7 +77,10 @@ def test_compose(site, prefix):
         "docker compose run --rm holdfast status"]
     compose.run("init").wait_success()
     members = compose.up()
-    compose.run("holdfast", "set", "colour", "teal").wait_success()
+    tool = compose.run("holdfast", "set", "colour", "teal")
+    tool.wait_success()
+    assert [member.private_keys() for member in members] == [["member.key"]] * 3
+    assert tool.private_keys() == []
 
     for member in members:
         member.stop()
@@ -123,21 +128,27 @@ class Cluster:
     def run(self, workload, name):
         """Starts a pod from a workload's template."""
         spec = workload["spec"]["template"]["spec"]
-        (container,) = spec["containers"]
-        user = image_user(container["image"])
-        assert user[0] == spec["securityContext"].get("runAsUser", user[0])
         machine = self._site.add(name)
         if "serviceName" in workload["spec"]:
             self._site.name(f"{name}.{workload['spec']['serviceName']}", machine)
-
-        variables = self._variables(container, name)
-        volumes = {volume["name"]: volume for volume in spec.get("volumes", [])}
         group = spec["securityContext"].get("fsGroup", 0)
-        mounts = [(self._volume(f"{name}-{mount['name']}", volumes.get(mount["name"]), group),
-                   mount["mountPath"], mount.get("readOnly"))
-                  for mount in container.get("volumeMounts", [])]
-        command = [expand(word, variables) for word in container["command"]]
-        return Pod(container, Container(machine, self._prefix, command, user, variables, mounts))
+        volumes = {volume["name"]: self._volume(name, volume, group) for volume in [
+            *spec.get("volumes", []),
+            *(claim["metadata"] for claim in workload["spec"].get("volumeClaimTemplates", []))]}
+
+        def start(container):
+            user = image_user(container["image"])
+            assert user[0] == spec["securityContext"].get("runAsUser", user[0])
+            variables = self._variables(container, name)
+            mounts = [(volumes[mount["name"]], mount["mountPath"], mount.get("readOnly"))
+                      for mount in container.get("volumeMounts", [])]
+            command = [expand(word, variables) for word in container["command"]]
+            return Container(machine, self._prefix, command, user, variables, mounts)
+
+        for container in spec.get("initContainers", []):
+            start(container).wait_success()
+        (container,) = spec["containers"]
+        return Pod(container, start(container))
 
     def _secret(self, name):
         return {key: base64.b64decode(value)
@@ -160,14 +171,13 @@ class Cluster:
             variables[variable["name"]] = value
         return variables
 
-    def _volume(self, name, volume, group):
-        """A secret's or, if `volume` is None, a claim's. They are root's, and the group's."""
-        directory = self._site.directory / f"volume-{name}"
+    def _volume(self, pod, volume, group):
+        """It is root's and the group's, and empty unless it is a secret's."""
+        directory = self._site.directory / f"volume-{pod}-{volume['name']}"
         directory.mkdir()
         os.chown(directory, 0, group)
         directory.chmod(0o2775)
-        if volume:
-            secret = volume["secret"]
+        if secret := volume.get("secret"):
             files = self._secret(secret["secretName"])
             for item in secret.get("items") or [{"key": key, "path": key} for key in files]:
                 (directory / item["path"]).write_bytes(files[item["key"]])
@@ -229,6 +239,7 @@ def test_kubernetes(site, prefix):
                     for number in range(1, group["spec"]["replicas"])]
         for member in members:
             member.wait("readinessProbe")
+            assert member.container.private_keys() == ["member.key"]
 
         for line in add_user.splitlines():
             command, _, file = line.removeprefix("kubectl exec holdfast-0 -- ").partition(" > ")

@@ -26,7 +26,7 @@ def install_programs(directory):
 
 
 class Container:
-    """`mounts` has a directory of ours, a path inside and whether it is read-only, for each."""
+    """`mounts` has a directory or file of ours, a path inside and whether it is read-only, for each."""
 
     def __init__(self, machine, prefix, command, user, variables, mounts):
         self.machine = machine
@@ -36,9 +36,13 @@ class Container:
             "--no-new-privs", "--bounding-set=-all", "env", "--chdir=/", "-i",
             "PATH=/usr/local/bin:/usr/bin", "LD_LIBRARY_PATH=/usr/local/lib",
             *(f"{name}={value}" for name, value in variables.items())]
+        self._sources = [source for source, _, _ in mounts]
         self._options = ["--read-only"]
         for source, target, read_only in [(prefix, "/usr/local", True), *mounts]:
-            (machine.files / target[1:]).mkdir(parents=True, exist_ok=True)
+            point = machine.files / target[1:]
+            (point if source.is_dir() else point.parent).mkdir(parents=True, exist_ok=True)
+            if source.is_file():
+                point.touch()
             self._options.append(f"--bind{'-ro' if read_only else ''}={source}:{target}")
         self.start()
 
@@ -51,6 +55,11 @@ class Container:
     def stop(self):
         self.machine.terminate()
         self.wait_success()
+
+    def private_keys(self):
+        """The names of the files in its volumes that hold one."""
+        return sorted(path.name for source in self._sources for path in (source, *source.rglob("*"))
+                      if path.suffix == ".key")
 
     def execute(self, command):
         """Gives a CompletedProcess."""
