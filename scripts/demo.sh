@@ -6,6 +6,9 @@ IDS=(a b c)
 RESTART_DELAY_S=5
 START_LIMIT_S=60
 
+# A shell may have these for another group, and the programs here would take them.
+unset HOLDFAST_{SERVER,LOGIN,SECRET_FILE,PASSWORD_FILE} "${!HOLDFAST_TLS_@}"
+
 bin=${HOLDFAST_BUILD:-$ROOT/build}/bin
 data=
 ports=(7379 7380 7381)

@@ -75,7 +75,8 @@ int main(int argc, char **argv)
     struct hf_error err;
     enum hf_status status = hf_config_parse_and_list(argc, argv, &config, &listing, &err);
     hf_log_use_json(config.logs_json);
-    int exit_status = EXIT_USAGE;
+    /* A name may resolve a moment later, and a supervisor gives up on wrong usage. */
+    int exit_status = status == HF_UNAVAILABLE ? EXIT_FAILURE : EXIT_USAGE;
     if (status == HF_OK)
         exit_status = exit_status_of(config.task, perform(&config, hf_buffer_view(&listing), &err));
     if (exit_status != EXIT_SUCCESS)

@@ -71,6 +71,7 @@ void hf_renewal_poll(struct hf_renewal *renewal, struct hf_member *member, struc
     if (renewal->is_wanted || !renewal->has_seen_modes) {
         renewal->has_seen_modes = true;
         warn_if_public(config->secret_path);
+        warn_if_public(config->password_path);
         warn_if_public(config->tls_key_path);
     }
     if (renewal->is_wanted) {

@@ -128,6 +128,16 @@ static void on_hangup(uv_signal_t *handle, int number)
     server->renewal.is_wanted = true;
 }
 
+static void log_variables(const struct hf_config *config)
+{
+    if (config->heeded_variables[0] != '\0')
+        hf_log_info("taking settings from variables: %s", config->heeded_variables);
+    if (config->overruling_variables[0] != '\0')
+        hf_log_warning("variables overrule the config file: %s", config->overruling_variables);
+    if (config->stray_variables[0] != '\0')
+        hf_log_info("ignoring variables that are no settings: %s", config->stray_variables);
+}
+
 static void run(struct server *server, const struct hf_config *config)
 {
     hf_front_attach(server->front, server->member);
@@ -138,8 +148,7 @@ static void run(struct server *server, const struct hf_config *config)
     sleep_until(server, 0);
     hf_log_info("holdfast " HF_RELEASE ": member %s of group %s listens on %s", config->id.text,
                 config->group_name.text, config->listen.text);
-    if (config->stray_variables[0] != '\0')
-        hf_log_info("ignoring variables that are no settings: %s", config->stray_variables);
+    log_variables(config);
     (void)uv_run(&server->loop, UV_RUN_DEFAULT);
 
     uv_close((uv_handle_t *)&server->after_poll, NULL);

@@ -169,7 +169,7 @@ static enum hf_status settle_access(const struct hf_given *given, struct hf_conf
                                     struct hf_error *err)
 {
     bool has_secret = is_given(given, HF_SETTING_SECRET_FILE);
-    bool has_password = config->password.size > 0;
+    bool has_password = is_given(given, HF_SETTING_CLIENT_PASSWORD_FILE);
     bool no_client_auth = is_given(given, HF_SETTING_NO_CLIENT_AUTH);
     bool users_only = is_given(given, HF_SETTING_USERS_ONLY);
     bool exposed = !hf_is_loopback(&config->listen_resolved);
@@ -197,6 +197,16 @@ static enum hf_status settle_access(const struct hf_given *given, struct hf_conf
                        config->listen.text);
     config->open_to_clients = no_client_auth || (!has_secret && !has_password);
     return HF_OK;
+}
+
+static enum hf_status load_password(struct hf_config *config, struct hf_error *err)
+{
+    if (config->password_path[0] == '\0')
+        return HF_OK;
+    enum hf_status status = hf_secret_load(config->password_path, &config->password, err);
+    if (status != HF_OK)
+        hf_error_wrap(err, "--client-password-file");
+    return status;
 }
 
 static enum hf_status check_one_task(const struct hf_given *given, struct hf_error *err)
@@ -243,9 +253,13 @@ static enum hf_status settle(const struct hf_given *given, struct hf_config *con
     if (status == HF_OK)
         status = settle_access(given, config, err);
     if (status == HF_OK)
+        status = load_password(config, err);
+    if (status == HF_OK)
         status = hf_keys_load_secrets(config, err);
     if (status == HF_OK)
         status = hf_keys_load_tls(config, err);
+    if (status != HF_OK && config->heeded_variables[0] != '\0')
+        hf_error_wrap(err, "with %s set", config->heeded_variables);
     return status;
 }
 
@@ -260,16 +274,13 @@ enum hf_status hf_config_parse_and_list(int argc, char **argv, struct hf_config 
 
     if (status == HF_OK)
         status = gather(&given, err);
+    hf_given_name_variables(&given, config);
     if (is_given(&given, HF_SETTING_LOG_FORMAT)) /* A mistake in the others is logged in it. */
         (void)hf_value_is_json(given.text[HF_SETTING_LOG_FORMAT], &config->logs_json, NULL);
     if (status == HF_OK)
         status = settle(&given, config, err);
     if (status == HF_OK && config->task == HF_TASK_CHECK_CONFIG && listing != NULL)
         hf_given_list(&given, listing);
-    struct hf_slice strays = hf_buffer_view(&given.stray_variables);
-    if (strays.size > 0)
-        snprintf(config->stray_variables, sizeof(config->stray_variables), "%.*s", (int)strays.size,
-                 strays.data);
     hf_given_free(&given);
     return status;
 }

@@ -48,6 +48,7 @@ struct hf_config {
     struct hf_secret other_secret; /* Accepted too, while the secret changes. */
     struct hf_tls *tls; /* NULL for a plain port. It stays in place when it is renewed. */
     char secret_path[PATH_MAX];
+    char password_path[PATH_MAX];
     char tls_cert_path[PATH_MAX];
     char tls_key_path[PATH_MAX];
     char tls_ca_path[PATH_MAX];
@@ -75,13 +76,16 @@ struct hf_config {
     bool repairs_itself;
     bool logs_json;
 
-    char stray_variables[256]; /* The names of HOLDFAST_* variables that mean nothing to it. */
+    /* Names of HOLDFAST_* variables. A shell may have them for the tool, and for another group. */
+    char heeded_variables[256];
+    char overruling_variables[256]; /* Those of them that the config file contradicts. */
+    char stray_variables[256];      /* They mean nothing to it. */
 };
 
 /* Reads the settings and the files that they name, and checks that they make sense together.
  * The message of a failure names the cause and the remedy; HF_INVALID is wrong usage. For
  * HF_TASK_HELP and HF_TASK_VERSION only `task` is set, and for HF_TASK_CHECK also `data_path`.
- * Blocks while it looks up --listen. */
+ * Blocks while it looks up --listen, and gives HF_UNAVAILABLE if that fails. */
 enum hf_status hf_config_parse(int argc, char **argv, struct hf_config *config,
                                struct hf_error *err);
 

@@ -5,7 +5,20 @@
 void hf_given_free(struct hf_given *given)
 {
     hf_arena_free(&given->arena);
+    hf_buffer_free(&given->overruling_variables);
     hf_buffer_free(&given->stray_variables);
+}
+
+void hf_list_name(struct hf_buffer *list, struct hf_slice name)
+{
+    hf_buffer_printf(list, "%s%.*s", hf_buffer_size(list) > 0 ? ", " : "", (int)name.size,
+                     name.data);
+}
+
+static void list_variable(struct hf_buffer *list, const struct hf_setting *setting)
+{
+    struct hf_spelling variable = hf_setting_variable(setting);
+    hf_list_name(list, hf_slice_of_text(variable.text));
 }
 
 bool hf_unquote(struct hf_slice *text)
@@ -40,6 +53,10 @@ enum hf_status hf_given_offer(struct hf_given *given, const struct hf_setting *s
     if (given->source[id] < source) {
         given->source[id] = source;
         given->text[id] = is_on ? copy : NULL;
+    } else if (given->source[id] == HF_SOURCE_VARIABLE &&
+               (setting->argument != NULL ? strcmp(given->text[id], copy) != 0
+                                          : is_on != (given->text[id] != NULL))) {
+        list_variable(&given->overruling_variables, setting);
     }
     return HF_OK;
 }
@@ -113,4 +130,24 @@ void hf_given_list(const struct hf_given *given, struct hf_buffer *out)
         else
             hf_buffer_printf(out, "--%s\n", setting->name);
     }
+}
+
+static void copy_list(const struct hf_buffer *list, char *room, size_t room_size)
+{
+    if (hf_buffer_size(list) > 0)
+        snprintf(room, room_size, "%.*s", (int)hf_buffer_size(list), hf_buffer_data(list));
+}
+
+void hf_given_name_variables(const struct hf_given *given, struct hf_config *config)
+{
+    struct hf_buffer heeded = {0};
+    for (size_t id = 0; id < HF_SETTING_COUNT; id++) {
+        if (given->source[id] == HF_SOURCE_VARIABLE)
+            list_variable(&heeded, &hf_settings[id]);
+    }
+    copy_list(&heeded, config->heeded_variables, sizeof(config->heeded_variables));
+    copy_list(&given->overruling_variables, config->overruling_variables,
+              sizeof(config->overruling_variables));
+    copy_list(&given->stray_variables, config->stray_variables, sizeof(config->stray_variables));
+    hf_buffer_free(&heeded);
 }

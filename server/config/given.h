@@ -10,6 +10,7 @@ struct hf_given {
     const char *text[HF_SETTING_COUNT]; /* NULL if it was not given, or is a switch that is off. */
     enum hf_source source[HF_SETTING_COUNT];
     unsigned line[HF_SETTING_COUNT]; /* In the file, even if that was overruled; or 0. */
+    struct hf_buffer overruling_variables;
     struct hf_buffer stray_variables;
     struct hf_arena arena;
 };
@@ -36,3 +37,8 @@ enum hf_status hf_given_apply(const struct hf_given *given, struct hf_config *co
                               struct hf_error *err);
 
 void hf_given_list(const struct hf_given *given, struct hf_buffer *out);
+
+/* Fills the config's three lists of variables. */
+void hf_given_name_variables(const struct hf_given *given, struct hf_config *config);
+
+void hf_list_name(struct hf_buffer *list, struct hf_slice name); /* Adds it, after a comma. */

@@ -126,8 +126,8 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .argument = "FILE",
             .help = "Holds the password that clients log in with.",
             .details = "1 to 1024 bytes.",
-            .parse = hf_value_password,
-            .offset = FIELD(password),
+            .parse = hf_value_path,
+            .offset = FIELD(password_path),
         },
     [HF_SETTING_USERS_ONLY] =
         {

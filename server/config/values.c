@@ -191,11 +191,6 @@ enum hf_status hf_value_failover(const char *text, void *field, struct hf_error 
     return HF_OK;
 }
 
-enum hf_status hf_value_password(const char *text, void *field, struct hf_error *err)
-{
-    return hf_secret_load(text, field, err);
-}
-
 enum hf_status hf_value_duration(const char *text, void *field, struct hf_error *err)
 {
     return hf_parse_duration(text, field, err);

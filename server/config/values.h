@@ -41,9 +41,6 @@ enum hf_status hf_value_is_required(const char *text, void *field, struct hf_err
 /* enum hf_failover */
 enum hf_status hf_value_failover(const char *text, void *field, struct hf_error *err);
 
-/* struct hf_secret, from the file that `text` names */
-enum hf_status hf_value_password(const char *text, void *field, struct hf_error *err);
-
 /* uint64_t: milliseconds, bytes, or a plain number */
 enum hf_status hf_value_duration(const char *text, void *field, struct hf_error *err);
 enum hf_status hf_value_size(const char *text, void *field, struct hf_error *err);

@@ -55,9 +55,7 @@ static enum hf_status take_variable(struct hf_given *given, const char *variable
     if (nearest != NULL)
         return hf_fail(err, HF_INVALID, "unknown variable %.*s: did you mean %s?", (int)name.size,
                        name.data, meant.text);
-    hf_buffer_printf(&given->stray_variables, "%s%.*s",
-                     hf_buffer_size(&given->stray_variables) > 0 ? ", " : "", (int)name.size,
-                     name.data);
+    hf_list_name(&given->stray_variables, name);
     return HF_OK;
 }
 

@@ -46,6 +46,29 @@ static void a_flag_overrules_a_variable_and_that_the_file(void **state)
     assert_int_equal(config.request_timeout_ms, 2000);
 }
 
+static void variables_that_were_meant_for_the_tool_are_named(void **state)
+{
+    (void)state;
+    write_file("secret", HF_LITERAL(SECRET));
+    write_file("other", HF_LITERAL("the secret of another group"));
+    setenv("HOLDFAST_SECRET_FILE", "secret", true);
+    setenv("HOLDFAST_USERS_ONLY", "on", true);
+    struct hf_config config = from_file("secret-file = secret\nusers-only = yes");
+    assert_string_equal(config.heeded_variables, "HOLDFAST_SECRET_FILE, HOLDFAST_USERS_ONLY");
+    assert_string_equal(config.overruling_variables, "");
+
+    setenv("HOLDFAST_SECRET_FILE", "other", true);
+    setenv("HOLDFAST_USERS_ONLY", "off", true);
+    assert_string_equal(accepted(FILE_FLAGS).overruling_variables,
+                        "HOLDFAST_SECRET_FILE, HOLDFAST_USERS_ONLY");
+    assert_string_equal(
+        accepted(FLAGS("--config", "c", "--secret-file", "other")).overruling_variables,
+        "HOLDFAST_USERS_ONLY");
+
+    set_only("HOLDFAST_TLS_CA_FILE", "ca.crt");
+    assert_refused(FILE_FLAGS, "with HOLDFAST_TLS_CA_FILE set: TLS needs", "give all three");
+}
+
 static void every_setting_is_a_line_of_the_file_and_a_variable(void **state)
 {
     (void)state;
@@ -226,6 +249,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         test_alone(a_flag_overrules_a_variable_and_that_the_file),
+        test_alone(variables_that_were_meant_for_the_tool_are_named),
         test_alone(every_setting_is_a_line_of_the_file_and_a_variable),
         test_alone(a_file_means_the_same_however_it_was_typed_or_saved),
         test_alone(a_quote_never_becomes_part_of_a_path),

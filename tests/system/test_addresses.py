@@ -154,6 +154,16 @@ def test_names_are_looked_up_again_and_a_lookup_that_hangs_delays_nothing(make_g
     group.stop()  # With lookups of a.test under way.
 
 
+@pytest.mark.parametrize("option", ["listen", "http"])
+def test_its_own_name_failing_to_resolve_is_not_wrong_usage(make_group, tmp_path, option):
+    member = make_group(1, start=False)["a"]
+    preload(member, build_shim("faulty_names"))
+    member.environment["FAULTY_NAMES"] = str(tmp_path)
+    member.options[option] = f"a.test:{member.port}"
+    member.start(wait=False)
+    assert member.wait_exit() == 1 and "look up a.test" in member.log()
+
+
 def test_a_group_on_ipv6(make_group):
     group = make_group(2, start=False)
     newcomer = group.add(start=False)

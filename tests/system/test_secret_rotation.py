@@ -76,11 +76,13 @@ def test_a_bad_file_leaves_the_secret_as_it_was(make_group):
     assert not any(secret in member.log() for secret in (OLD, NEW, password))
 
 
-def test_a_secret_that_anybody_can_read_gets_a_warning(make_group):
-    group = make_group(1, secret=OLD)
-    member, warning = group["a"], f"{group.secret_file} is open to every account"
+@pytest.mark.parametrize("kind", ["secret_file", "password_file"])
+def test_a_secret_or_password_that_anybody_can_read_gets_a_warning(make_group, kind):
+    group = make_group(1, secret=OLD, password="the clients' password")
+    file = getattr(group, kind)
+    member, warning = group["a"], f"{file} is open to every account"
     for mode, count in (0o640, 0), (0o644, 1):
-        group.secret_file.chmod(mode)
+        file.chmod(mode)
         member.reload("reloaded the secret")
         assert member.log().count(warning) == count
     member.kill()

@@ -36,6 +36,7 @@ def test_a_member_runs_from_a_file_that_can_be_checked_beside_it(make_group):
     assert fits == "OK" and isinstance(too_large, Exception)
     assert (group.directory / "kept/identity").exists()
     assert re.search("no settings: .*HOLDFAST_COLOUR", member.log())
+    assert "warning: variables overrule the config file: HOLDFAST_MAX_VALUE\n" in member.log()
 
     assert check().stdout.splitlines()[:4] == [
         "id = a  # --id", f"data = {group.directory}/kept  # line 2",
