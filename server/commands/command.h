@@ -194,6 +194,7 @@ enum hf_cue {
     HF_CUE_MESSAGES,        /* The delivery of those acknowledged so far. Without it, fail. */
     HF_CUE_MESSAGES_IF_ANY, /* The same, but only while there is a primary, and briefly. */
     HF_CUE_PRIMARY,         /* The end of an election that may be under way. */
+    HF_CUE_LIVE_PRIMARY,    /* The same, and briefly for the primary's answer to a new probe. */
 };
 enum hf_cue hf_command_cue(const struct hf_command *command, const struct hf_call *call);
 

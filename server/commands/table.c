@@ -325,7 +325,7 @@ static const struct hf_command commands[] = {
         ABOUT(SENTINEL, "group", "The primary's host and port.")},
     {"sentinel|help", 2, HF_ACCESS_CONNECTION, hf_run_help, NO_KEYS, ANY_LOGIN, .for_discovery = true,
         ABOUT(SENTINEL, "", "Lists the subcommands.")},
-    {"sentinel|master", 3, HF_ACCESS_CONNECTION, hf_run_sentinel_master, NO_KEYS, ANY_LOGIN, DISCOVERY,
+    {"sentinel|master", 3, HF_ACCESS_CONNECTION, hf_run_sentinel_master, NO_KEYS, ANY_LOGIN, .for_discovery = true, .cue = HF_CUE_LIVE_PRIMARY,
         ABOUT(SENTINEL, "group", "Describes the primary.")},
     {"sentinel|masters", 2, HF_ACCESS_CONNECTION, hf_run_sentinel_masters, NO_KEYS, ANY_LOGIN, DISCOVERY,
         ABOUT(SENTINEL, "", "The same, in a list of one.")},

@@ -155,6 +155,13 @@ def test_a_failover_is_announced_and_redis_py_follows_it(make_group):
         await_event(subscriber, "-sdown", as_slave)
 
 
+def test_master_does_not_offer_a_primary_whose_end_the_member_has_yet_to_notice(group):
+    old, (asked, _) = group.primary(), group.secondaries()
+    old.freeze()
+    record = sentinel(asked, "MASTER", "holdfast")
+    assert (record["holdfast-member"], record["flags"]) != (old.id, "master")
+
+
 def test_a_member_that_is_cut_off_names_no_primary(make_group):
     group = make_group(relayed=True)
     old = group.primary()

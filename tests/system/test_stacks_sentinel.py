@@ -1,8 +1,12 @@
 """Stock Sentinel clients find the primary, and follow it."""
 
+import contextlib
+import json
+
 import pytest
 
 from harness import Load, wait_until
+from harness.relay import Relay
 from harness.stacks import Visitors, by_discovery
 
 pytestmark = pytest.mark.heavy
@@ -38,3 +42,28 @@ def test_sentinel_clients_follow_the_primary_and_lose_nothing(make_group, serve,
         load.advance(2)
     for crowd in crowds:
         crowd.check_everybody()
+
+
+class Tripwire(Relay):
+    """Kills the primary while the first record that names it is on its way to the client."""
+
+    def __init__(self, member, primary):
+        self._primary = primary
+        super().__init__(member.port)
+
+    def _pump(self, source, sink, whole):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                if b"config-epoch" in data and self._primary.process:
+                    self._primary.kill()
+                sink.sendall(data)
+
+
+def test_node_redis_gives_up_on_a_primary_that_died_just_after_it_was_named(group, serve):
+    old = group.primary()
+    with contextlib.closing(Tripwire(group.secondaries()[0], old)) as tripwire:
+        host, port = tripwire.address.split(":")
+        apps = serve({"SENTINELS": json.dumps([{"host": host, "port": int(port)}])},
+                     "node/node-redis-sentinel.js")
+        assert old.process is None
+        wait_connected(apps, group.primary())
