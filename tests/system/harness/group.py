@@ -249,7 +249,7 @@ def _serves_as_primary(member):
         with member.native() as client:
             client.call("PTTL", "any key", timeout_ms=200)
     except NativeError as error:
-        if error.code != pb.CODE_UNAVAILABLE:
+        if error.code not in (pb.CODE_UNAVAILABLE, pb.CODE_REFUSED):  # It may be shedding.
             raise
         return False
     return member.status().primary == member.id
