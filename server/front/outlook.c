@@ -24,8 +24,9 @@ bool hf_outlook_is_up(const struct hf_member *member, const struct hf_id *id)
     struct hf_links *links = hf_member_links(member);
     struct hf_peer_view view;
     size_t peer;
-    if (ask_primary(member, id, &view))
-        return view.up;
+    if (ask_primary(member, id, &view) && !view.up)
+        return false;
+    /* A closed link tells of a stop or a crash before the heartbeats are missed. */
     return !hf_links_find(links, id, &peer) || hf_links_reach(links, id);
 }
 

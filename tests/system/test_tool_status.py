@@ -26,8 +26,8 @@ def test_the_verdict_comes_first_and_the_table_names_who_is_down(group):
     primary, (lost, other) = group.primary(), group.secondaries()
     assert lines()[0] == "OK: the group can survive a failure"
     lost.kill()
-    wait_until(lambda: lines()[0].startswith("AT RISK: "), "status sees the risk")
-    printed = lines()
+    printed = lines()  # At once: a script that stops members in turn goes by this.
+    assert printed[0].startswith("AT RISK: ")
     assert printed[2].startswith(f"advice       member {lost.id} is down")
     header, *rows = printed[4:8]
     at = header.index("ROLE")
