@@ -108,7 +108,9 @@ static void explain_refusal(const struct hf_tls_stream *stream, struct hf_error 
         hf_error_set(err, "TLS: its certificate is not for %s: dial it by a name that it has",
                      stream->host);
     else if (verdict != X509_V_OK)
-        hf_error_set(err, "TLS: its certificate is not trusted (%s): check that and the CA file",
+        hf_error_set(err,
+                     "TLS: its certificate is not trusted (%s): check it, and give its authority "
+                     "as the CA file",
                      X509_verify_cert_error_string(verdict));
     else if (!hf_tls_begins_with(stream->first_byte) && stream->first_byte != ALERT_RECORD)
         hf_error_set(err, "TLS: it does not speak TLS: use it on both sides, or on neither");

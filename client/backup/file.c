@@ -7,7 +7,7 @@
 #include "proto/copy.h"
 #include "proto/frame.h"
 
-#define MAGIC HF_LITERAL("HFBACKUP\r\n\x1a\n") /* Which a transfer as text would change. */
+#define MAGIC HF_LITERAL(BACKUP_MAGIC)
 #define REMEDY ": use another copy of it, or an earlier backup"
 
 enum {

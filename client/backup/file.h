@@ -1,11 +1,13 @@
-/* A backup's file: a manifest, and then a copy of the store as the member made it. docs/backup.md
- * has the bytes. Messages do not name the file. Threads: one at a time. */
+/* A backup's file: a manifest, and then a copy of the store as the member made it. The bytes are in
+ * docs/file-formats.md. Messages do not name the file. Threads: one at a time. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "proto/client.pb-c.h"
+
+#define BACKUP_MAGIC "HFBACKUP\r\n\x1a\n" /* Which a transfer as text would change. */
 
 enum backup_stage {
     BACKUP_PREPARING, /* No bytes are counted yet. */

@@ -192,8 +192,8 @@ static enum hf_status bind_options(struct job *job, struct hf_error *err)
             return HF_INVALID;
     }
     if (command->required != NULL && !has(job, command->required))
-        return hf_fail(err, HF_INVALID, "%s needs %s: write `holdfast %s %s`", command->name,
-                       command->required->name, command->name, command->operands);
+        return hf_fail(err, HF_INVALID, "%s needs %s %s: see `holdfast help %s`", command->name,
+                       command->required->name, command->required->argument, command->name);
     return HF_OK;
 }
 
@@ -221,11 +221,19 @@ static bool is_credential(const struct tool_option *option)
            option == &option_login;
 }
 
+static bool has_password_in_url(const struct job *job)
+{
+    const char *url = has(job, &option_server) ? value_of(job, &option_server) : "";
+    const char *end = strrchr(url, '@');
+    return end != NULL && end > url && end[-1] != ':';
+}
+
 /* HOLDFAST_SERVER stands in for --server. But whoever gives a password on the line means to log in
  * with it, and not to be let in by a secret that was exported earlier. */
 static void take_variables(struct job *job)
 {
-    bool has_credentials = has(job, &option_secret_file) || has(job, &option_password_file);
+    bool has_credentials = has(job, &option_secret_file) || has(job, &option_password_file) ||
+                           has_password_in_url(job);
     bool names_user = has(job, &option_login);
     for (const struct tool_option *const *option = global_options; *option != NULL; option++) {
         if ((has_credentials && is_credential(*option)) ||

@@ -84,7 +84,7 @@ static enum exit_status exit_status_of(enum hf_status status)
 static void explain(enum hf_status status, struct hf_error *err)
 {
     if (status == HF_DENIED && !is_about_tls(err))
-        hf_error_wrap(err, "denied (check --secret-file or --password-file)");
+        hf_error_wrap(err, "denied (check --secret-file, or --login and --password-file)");
     if (status == HF_CONFLICT)
         hf_error_wrap(err, "the condition is false, so nothing changed");
     if (status == HF_REFUSED && err->retry_after_ms == 0)

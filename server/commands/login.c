@@ -32,8 +32,8 @@ void hf_run_login_required(struct hf_call *call)
     if (!hf_host_has_logins(call->host) && call->reply->dialect == HF_DIALECT_NATIVE)
         text = "Authentication required: log in with the group's secret.";
     else if (!hf_host_has_logins(call->host))
-        text = "Authentication required, but no client password is set: to serve Redis clients, "
-               "the server needs --client-password-file or --no-client-auth.";
+        text = "Authentication required, but this group has no users yet: run `holdfast user add`, "
+               "or start its members with --client-password-file or --no-client-auth.";
     hf_reply_error(call->reply, HF_DENIED, "NOAUTH %s", text);
 }
 

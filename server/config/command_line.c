@@ -15,6 +15,8 @@ static enum hf_status refuse_flag(const char *word, struct hf_error *err)
     const struct hf_setting *nearest = hf_setting_nearest(name, HF_SOURCE_FLAG);
     if (strcmp(word, "-h") == 0)
         nearest = &hf_settings[HF_SETTING_HELP];
+    if (strcmp(word, "-c") == 0)
+        nearest = &hf_settings[HF_SETTING_CONFIG];
     if (word[size] == ' ')
         return hf_fail(err, HF_INVALID,
                        "%.*s and what follows it came as one argument: pass two arguments, or join "
@@ -26,10 +28,15 @@ static enum hf_status refuse_flag(const char *word, struct hf_error *err)
                    nearest->name);
 }
 
-static enum hf_status refuse_word(const char *word, struct hf_error *err)
+static enum hf_status refuse_word(const char *word, bool is_first, struct hf_error *err)
 {
     if (word[0] == '-')
         return refuse_flag(word, err);
+    if (is_first) /* Which is where redis-server takes its file. */
+        return hf_fail(err, HF_INVALID,
+                       "unexpected argument '%s': put a flag before each value, such as --config "
+                       "before a file of settings",
+                       word);
     return hf_fail(err, HF_INVALID,
                    "unexpected argument '%s': put a flag before each value, and quotes around one "
                    "that has spaces",
@@ -58,7 +65,7 @@ enum hf_status hf_given_read_flags(int argc, char **argv, struct hf_given *given
 {
     for (int at = 1; at < argc; at++) {
         if (!is_flag(argv[at]))
-            return refuse_word(argv[at], err);
+            return refuse_word(argv[at], at == 1, err);
         const char *name = argv[at] + strlen("--");
         size_t name_size = strcspn(name, "=");
         const struct hf_setting *setting = hf_setting_find(hf_slice_of(name, name_size));

@@ -91,6 +91,8 @@ static void an_unknown_flag_suggests_the_nearest(void **state)
     assert_refused(FLAGS("--data-dir", "x"), "unknown flag --data-dir", "mean --data?");
     assert_refused(FLAGS("-id", "x"), "unknown flag -id", "mean --id?");
     assert_refused(FLAGS("-h"), "unknown flag -h", "mean --help?");
+    assert_refused(FLAGS("-c", "a.conf"), "unknown flag -c", "mean --config?");
+    assert_refused(FLAGS("a.conf"), "unexpected argument 'a.conf'", "--config before a file");
     assert_refused(FLAGS("--password=x"), "flag --password:", "mean --client-password-file?");
     assert_refused(FLAGS("--daemonize"), "unknown flag --daemonize", "--help lists");
     assert_refused(FLAGS("--"), "unknown flag --:", "--help lists");

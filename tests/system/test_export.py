@@ -106,6 +106,10 @@ def test_a_bad_line_is_named_and_a_file_with_one_imports_nothing(make_group, tmp
         assert "secret" not in result.stderr
     path.write_text(GOOD, encoding="utf-16")
     assert "line 1 is binary or UTF-16" in group.tool("import", path).stderr
+    path.write_bytes(b"REDIS0011\xfa\x09redis-ver")
+    assert "is an RDB dump" in group.tool("import", path).stderr
+    group.admin("backup", path)
+    assert "give it to `holdfast restore`" in group.tool("import", path).stderr
     assert group["a"].resp().call("DBSIZE") == 0
 
     piped = group.tool("import", "-", input=GOOD + "nonsense\n")

@@ -69,6 +69,8 @@ def test_a_group_runs_and_grows_from_what_init_wrote_and_all_files_are_private(m
     (group.directory / "wrong").write_text("not a password")
     assert "denied" in shell(
         f"{exports}holdfast --login app --password-file {group.directory}/wrong get big").stderr
+    assert "denied" in shell(
+        f"{exports}holdfast --server holdfasts://app:wrong@{founders[0].address} get big").stderr
     assert "denied" in shell(exports + "HOLDFAST_SECRET_FILE= holdfast get big").stderr
     assert "TLS" in shell(exports + "HOLDFAST_TLS_CA_FILE= holdfast --timeout 1s get big").stderr
 
@@ -139,8 +141,12 @@ def test_init_overwrites_nothing_and_leaves_nothing_half_done(tmp_path):
     assert init(tmp_path, "x", "y").returncode == 0
     before = contents_of(tmp_path)
     assert init(tmp_path, "p=x", "q=y").returncode == 3
-    assert init(tmp_path, "new=w", "b=z", "--join", "x:7379").returncode == 3
+    result = init(tmp_path, "new=w", "b=z", "--join", "x:7379")
+    assert result.returncode == 3 and "move its folder away first" in result.stderr
     assert contents_of(tmp_path) == before
+
+    (tmp_path / "b").rename(tmp_path / "b.old")
+    assert init(tmp_path, "b=z", "--join", "x:7379").returncode == 0
 
 
 @pytest.mark.parametrize("words, cause", [

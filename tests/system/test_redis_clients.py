@@ -149,6 +149,7 @@ def test_the_secret_is_no_password_and_the_error_names_the_remedy(make_group):
             ("AUTH", group.secret), ("AUTH", "default", group.secret), ("GET", "k")])
     assert "without any password configured" in str(bare)
     assert with_user.prefix == read.prefix == "NOAUTH"
+    assert "holdfast user add" in str(read)
     assert "--client-password-file or --no-client-auth" in str(read)
 
 

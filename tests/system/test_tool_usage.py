@@ -137,7 +137,7 @@ def test_the_version_is_the_servers(tool):
     (["lock", "acquire", "n", "--wait", "2h"], "--wait"),
     (["lock", "release", "n", str(2 ** 63)], "not a token"),
     (["--lease", "0", "lock", "acquire", "n"], "--lease is out of range"),
-    (["user", "add", "u", "--generate"], "needs --roles"),
+    (["user", "add", "u", "--generate"], "needs --roles ROLES: see `holdfast help user add`"),
     (["user", "add", "u", "--roles", "read"], "either --new-password-file FILE or --generate"),
     (["user", "add", "u", "--roles", "root", "--generate"], "unknown role"),
     (["user", "set", "u"], "nothing to change"),

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/backup/file.h"
 #include "client/cli/lines.h"
 #include "client/cli/records.h"
 #include "client/import/intake.h"
@@ -55,6 +56,21 @@ static enum hf_status read_through(struct file_import *import, bool writes, stru
     return status;
 }
 
+/* Two files are easily taken for an export. */
+static enum hf_status refuse_other_formats(const struct file_import *import, struct hf_error *err)
+{
+    char head[sizeof(BACKUP_MAGIC) - 1] = {0};
+    if (pread(import->fd, head, sizeof(head), import->start) < 0)
+        return hf_fail_errno(err, HF_IO, "read the input");
+    if (memcmp(head, BACKUP_MAGIC, sizeof(head)) == 0)
+        return hf_fail(err, HF_INVALID, "the file is a backup: give it to `holdfast restore`");
+    if (memcmp(head, "REDIS0", 6) == 0 || memcmp(head, "VALKEY0", 7) == 0)
+        return hf_fail(err, HF_INVALID,
+                       "the file is an RDB dump: start a Redis or Valkey on it, and import from "
+                       "that one's URL");
+    return HF_OK;
+}
+
 static enum hf_status verify(struct file_import *import, struct hf_error *err)
 {
     struct stat facts;
@@ -62,7 +78,9 @@ static enum hf_status verify(struct file_import *import, struct hf_error *err)
         return HF_OK;
     import->start = lseek(import->fd, 0, SEEK_CUR);
     import->size = (uint64_t)(facts.st_size - import->start);
-    enum hf_status status = read_through(import, false, err);
+    enum hf_status status = refuse_other_formats(import, err);
+    if (status == HF_OK)
+        status = read_through(import, false, err);
     if (status == HF_OK && lseek(import->fd, import->start, SEEK_SET) < 0)
         status = hf_fail_errno(err, HF_IO, "read the input again");
     if (status != HF_OK)

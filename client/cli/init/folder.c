@@ -31,8 +31,14 @@ struct folder {
     struct credentials authority_files;
 };
 
-static enum hf_status refuse_entry(const struct entry *entry, struct hf_error *err)
+static enum hf_status refuse_entry(const struct folder *folder, const struct entry *entry,
+                                   struct hf_error *err)
 {
+    if (errno == EEXIST && folder->plan->joins)
+        return hf_fail(err, HF_IO,
+                       "%s exists, so nothing was written: give a new member another id or, to "
+                       "replace this one, move its folder away first",
+                       entry->path);
     if (errno == EEXIST)
         return hf_fail(err, HF_IO,
                        "%s exists, so nothing was written: choose another --out, or add a member "
@@ -54,7 +60,7 @@ static enum hf_status make_directory(struct folder *folder, const char *name, st
 {
     struct entry *entry = next_entry(folder, "", name);
     if (mkdirat(folder->fd, entry->path, 0700) != 0)
-        return refuse_entry(entry, err);
+        return refuse_entry(folder, entry, err);
     entry->is_directory = true;
     folder->made_count++;
     return HF_OK;
@@ -66,7 +72,7 @@ static enum hf_status make_file(struct folder *folder, const char *directory, co
     struct entry *entry = next_entry(folder, directory, name);
     int fd = openat(folder->fd, entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
-        return refuse_entry(entry, err);
+        return refuse_entry(folder, entry, err);
     folder->made_count++;
     enum hf_status status = hf_file_write_at(fd, entry->path, hf_buffer_view(contents), 0, err);
     if (status == HF_OK && fsync(fd) != 0)
