@@ -1,5 +1,5 @@
-/* The file of lost writes, which a member writes and the tool lists. docs/repair.md has the bytes.
- * Threads: any. */
+/* The file of lost writes, which a member writes and the tool lists. docs/file-formats.md has the
+ * bytes. Threads: any. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-/* The bytes of the log's files, which docs/log-format.md describes. Threads: any. */
+/* The bytes of the log's files, which docs/file-formats.md describes. Threads: any. */
 #pragma once
 
 #include "replication/wal/wal.h"

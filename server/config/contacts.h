@@ -1,6 +1,6 @@
 /* What a data directory remembers of its group apart from the log: the group's id, and where its
  * members are. With it a member finds the others when its log is empty or far behind, and knows
- * that it must not found a group. The file is `members`; docs/server.md has its layout.
+ * that it must not found a group. The file is `members`; docs/file-formats.md has its bytes.
  *
  * An address has three sources: --members, the log, and the member's own word when it has moved.
  * Whichever changed last holds, so each contact keeps what the first two said before.

@@ -1,5 +1,5 @@
 /* Numbered records under one key of a shelf. They are the elements of a spread collection, so
- * deleting that key drops them all. docs/queue-storage.md has their bytes.
+ * deleting that key drops them all. docs/records.md has their bytes.
  *
  * Failures are latched, as a transaction's are: a record that is missing or makes no sense reads as
  * zeros, and sets `is_malformed`. Threads: the store's. */

@@ -1,5 +1,5 @@
 /* What the records of this layer share: each starts with the number of its format, which
- * docs/session-storage.md describes. Private to this folder. */
+ * docs/records.md describes. Private to this folder. */
 #pragma once
 
 #include "base/bytes.h"

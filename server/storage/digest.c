@@ -21,7 +21,7 @@ struct hf_digester {
     struct hf_store_digest digest;
 };
 
-/* Members of different releases compare these sums, so the recipe is fixed: docs/repair.md. */
+/* Different releases compare these sums, so the recipe is fixed: docs/file-formats.md. */
 static void add_row(void *context, const struct hf_row *row)
 {
     struct hf_digester *digester = context;

@@ -1,7 +1,7 @@
 /* How much one space holds. The entry that changes its keys stores its balance too, so a new
  * primary knows at once. Keys from before the space are *measured* by a walk, whose place is part
  * of the balance: it covers the keys that the walk has passed, whenever they were written, and no
- * others. docs/storage.md has the bytes. Private to this folder. */
+ * others. docs/records.md has the bytes. Private to this folder. */
 #pragma once
 
 #include "base/buffer.h"

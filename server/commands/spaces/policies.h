@@ -1,5 +1,5 @@
 /* The group's spaces: their prefixes and policies, and which one a key belongs to. They are one
- * record on HF_SHELF_SPACES; docs/storage.md has the bytes. Private to this folder. */
+ * record on HF_SHELF_SPACES; docs/records.md has the bytes. Private to this folder. */
 #pragma once
 
 #include "server/storage/txn.h"

@@ -1,5 +1,5 @@
 /* The group's users, as of some transaction. They are one record on HF_SHELF_SETTINGS, whose bytes
- * docs/storage.md has. Threads: the event loop's. */
+ * docs/records.md has. Threads: the event loop's. */
 #pragma once
 
 #include "server/commands/users/rights.h"
