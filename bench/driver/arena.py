@@ -106,7 +106,7 @@ class Contender:
             self._options, self.group, member, arguments,
             lambda: self.sample_memory() or made.has_reached(checkpoints, must_clean)))
 
-    def _warm(self, primary: Member, load: Load) -> None:
+    def warm(self, primary: Member, load: Load) -> None:
         """A thaw elects a new primary, which sweeps every key, and whose file the other members'
         writes may have pushed out of the page cache."""
         if isinstance(self.group, HoldfastGroup):
@@ -117,7 +117,7 @@ class Contender:
         options, group = self._options, self.group
         with self.turn(is_strict) as primary:
             if load.mode == "read":
-                self._warm(primary, load)
+                self.warm(primary, load)
             if not load.is_heavy or self.name == Etcd.name:
                 return self.apply(primary, load, options.seconds)
             seconds = (options.longest_round if isinstance(group, HoldfastGroup)

@@ -1,11 +1,12 @@
 """Throughput with TLS, for clients and between members, beside a plain group in the same run."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from .arena import Contender
+from .arena import Contender, resting
 from .findings import Verdict
 from .group import Group, Member
 from .holdfast import Holdfast, HoldfastGroup
@@ -18,6 +19,7 @@ from .throughput import (PIPELINES, Load, Rounds, judge_rate, load_table, load_t
 PLAIN, TLS = "plain", "TLS"
 
 _LEAST_RATIO = 0.7
+_READ_TURN_S = 0.3
 
 
 class _SecureGroup(HoldfastGroup):
@@ -45,6 +47,20 @@ class _SecureHoldfast(Holdfast):
         return _SecureGroup(self._programs, self._flags, stack, directory, hosts)
 
 
+def _read_in_turns(options: Options, contenders: dict[str, Contender], rounds: Rounds) -> None:
+    """A read leaves no work behind. So both groups stay awake, and take many short turns, which
+    share the machine's mood."""
+    with resting(options, [*contenders.values()]):
+        primaries = {name: each.group.await_primary() for name, each in contenders.items()}
+        for load in (Load("read", pipeline) for pipeline in PIPELINES):
+            for name, each in contenders.items():
+                each.warm(primaries[name], load)
+            for number in range(options.rounds * math.ceil(options.seconds / _READ_TURN_S)):
+                for name in rotated([*contenders], number):
+                    record(rounds, load, name, contenders[name].apply(
+                        primaries[name], load, min(options.seconds, _READ_TURN_S)))
+
+
 def measure(options: Options, rounds: Rounds) -> None:
     """Adds each round to `rounds` as it ends, so that an error loses none."""
     with ExitStack() as stack:
@@ -53,9 +69,9 @@ def measure(options: Options, rounds: Rounds) -> None:
             system = kind(options.programs, options.member_flags)
             group = stack.enter_context(system.running(options.scratch))
             contenders[name] = Contender(options, name, group, options.keys)
-        for mode, pipeline, number in itertools.product(("read", "write"), PIPELINES,
-                                                        range(options.rounds)):
-            load = Load(mode, pipeline)
+        _read_in_turns(options, contenders, rounds)
+        for pipeline, number in itertools.product(PIPELINES, range(options.rounds)):
+            load = Load("write", pipeline)
             for name in rotated([*contenders], number):
                 record(rounds, load, name, contenders[name].take_round(load))
 
