@@ -25,6 +25,5 @@ def test_each_snippet_is_a_run_of_whole_lines_of_its_file():
 
 
 def test_each_tested_stack_has_a_snippet_and_no_other():
-    tested = {*test_stacks.SESSIONS, *test_stacks.LIMITERS, *test_stacks_sentinel.SETUPS,
-              "haproxy.cfg"}
+    tested = {*test_stacks.SESSIONS, *test_stacks.LIMITERS, *test_stacks_sentinel.SETUPS}
     assert {setup for setup, _ in SNIPPETS} == tested

@@ -6,7 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import Load, wait_until
+from harness.haproxy import start_haproxy
+from harness.shop import Service
 from harness.stacks import AppFailed, Visitors, at_address
+from harness.web import watched
 
 pytestmark = pytest.mark.heavy
 
@@ -28,9 +31,12 @@ def serve_on_a_secondary(group, serve, setup):
     return serve(at_address(group.secondaries()[-1].port, PASSWORD), setup)[0]
 
 
-def serve_balancer(group, serve):
-    addresses = {f"MEMBER_{member.id.upper()}": member.address for member in group}
-    return serve({**addresses, "REDIS_PASSWORD": PASSWORD}, "haproxy.cfg")[0]
+@pytest.fixture
+def balancer(tmp_path):
+    yield (service := Service("haproxy", tmp_path))
+    if service.process:
+        service.kill()
+    service.port.close()
 
 
 def post_across_a_kill(group, app, paths, cookie=None):
@@ -55,10 +61,11 @@ def test_an_app_on_a_surviving_member_loses_nothing_and_sees_no_error(group, ser
         crowd.check_everybody()
 
 
-def test_apps_behind_a_balancer_lose_nothing_whichever_member_dies(group, serve):
-    balancer = serve_balancer(group, serve)
+def test_apps_behind_a_balancer_lose_nothing_whichever_member_dies(make_group, serve, balancer):
+    group = watched(make_group, secret="the group's own secret", password=PASSWORD)
+    start_haproxy(balancer, group)
     crowds = [Visitors(app, patient=True)
-              for app in serve(at_address(balancer.port, PASSWORD), *UNLOCKED_SESSIONS)]
+              for app in serve(at_address(balancer.port.number, PASSWORD), *UNLOCKED_SESSIONS)]
     with Load(crowds, first_steps=2) as load:
         for victim in group:
             group.start()
@@ -69,13 +76,13 @@ def test_apps_behind_a_balancer_lose_nothing_whichever_member_dies(group, serve)
         crowd.check_everybody()
 
 
-def test_the_balancer_drops_a_member_that_is_cut_off(make_group, serve):
-    group = make_group(password=PASSWORD, relayed=True)
-    balancer = serve_balancer(group, serve)
+def test_the_balancer_drops_a_member_that_is_cut_off(make_group, balancer):
+    group = watched(make_group, password=PASSWORD, relayed=True)
+    start_haproxy(balancer, group)
     group.isolate(group["a"])
-    wait_until(lambda: "holdfast/a is DOWN" in balancer.log(), "the balancer drops a")
+    wait_until(lambda: "holdfast/a is DOWN" in balancer.log.read_text(), "the balancer drops a")
     group.heal()
-    wait_until(lambda: "holdfast/a is UP" in balancer.log(), "the balancer takes a back")
+    wait_until(lambda: "holdfast/a is UP" in balancer.log.read_text(), "the balancer takes a back")
 
 
 def test_an_outage_is_an_error_page_in_every_stack_but_django(make_group, serve):

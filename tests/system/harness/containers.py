@@ -26,7 +26,7 @@ def install_programs(directory):
 
 
 class Container:
-    """`mounts` has a directory or file of ours, a path inside and whether it is read-only, for each."""
+    """`mounts` has a path of ours, a path inside and whether it is read-only, for each."""
 
     def __init__(self, machine, prefix, command, user, variables, mounts):
         self.machine = machine

@@ -60,8 +60,6 @@ def _command(setup, address):
             return ["php", "-d", "display_errors=0", "-d", "log_errors=1", "-d",
                     "error_log=/dev/stderr", "-q", "-S", address,
                     path if name == "laravel.php" else path.with_name("app.php")]
-        case ["haproxy.cfg"]:
-            return ["/usr/sbin/haproxy", "-db", "-f", path]
     raise AssertionError(f"nothing runs {setup}")
 
 
@@ -80,8 +78,7 @@ class Server:
                 _command(setup, self._reservation.address), stdin=subprocess.DEVNULL, stdout=log,
                 stderr=log, start_new_session=True,  # PHP forks its workers.
                 env={**inherited, **environment, "PORT": str(self.port),
-                     "ADDRESS": self._reservation.address, "SETUP": (STACKS / setup).stem,
-                     "PHP_CLI_SERVER_WORKERS": "4"})
+                     "SETUP": (STACKS / setup).stem, "PHP_CLI_SERVER_WORKERS": "4"})
 
     def wait_listening(self):
         def listens():
