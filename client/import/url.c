@@ -71,7 +71,8 @@ enum hf_status source_url_parse(struct hf_slice text, struct source_url *url, st
     text = hf_slice_trim(text);
     if (take_scheme(&text, "rediss://") || take_scheme(&text, "valkeys://"))
         return hf_fail(err, HF_INVALID,
-                       "the import does not speak TLS: reach the source through a tunnel");
+                       "the import does not speak TLS to its source: run a tunnel to it, such as "
+                       "socat, and give redis:// with the tunnel's address");
     if (!take_scheme(&text, "redis://") && !take_scheme(&text, "valkey://"))
         return hf_fail(err, HF_INVALID, "the source is not a URL of Redis: " FORM);
     if (take_login(&text, url, err) != HF_OK)

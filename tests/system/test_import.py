@@ -3,11 +3,17 @@
 import os
 import pty
 import re
+import shutil
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from harness import PATIENCE_S, FakeClock, Port, program, redis_server, wait_until
 from harness.importing import Importer, Source, contents, import_once, skipped
+from harness.manual import shell_blocks
+from harness.shop import Service
+from harness.tls import Authority
 
 ID = "3f9a1c77d2b04e55a1c3e0b9d8f7a6c5"
 
@@ -157,6 +163,25 @@ def test_logging_in_to_the_source(lone, source, tmp_path):
                        ("redis://:hunter2%@localhost", "%25"), (source.url + "/16", "0 to 15"),
                        (source.url + "?password=hunter2", "no parameters")]:
         assert cause in failure(group, url, status=2)
+
+
+@pytest.mark.skipif(not shutil.which("socat"), reason="scripts/test installs it")
+def test_the_manuals_tunnel_reaches_a_source_with_tls(make_group, tmp_path):
+    group, authority = make_group(1), Authority(tmp_path / "keys")
+    certificate, key = authority.issue("redis")
+    tunnel = Service("socat", tmp_path)
+    with closing(tunnel.port), closing(Port()) as secure, redis_server(
+            tmp_path, "--tls-port", str(secure.number), "--tls-cert-file", certificate,
+            "--tls-key-file", key, "--tls-auth-clients", "no") as port, Source(port) as source:
+        source.fill(100)
+        (line,) = shell_blocks("docs/import.md")["A source with TLS"]
+        line = re.sub(r"\b6380\b", str(tunnel.port.number), line)
+        line = line.replace("old-redis:6379", secure.address)
+        tunnel.start(*line.replace("redis-ca.crt", str(authority.certificate)).split())
+        try:
+            assert import_once(group, f"redis://{tunnel.address}")["copied"] == 100
+        finally:
+            tunnel.kill()
 
 
 def test_errors_name_their_cause(make_group, source, tmp_path):
