@@ -133,6 +133,16 @@ def assert_a_c_program_builds_and_runs(operator):
         """).replace("\n", " ")
 
 
+def assert_a_lone_member_starts_as_init_says(ops, member):
+    member.run("systemctl stop holdfast; rm -r /etc/holdfast /var/lib/holdfast")
+    advice = ops.run(f"holdfast init {member.name}.example --out lone")
+    ops.run(f"scp -r lone/a {member.name}.example:lone")
+    script = re.search(r"ssh root@\S+ ('.*?')", advice, re.S)[1]
+    member.run(f"tar -C lone -c . | sh -c {script}")
+    exports = "\n".join(re.findall(r"export .*", advice))
+    assert "primary" in ops.run(f"{exports}\nholdfast set key value; holdfast status")
+
+
 def process_ids(operator):
     return {member.run("systemctl show -P MainPID holdfast") + member.name
             for member in operator.members}
@@ -150,6 +160,7 @@ def test_the_operators_guide(operator):
 
     assert_the_packages_name_what_they_need(operator.ops)
     assert_the_unit_is_hardened(db1)
+    assert db1.run("systemctl show -P StartLimitIntervalUSec holdfast") == "0\n"
     assert_strangers_are_kept_out(operator)
     assert_a_c_program_builds_and_runs(operator)
     wait_until(lambda: operator.measure("holdfast_ready") == [1, 1, 1], "all three are scraped")
@@ -187,3 +198,5 @@ def test_the_operators_guide(operator):
 
     db1.run("dpkg --purge holdfast-server; test -s /var/lib/holdfast/identity")
     assert db1.attempt("systemctl is-active holdfast").stdout == "inactive\n"
+
+    assert_a_lone_member_starts_as_init_says(operator.ops, operator.members[1])

@@ -5,6 +5,7 @@
 #include "client/cli/init/plan.h"
 
 #define INSTALLED_FOLDER "/etc/holdfast"
+#define INSTALLED_DATA "/var/lib/holdfast"
 
 /* A host's own name often stands for a loopback address there, which nobody else could reach. */
 static void append_listener(struct hf_buffer *out, const struct plan *plan,
@@ -40,7 +41,7 @@ static void append_data(struct hf_buffer *out, const struct plan *plan,
         hf_buffer_printf(out, "data = data\n");
         return;
     }
-    const char *data = plan->data != NULL ? plan->data : "/var/lib/holdfast";
+    const char *data = plan->data != NULL ? plan->data : INSTALLED_DATA;
     const char *quote = strpbrk(data, " #;'\"") != NULL ? "\"" : "";
     hf_buffer_printf(out, "data = %s%s%s%s%s\n", quote, data, member->shares_host ? "/" : "",
                      member->shares_host ? member->id : "", quote);
@@ -100,8 +101,9 @@ static void print_remote_start(const struct plan *plan, const struct planned_mem
     printf("  tar -C %s/%s -c . | ssh root@%s 'mkdir -p " INSTALLED_FOLDER " &&\n"
            "      tar -C " INSTALLED_FOLDER " -x && chown -R holdfast: " INSTALLED_FOLDER " &&\n",
            folder, member->id, host);
-    if (founds_alone(plan))
-        printf("      runuser -u holdfast -- holdfast-server --config " INSTALLED_FOLDER
+    if (founds_alone(plan)) /* The unit makes that directory only when it starts. */
+        printf("      install -d -o holdfast -g holdfast -m 700 " INSTALLED_DATA " &&\n"
+               "      runuser -u holdfast -- holdfast-server --config " INSTALLED_FOLDER
                "/" CONFIG_FILE " --init &&\n");
     printf("      systemctl enable --now holdfast'\n");
 }
@@ -111,6 +113,11 @@ static void print_starts(const struct plan *plan, const char *folder)
     bool has_own_hosts = !plan->is_on_loopback;
     for (size_t i = 0; i < plan->member_count; i++)
         has_own_hosts &= !plan->members[i].shares_host;
+    if (has_own_hosts && plan->data != NULL && strcmp(plan->data, INSTALLED_DATA) != 0)
+        puts("\nThe service can write only in " INSTALLED_DATA
+             ". For --data outside it, give that\n"
+             "directory to the user holdfast, and add it to ReadWritePaths= with\n"
+             "`systemctl edit holdfast`, before a member starts.");
     if (has_own_hosts)
         puts("\nInstall the holdfast-server package on each host, and start its member:");
     else
