@@ -17,8 +17,11 @@ def demo(tmp_path):
         yield demo
 
 
-def test_what_it_suggests_works_and_ctrl_c_stops_everything(demo):
-    demo.start()
+def test_what_it_suggests_works_and_ctrl_c_stops_everything(demo, monkeypatch):
+    with monkeypatch.context() as shell:
+        shell.setenv("HOLDFAST_SECRET_FILE", "another-group/secret")
+        shell.setenv("HOLDFAST_TLS_CA_FILE", "another-group/ca.crt")
+        demo.start()
     store, kill, read, switch, look = demo.suggestions()
     type_in(store)
     type_in(kill)
