@@ -23,6 +23,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 add_compile_definitions(_GNU_SOURCE HF_RELEASE="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2
                     -Wstrict-prototypes -Wmissing-prototypes -Wvla -fstack-protector-strong)
+add_link_options(LINKER:-z,relro,-z,now)
 if(HOLDFAST_WERROR)
   add_compile_options(-Werror)
 endif()
