@@ -80,13 +80,13 @@ static enum hf_cause why_unfit(const struct hf_member *member)
         return HF_CAUSE_DAMAGE;
     if (view->stopping)
         return HF_CAUSE_STOP;
-    if (view->health != HF_HEALTH_GOOD)
-        return view->health == HF_HEALTH_STALLED ? HF_CAUSE_STALLED_DISK : HF_CAUSE_FULL_DISK;
     for (size_t i = 0; i < view->group->seat_count; i++) {
         const struct hf_seat *seat = &view->group->seats[i];
         if (hf_id_equal(&seat->member, &member->config->id) && seat->tenure == HF_TENURE_LEAVING)
             return HF_CAUSE_REMOVAL;
     }
+    if (view->health != HF_HEALTH_GOOD)
+        return view->health == HF_HEALTH_STALLED ? HF_CAUSE_STALLED_DISK : HF_CAUSE_FULL_DISK;
     return HF_CAUSE_WITNESS;
 }
 
@@ -112,6 +112,7 @@ void hf_elections_note(struct hf_member *member, const struct hf_news *news)
         break;
     case HF_NEWS_ELECTED: take_office(member, news->epoch); break;
     case HF_NEWS_MAKING_WAY: elections->parting = why_unfit(member); break;
+    case HF_NEWS_HANDED_OVER: elections->standing = elections->parting; break;
     case HF_NEWS_HANDOVER_FAILED: elections->parting = HF_CAUSE_SWITCHOVER; break;
     default: break;
     }

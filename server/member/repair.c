@@ -179,6 +179,8 @@ static void make_way(struct hf_member *member)
         struct hf_seat seat = group->seats[i];
         if (seat.kind == HF_SEAT_VOTER && is_dependable(member, &seat.member) &&
             !is_known_damaged(member, &seat.member)) {
+            if (!member->view->handing_over)
+                member->elections.parting = HF_CAUSE_DAMAGE;
             hf_member_hand_over(member, &seat.member, 0);
             return;
         }

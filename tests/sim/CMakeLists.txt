@@ -20,3 +20,6 @@ foreach(topic failover force group health manual membership messages pace pairs 
               switchover time)
   holdfast_test(test_sim_${topic} SOURCES test_${topic}.c USES sim_story)
 endforeach()
+
+holdfast_test(test_sim_causes SOURCES test_causes.c USES sim_story holdfast_member)
+target_link_options(test_sim_causes PRIVATE LINKER:--wrap=hf_replica_step)

@@ -158,6 +158,7 @@ def test_the_scrub_finds_each_kind_in_a_running_primary(make_group):
         damage(victim, kind, dice)
         wait_refilled(group, victim, times)
         group.admin("check")
+    assert any("the primary's files were damaged" in member.log() for member in group)
     ledger.assert_nothing_lost(group.primary())
 
 
