@@ -110,6 +110,7 @@ def test_everything_comes_back_and_nothing_is_issued_twice(make_group, tmp_path)
     result = new.tool("restore", path, "--json", "--above-epoch", 70000)
     assert result.returncode == 0 and "brings back what was deleted" in result.stderr
     assert json.loads(result.stdout) == {**taken, "epoch": 70001}
+    assert any("a restore moved the group to a higher epoch" in member.log() for member in new)
 
     client = new.secondaries()[0].resp()
     assert client.call("HF.GET", "plain")[1].startswith(b"70001.")

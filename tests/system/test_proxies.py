@@ -38,9 +38,9 @@ class Proxies:
         self._tls = self._authority.flags("member", hosts="IP:127.0.0.1,DNS:db.example")
         self.services, self.stats_port = [], Port()
 
-    def group(self, size):
+    def group(self, size, **options):
         return watched(self._make_group, size, secret="the shards' own secret", password=PASSWORD,
-                       tls=self._authority.context(), **self._tls)
+                       tls=self._authority.context(), **self._tls, **options)
 
     def haproxy(self, group, expected_name="db.example"):
         service = self._service("haproxy")
@@ -100,6 +100,23 @@ def test_haproxy_spreads_clients_and_frees_those_of_a_frozen_member(proxies):
     group.primary().freeze()
     assert {reads(client) for client in clients} == {b"6", "closed"}
     assert [log_in(haproxy).call("INCR", "visits") for _ in range(3)] == [7, 8, 9]
+
+
+def test_haproxy_sends_newcomers_past_a_stopping_member_and_leaves_it_its_clients(proxies):
+    group = proxies.group(3, drain_delay="1m")
+    haproxy = proxies.haproxy(group)
+    leaver = group.secondaries()[0]
+
+    def clients_of_leaver():
+        clients = [log_in(haproxy) for _ in range(6)]
+        return [client for client in clients
+                if b"tcp_port:%d\r" % leaver.port in client.call("INFO", "server")]
+
+    client, *_ = wait_until(clients_of_leaver, "it has a client")
+    leaver.process.terminate()
+    wait_until(lambda: not clients_of_leaver(), "it gets no more")
+    assert client.call("INCR", "visits") == 1
+    group.kill()
 
 
 def test_haproxy_refuses_a_member_with_another_name(proxies):

@@ -14,6 +14,8 @@ pytestmark = pytest.mark.heavy
 SETUPS = ["node/node-redis-sentinel.js", "node/ioredis-sentinel.js", "python/django_sentinel.py",
           "python/flask_sentinel.py", "php/phpredis-sentinel.php", "php/predis-sentinel.php",
           "ruby/sentinel.rb"]
+# These give up on a command whose connection closes. The others send it again.
+NOT_RESENDING = ["python/flask_sentinel.py", "php/phpredis-sentinel.php"]
 
 
 def wait_connected(apps, member):
@@ -21,6 +23,16 @@ def wait_connected(apps, member):
     for app in apps:
         wait_until(lambda: app.insist("GET", "/store")[0] == str(member.port),
                    f"{app.setup} is connected to {member}")
+
+
+def restart_each_member(group, apps):
+    crowds = [Visitors(app, seed=1, patient=app.setup in NOT_RESENDING) for app in apps]
+    with Load(crowds, first_steps=1) as load:
+        for member in [*group.secondaries(), group.primary()]:
+            member.stop()
+            group.start()
+        load.advance(1)
+    return crowds
 
 
 @pytest.mark.own_network
@@ -40,6 +52,8 @@ def test_sentinel_clients_follow_the_primary_and_lose_nothing(make_group, serve,
             group.start()
         group.switch_to(group.secondaries()[0])
         load.advance(2)
+    if password:  # Once is enough.
+        crowds += restart_each_member(group, apps)
     for crowd in crowds:
         crowd.check_everybody()
 
