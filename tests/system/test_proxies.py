@@ -1,11 +1,11 @@
 """packaging/proxies/, with only addresses, paths and the password changed, over groups with TLS."""
 
-import re
 import shutil
 
 import pytest
 
 from harness import ROOT, Port, RespClient, RespError, wait_until
+from harness.haproxy import start_haproxy
 from harness.shop import Service
 from harness.tls import Authority
 from harness.web import watched
@@ -44,15 +44,7 @@ class Proxies:
 
     def haproxy(self, group, expected_name="db.example"):
         service = self._service("haproxy")
-        text = (PROXIES / "haproxy.cfg").read_text().replace("127.0.0.1:6379", service.address)
-        text = text.replace("/etc/haproxy/holdfast-ca.crt", str(self._authority.certificate))
-        for number, member in enumerate(group, 1):
-            text = text.replace(f"db{number}.example:7379 port 9379",
-                                f"{member.address} port {member.web.port.number}")
-            text = text.replace(f"db{number}.example", expected_name)
-        text = re.sub(r".*db\d\.example.*", "", text)
-        service.log.with_suffix(".cfg").write_text(text)
-        service.start("/usr/sbin/haproxy", "-db", "-f", service.log.with_suffix(".cfg"))
+        start_haproxy(service, group, self._authority, expected_name)
         return service
 
     def twemproxy(self, first, second):
