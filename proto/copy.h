@@ -13,7 +13,7 @@
 #define HF_COPY_MAGIC HF_LITERAL("HFCOPY\r\n")
 
 enum {
-    HF_COPY_FORMAT = 3,
+    HF_COPY_FORMAT = 4,          /* The newest. */
     HF_COPY_HEADER_SIZE = 12,    /* The magic | u32 format */
     HF_COPY_FRAME_HEAD_SIZE = 12 /* u32 size | u64 checksum */
 };

@@ -29,7 +29,7 @@ enum {
  * release speaks that of the one before it, so that it can roll through a group. */
 enum {
     HF_PEER_PROTOCOL_OLDEST = 3,
-    HF_PEER_PROTOCOL_RESTORE = 4, /* Entries may empty any shelf. */
+    HF_PEER_PROTOCOL_NEWER_STORE = 4, /* The store may take its newer format. */
     HF_PEER_PROTOCOL_NEWEST = 4,
 };
 

@@ -175,10 +175,13 @@ bool hf_check_pattern_size(struct hf_reply *reply, struct hf_slice pattern)
 bool hf_check_txn(struct hf_call *call)
 {
     struct hf_error err;
-    if (hf_txn_status(call->txn, &err) == HF_OK)
+    enum hf_status status = hf_txn_status(call->txn, &err);
+    if (status == HF_OK)
         return true;
-    /* Or the store is damaged, and then no reply leaves. */
-    hf_reply_error(call->reply, HF_TOO_LARGE, "ERR %s: split it", err.message);
+    if (status == HF_INCOMPATIBLE)
+        hf_reply_error(call->reply, status, "ERR %s", err.message);
+    else /* Or the store is damaged, and then no reply leaves. */
+        hf_reply_error(call->reply, HF_TOO_LARGE, "ERR %s: split it", err.message);
     return false;
 }
 

@@ -54,7 +54,7 @@ static Hf__Manifest manifest_of(const struct hf_backup *backup, const struct hf_
     manifest.index = backup->file.index;
     manifest.key_count = backup->file.key_count;
     manifest.session_count = backup->file.session_count;
-    manifest.copy_format = HF_COPY_FORMAT;
+    manifest.copy_format = backup->file.format;
     manifest.copy_size = backup->file.size;
     return manifest;
 }

@@ -43,15 +43,12 @@ static enum hf_status check_group(const struct hf_admin_task *task, const struct
                                   struct hf_error *err)
 {
     const struct hf_transfer_task *transfer = &task->transfer;
-    uint32_t protocol = hf_member_protocol(member);
-    if (protocol == 0) {
+    if (hf_member_check_raise(member, err) != HF_OK)
+        return HF_INCOMPATIBLE;
+    if (hf_member_protocol(member) == 0) {
         hf_error_set(err, "unavailable: a restore needs every member: see `holdfast status`");
         return hf_admin_wait_or(task, member, HF_UNAVAILABLE);
     }
-    if (protocol < HF_PEER_PROTOCOL_RESTORE)
-        return hf_fail(err, HF_INCOMPATIBLE,
-                       "a member is too old to be restored: upgrade those that `holdfast status` "
-                       "shows");
     if (hf_max(transfer->epoch, transfer->above_epoch) >= EPOCH_LIMIT)
         return hf_fail(err, HF_INVALID, "the epoch must be below %" PRIu64, EPOCH_LIMIT);
     uint64_t free_size = hf_store_room(hf_member_store(member)).free_size;

@@ -1,7 +1,5 @@
 #include "server/front/executor.h"
 
-#include "server/sessions/sessions.h"
-
 #include "base/clock.h"
 #include "proto/topic.h"
 #include "server/commands/changes.h"
@@ -9,20 +7,14 @@
 #include "server/commands/scripts.h"
 #include "server/commands/slowlog.h"
 #include "server/commands/spaces/spaces.h"
+#include "server/commands/users/audit.h"
 #include "server/commands/users/doorman.h"
 #include "server/front/answers.h"
+#include "server/front/executor_parts.h"
 #include "server/front/quota.h"
-#include "server/front/transfer.h"
-#include "server/storage/restore.h"
-
-#define SWEEP_ROUND_US UINT64_C(3000000)
-#define SWEEP_PAUSE_US UINT64_C(100000)
-#define TENDING_PAUSE_US UINT64_C(100000)
-#define HURRIED_TENDING_PAUSE_US UINT64_C(2000)
-#define HURRIED_SWEEP_PAUSE_US UINT64_C(2000)
+#include "server/member/versions.h"
 
 enum {
-    HURRY_IF_ONE_IN = 20, /* Keys that the sweep finds expired. */
     RESUMED_AT_ONCE = 32,
     FULL_RETRY_AFTER_MS = 100,
     ONE_COPY_RETRY_AFTER_MS = 500,
@@ -88,15 +80,6 @@ void hf_executor_forget(struct hf_executor *executor)
     executor->epoch = executor->whole_epoch = 0;
 }
 
-/* A restore loads nothing in the epoch that it begins in, so one look lasts an epoch. */
-static bool is_restoring(struct hf_executor *executor, struct hf_txn *txn)
-{
-    uint64_t epoch = hf_store_summary(hf_member_store(executor->member))->position.epoch;
-    if (epoch != executor->whole_epoch && !hf_restore_is_unfinished(txn))
-        executor->whole_epoch = epoch;
-    return epoch != executor->whole_epoch;
-}
-
 /* Nobody hears of this before it commits: a woken request's reply waits at a gate like any other,
  * and so does the read with which a client refills its cache. */
 static void on_change(void *context, unsigned database, const struct hf_slice *key)
@@ -121,6 +104,12 @@ static void on_change(void *context, unsigned database, const struct hf_slice *k
         hf_waiters_wake(&executor->waiters, HF_TOPIC_ANY);
 }
 
+static enum hf_status check_raise(void *context, struct hf_error *err)
+{
+    const struct hf_executor *executor = context;
+    return hf_member_check_raise(executor->member, err);
+}
+
 struct hf_txn *hf_begin_txn(struct hf_member *member)
 {
     const struct hf_replica_view *view = hf_member_view(member);
@@ -129,11 +118,11 @@ struct hf_txn *hf_begin_txn(struct hf_member *member)
                         hf_replica_time_ms(hf_member_replica(member), hf_member_now_us(member)));
 }
 
-static struct hf_txn *begin_in_office(struct hf_executor *executor)
+struct hf_txn *hf_executor_begin_in_office(struct hf_executor *executor)
 {
     follow_epoch(executor);
     struct hf_txn *txn = hf_begin_txn(executor->member);
-    hf_txn_listen(txn, (struct hf_txn_listener){on_change, executor});
+    hf_txn_listen(txn, (struct hf_txn_listener){on_change, executor, check_raise});
     if (!executor->knows_settings) {
         executor->notices = hf_events_load(txn);
         hf_accounts_refresh(&executor->accounts, txn);
@@ -142,41 +131,6 @@ static struct hf_txn *begin_in_office(struct hf_executor *executor)
     hf_txn_set_notices(txn, executor->notices);
     hf_spaces_begin(executor->host.spaces, txn);
     return txn;
-}
-
-static struct hf_call prepare_call(struct hf_executor *executor, const struct hf_request *request,
-                                   struct hf_txn *txn, struct hf_reply *reply)
-{
-    const struct hf_member *member = executor->member;
-    *reply = hf_reply_begin(request->dialect, &executor->reply);
-    return (struct hf_call){
-        .words = request->words,
-        .reply = reply,
-        .host = &executor->host,
-        .wall_ms = hf_replica_wall_ms(hf_member_replica(member), hf_member_now_us(member)),
-        .principal = request->principal,
-        .txn = txn,
-        .database = request->database,
-        .now_ms = hf_txn_now_ms(txn),
-    };
-}
-
-/* A store that cannot be read stops the member, and with it every gate. */
-static struct hf_slice take_effects(struct hf_member *member, struct hf_txn *txn)
-{
-    struct hf_error err;
-    enum hf_status status = hf_txn_status(txn, &err);
-    if (status == HF_OK)
-        return hf_txn_effects(txn);
-    hf_member_fail_as(member, status, &err);
-    return (struct hf_slice){0};
-}
-
-static void log_any_effects(struct hf_member *member, struct hf_txn *txn)
-{
-    struct hf_payload payload = {.effects = take_effects(member, txn)};
-    if (payload.effects.size > 0)
-        hf_member_propose(member, &payload);
 }
 
 static struct hf_outcome conclude(struct hf_executor *executor, struct hf_txn *txn, bool writes,
@@ -237,16 +191,14 @@ static bool may_hold_lanes(const struct hf_executor *executor, uint64_t principa
 static struct hf_outcome run(struct hf_executor *executor, const struct hf_request *request,
                              struct hf_tag tag, struct hf_waiter *waiter)
 {
-    struct hf_txn *txn = begin_in_office(executor);
+    struct hf_txn *txn = hf_executor_begin_in_office(executor);
     struct hf_reply reply;
     struct hf_call call = prepare_call(executor, request, txn, &reply);
     call.caller = (struct hf_caller){tag.boot_id, tag.connection};
     bool writes = is_write(request->command);
     bool once = writes && request->client_tag.sequence != 0;
-    if (is_restoring(executor, txn)) {
-        hf_reply_error(&reply, HF_UNAVAILABLE, "LOADING " HF_RESTORING_TEXT);
+    if (!check_whole(executor, &call))
         return conclude(executor, txn, writes, tag);
-    }
     if (writes && hf_member_lacks_copies(executor->member)) {
         hf_reply_refuse(&reply, ONE_COPY_RETRY_AFTER_MS,
                         "only one member would have the write, and --min-copies is 2; start or "
@@ -265,6 +217,8 @@ static struct hf_outcome run(struct hf_executor *executor, const struct hf_reque
 
     hf_command_run(request->command, &call);
     hf_quota_enforce(executor->member, &call);
+    if (writes)
+        hf_audit_write(&call);
     if (reply.status == HF_REFUSED)
         executor->tend_at_us = 0;
     bool waits = call.hope.topic != 0 && request->wait_ms > 0;
@@ -331,101 +285,4 @@ struct hf_outcome hf_execute(struct hf_executor *executor, const struct hf_reque
                                               .caller = {tag.boot_id, tag.connection},
                                               .duration_us = outcome.ran_us});
     return outcome;
-}
-
-bool hf_executor_read_accounts(struct hf_executor *executor)
-{
-    struct hf_member *member = executor->member;
-    if (!hf_member_is_sound(member))
-        return false;
-    struct hf_txn *txn = hf_begin_txn(member);
-    hf_accounts_refresh(&executor->accounts, txn);
-    (void)take_effects(member, txn);
-    return true;
-}
-
-struct hf_glance hf_executor_glance(struct hf_executor *executor, const struct hf_request *request)
-{
-    struct hf_member *member = executor->member;
-    struct hf_reply reply;
-    struct hf_call call = prepare_call(executor, request, hf_begin_txn(member), &reply);
-    bool is_whole = !is_restoring(executor, call.txn);
-    if (is_whole)
-        hf_command_run(request->command, &call);
-    else
-        hf_reply_error(&reply, HF_UNAVAILABLE, "LOADING " HF_RESTORING_TEXT);
-    bool wants_entry = take_effects(member, call.txn).size > 0;
-    return (struct hf_glance){
-        .reply = hf_buffer_view(reply.out),
-        .may_leave = is_whole && hf_member_failure(member) == NULL && !call.denies_session &&
-                     hf_txn_observed_index(call.txn) <= hf_member_view(member)->commit_index,
-        .wants_entry = wants_entry,
-    };
-}
-
-struct hf_slice hf_executor_look_up(struct hf_executor *executor, const struct hf_request *request,
-                                    uint64_t time_ms)
-{
-    struct hf_member *member = executor->member;
-    if (!hf_member_is_sound(member))
-        return (struct hf_slice){0};
-    struct hf_txn *txn =
-        hf_txn_begin(hf_member_store(member), hf_member_view(member)->last, time_ms);
-    if (is_restoring(executor, txn))
-        return (struct hf_slice){0};
-    if (request->principal >= HF_FIRST_PASSWORD_ID)
-        hf_accounts_refresh(&executor->accounts, txn);
-    struct hf_reply reply;
-    struct hf_call call = prepare_call(executor, request, txn, &reply);
-    hf_command_run(request->command, &call);
-    (void)take_effects(member, txn);
-    return hf_member_is_sound(member) ? hf_buffer_view(reply.out) : (struct hf_slice){0};
-}
-
-/* Paced so that an expiry is logged within seconds, however many other keys there are. */
-static uint64_t pause_after(struct hf_sweep sweep)
-{
-    if (sweep.wrapped)
-        return SWEEP_PAUSE_US;
-    if (sweep.expired * HURRY_IF_ONE_IN > sweep.examined)
-        return HURRIED_SWEEP_PAUSE_US;
-    uint64_t share_us = SWEEP_ROUND_US * sweep.examined / (sweep.round_size + 1);
-    return hf_min(hf_max(share_us, HURRIED_SWEEP_PAUSE_US), SWEEP_PAUSE_US);
-}
-
-uint64_t hf_executor_sweep(struct hf_executor *executor)
-{
-    struct hf_member *member = executor->member;
-    uint64_t now_us = hf_member_now_us(member);
-    if (!hf_member_can_write(member))
-        return UINT64_MAX;
-    if (now_us < executor->sweep_at_us)
-        return executor->sweep_at_us;
-
-    struct hf_txn *txn = begin_in_office(executor);
-    struct hf_sweep sweep = is_restoring(executor, txn) ? (struct hf_sweep){.wrapped = true}
-                                                        : hf_txn_sweep(txn, hf_session_on_due);
-    hf_spaces_end(executor->host.spaces);
-    log_any_effects(member, txn);
-    executor->sweep_at_us = now_us + pause_after(sweep);
-    return executor->sweep_at_us;
-}
-
-uint64_t hf_executor_tend(struct hf_executor *executor)
-{
-    struct hf_member *member = executor->member;
-    uint64_t now_us = hf_member_now_us(member);
-    if (now_us < executor->tend_at_us)
-        return executor->tend_at_us;
-
-    bool has_more = false;
-    if (hf_member_can_write(member)) {
-        struct hf_txn *txn = begin_in_office(executor);
-        has_more = !is_restoring(executor, txn) && hf_spaces_tend(executor->host.spaces);
-        log_any_effects(member, txn);
-    } else if (hf_member_is_sound(member)) {
-        has_more = hf_spaces_follow(executor->host.spaces, hf_begin_txn(member));
-    }
-    executor->tend_at_us = now_us + (has_more ? HURRIED_TENDING_PAUSE_US : TENDING_PAUSE_US);
-    return executor->tend_at_us;
 }

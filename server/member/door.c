@@ -113,7 +113,9 @@ static enum hf_status judge(void *context, const struct hf_id *id, const Hf__Hel
     bool has_address = hf_address_parse(hf_slice_of_text(hello->address), &address, NULL) == HF_OK;
     hf_member_read_clock(member);
     if (hello->join != NULL)
-        return hf_member_judge_join(member, id, hello, welcome, err);
+        return hf_member_check_version(member, id, hello, err) != HF_OK
+                   ? HF_INCOMPATIBLE
+                   : hf_member_judge_join(member, id, hello, welcome, err);
     if (contact == &contacts->own || (contact == NULL && (hello->group_id == 0 || !has_address)))
         return hf_fail(err, HF_DENIED,
                        "%s is not a member of the group of %s: correct --id or --members, or "
@@ -131,7 +133,7 @@ static enum hf_status judge(void *context, const struct hf_id *id, const Hf__Hel
     if (contact != NULL && hello->has_moved && has_address)
         follow_move(member, contact, &address);
     hf_member_hear_version(member, id, hello);
-    return HF_OK;
+    return hf_member_check_version(member, id, hello, err);
 }
 
 static void heed(void *context, const Hf__Welcome *welcome)

@@ -29,6 +29,33 @@ uint32_t hf_member_protocol(const struct hf_member *member)
     return (uint32_t)agreed;
 }
 
+enum hf_status hf_member_check_raise(const struct hf_member *member, struct hf_error *err)
+{
+    const struct hf_group *group = hf_member_group(member);
+    for (size_t i = 0; i < group->seat_count; i++) {
+        const struct hf_id *id = &group->seats[i].member;
+        uint32_t protocol = hf_member_version(member, id)->protocol;
+        if (protocol != 0 && protocol < HF_PEER_PROTOCOL_NEWER_STORE)
+            return hf_fail(err, HF_INCOMPATIBLE,
+                           "a member is too old for this, so nothing changed: upgrade or remove %s",
+                           id->text);
+    }
+    return HF_OK;
+}
+
+enum hf_status hf_member_check_version(const struct hf_member *member, const struct hf_id *id,
+                                       const Hf__Hello *hello, struct hf_error *err)
+{
+    uint32_t newest = hf_hello_protocols(hello).newest;
+    if (newest >= HF_PEER_PROTOCOL_NEWER_STORE ||
+        hf_store_summary(member->store)->format != HF_STORE_FORMAT_NEWER)
+        return HF_OK;
+    return hf_fail(err, HF_INCOMPATIBLE,
+                   "%s speaks up to version %u of the peer protocol, and the group's data needs "
+                   "%d: upgrade %s",
+                   id->text, newest, HF_PEER_PROTOCOL_NEWER_STORE, id->text);
+}
+
 void hf_member_hear_version(struct hf_member *member, const struct hf_id *id,
                             const Hf__Hello *hello)
 {

@@ -192,5 +192,6 @@ bool hf_sessions_evict(struct hf_txn *txn, struct hf_slice digest)
         return false;
     if (hf_ending_is_due(txn, session.deadline_ms))
         return hf_ending_expire(txn, &session, NULL) == HF_OK;
+    hf_txn_raise_format(txn); /* The older has no such cause. */
     return hf_ending_end(txn, &session, HF_CAUSE_EVICTED, NULL) == HF_OK;
 }

@@ -16,6 +16,7 @@ enum hf_copy_state {
 
 struct hf_copy_file {
     int fd; /* Has no name, so closing it frees its space. */
+    uint32_t format;
     uint64_t size;
     uint64_t index; /* Of its checkpoint: not before the store's when the copy was begun. */
     uint64_t epoch;

@@ -1,9 +1,9 @@
 #include "server/storage/copy_format.h"
 
-void hf_copy_put_header(struct hf_buffer *out)
+void hf_copy_put_header(struct hf_buffer *out, uint32_t format)
 {
     hf_buffer_append(out, HF_COPY_MAGIC);
-    hf_put_u32(out, HF_COPY_FORMAT);
+    hf_put_u32(out, format);
 }
 
 uint32_t hf_copy_check_header(struct hf_slice header, struct hf_fault *fault)

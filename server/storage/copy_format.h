@@ -6,7 +6,7 @@
 #include "server/storage/fault.h"
 #include "server/storage/table.h"
 
-void hf_copy_put_header(struct hf_buffer *out);
+void hf_copy_put_header(struct hf_buffer *out, uint32_t format);
 /* Returns the format. */
 uint32_t hf_copy_check_header(struct hf_slice header, struct hf_fault *fault);
 

@@ -65,10 +65,13 @@ static void write_item(void *context, const struct hf_row *row)
         write_frame(maker);
 }
 
+_Static_assert((int)HF_COPY_FORMAT == (int)HF_STORE_FORMAT_NEWER, "a copy has its store's format");
+
 static void write_copy(struct hf_copy_maker *maker)
 {
     struct hf_disk_state state = {0};
     hf_disk_load_state(maker->view.disk, maker->view.txn, &state, &maker->fault);
+    maker->file.format = state.summary.format;
     maker->file.index = state.summary.position.index;
     maker->file.epoch = state.summary.position.epoch;
     for (unsigned i = 0; i < HF_DATABASE_COUNT; i++)
@@ -79,7 +82,7 @@ static void write_copy(struct hf_copy_maker *maker)
     /* A copy that filled the disk would make the primary refuse writes, for a secondary's sake. */
     hf_disk_check_room(maker->directory, hf_room_to_make_copy(state.live_size), &maker->fault);
     create_file(maker);
-    hf_copy_put_header(&maker->frame);
+    hf_copy_put_header(&maker->frame, state.summary.format);
     write_bytes(maker, hf_buffer_view(&maker->frame));
     hf_buffer_clear(&maker->frame);
     hf_summary_put(&maker->frame, &state.summary);

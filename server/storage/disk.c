@@ -20,7 +20,6 @@
 #define LARGEST_MAP_SIZE (4096 * HF_GIB)
 
 enum {
-    FORMAT_VERSION = 3,
     NAMED_DATABASE_COUNT = 4
 };
 
@@ -90,11 +89,11 @@ static uint32_t decode_format(struct hf_slice bytes, struct hf_fault *fault)
     if (version == 0 ||
         (reader.rest.size > 0 && hf_take_u64(&reader) != XXH3_64bits(bytes.data, sizeof(version))))
         hf_disk_damaged(fault, "it has no format version");
-    else if (version > FORMAT_VERSION)
+    else if (version > HF_STORE_FORMAT_NEWER)
         hf_fault_set(fault, HF_INCOMPATIBLE,
                      HF_DATA_FILE " has format %u, and this release reads only up to %d: run a "
                                   "newer holdfast",
-                     version, FORMAT_VERSION);
+                     version, HF_STORE_FORMAT_NEWER);
     return version;
 }
 
@@ -103,7 +102,7 @@ void hf_disk_save_state(const struct hf_disk *disk, MDB_txn *txn, const struct h
 {
     /* Older records read as they are, so saving the state is all there is to an upgrade. */
     struct hf_buffer out = {0};
-    hf_put_u32(&out, FORMAT_VERSION);
+    hf_put_u32(&out, state->summary.format);
     hf_put_u64(&out, XXH3_64bits(hf_buffer_data(&out), hf_buffer_size(&out)));
     put_meta(disk, txn, HF_FORMAT_KEY, hf_buffer_view(&out), fault);
 

@@ -27,8 +27,9 @@ struct hf_txn {
     struct hf_txn_listener listener;
     struct hf_journal journal;
     struct hf_buffer deeds;
+    struct hf_buffer remarks;
     unsigned notices;
-    struct hf_fault refusal; /* A limit was passed. Damage is the store's fault. */
+    struct hf_fault refusal; /* See hf_txn_status(). Damage is the store's fault. */
 
     struct hf_buffer effects;
     struct hf_buffer expired; /* Each key found expired: a u8 database, then the sized key. */

@@ -40,6 +40,8 @@ static bool set_database(struct hf_layer *layer, const struct hf_effect *effect,
         database->flushed_index = index;
         layer->summary.next_generation = effect->generation + 1;
     }
+    if (hf_needs_newer_format(effect->database))
+        layer->summary.format = HF_STORE_FORMAT_NEWER;
     database->count = effect->count;
     database->size = effect->size;
     database->element_count = effect->element_count;

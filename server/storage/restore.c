@@ -1,4 +1,4 @@
-/* docs/backup.md lays out the records that a restore keeps. All but its place are among the
+/* docs/records.md lays out the records that a restore keeps. All but its place are among the
  * answers, where a key that is not as long as a lane is nobody else's. */
 #include "server/storage/restore.h"
 
@@ -173,6 +173,7 @@ enum hf_status hf_restore_begin(struct hf_txn *txn, const struct hf_restore_plan
                   &(struct hf_effect){.kind = HF_EFFECT_DROP,
                                       .generation = HF_FIRST_ELEMENT_GENERATION + step.place.shift +
                                                     step.summary.next_generation});
+    hf_txn_raise_format(txn);
     put_place(&step);
     return end_step(&step, HF_OK);
 }

@@ -10,7 +10,8 @@ static uint64_t first_generation(unsigned database)
 
 void hf_summary_init(struct hf_summary *summary)
 {
-    *summary = (struct hf_summary){.next_generation = HF_DATABASE_COUNT, .is_sized = true};
+    *summary = (struct hf_summary){HF_STORE_FORMAT_OLDER, .next_generation = HF_DATABASE_COUNT,
+                                   .is_sized = true};
     for (unsigned i = 0; i < HF_SHELF_END; i++)
         summary->databases[i].generation = first_generation(i);
 }
@@ -38,6 +39,8 @@ void hf_summary_put(struct hf_buffer *out, const struct hf_summary *summary)
     hf_put_sized(out, hf_buffer_view(&summary->group));
     hf_put_u8(out, summary->is_sized);
     for (unsigned i = 0; i < HF_SHELF_END; i++) {
+        if (hf_needs_newer_format(i) && summary->format == HF_STORE_FORMAT_OLDER)
+            break;
         hf_put_u64(out, summary->databases[i].generation);
         hf_put_u64(out, summary->databases[i].count);
         hf_put_u64(out, summary->databases[i].size);
@@ -73,7 +76,7 @@ static void take_older(struct hf_reader *reader, uint32_t format, struct hf_summ
     for (unsigned i = HF_DATABASE_COUNT; i < HF_SHELF_END; i++)
         summary->databases[i] = (struct hf_database){
             .generation = first_generation(i),
-            .count = reader->rest.size > 0 ? hf_take_u64(reader) : 0,
+            .count = !hf_needs_newer_format(i) && reader->rest.size > 0 ? hf_take_u64(reader) : 0,
         };
     summary->is_sized = size_count > 0;
     for (unsigned i = 0; i < HF_SHELF_END && sizes.rest.size > 0; i++)
@@ -82,7 +85,8 @@ static void take_older(struct hf_reader *reader, uint32_t format, struct hf_summ
 
 void hf_summary_take(struct hf_reader *reader, uint32_t format, struct hf_summary *summary)
 {
-    if (format < 3) {
+    summary->format = HF_STORE_FORMAT_OLDER;
+    if (format < HF_STORE_FORMAT_OLDER) {
         take_older(reader, format, summary);
         return;
     }
@@ -94,6 +98,8 @@ void hf_summary_take(struct hf_reader *reader, uint32_t format, struct hf_summar
         *database = (struct hf_database){.generation = first_generation(i)};
         if (i >= HF_DATABASE_COUNT && reader->rest.size == 0)
             continue;
+        if (hf_needs_newer_format(i))
+            summary->format = HF_STORE_FORMAT_NEWER;
         database->generation = hf_take_u64(reader);
         database->count = hf_take_u64(reader);
         database->size = hf_take_u64(reader);

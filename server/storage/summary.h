@@ -5,6 +5,18 @@
 #include "proto/entry.h"
 #include "proto/shelf.h"
 
+/* Of the data's file and of its copies. A store keeps the older format, which the release before
+ * this one reads, until an entry states the totals of a shelf that only the newer has. */
+enum {
+    HF_STORE_FORMAT_OLDER = 3,
+    HF_STORE_FORMAT_NEWER = 4
+};
+
+static inline bool hf_needs_newer_format(unsigned database)
+{
+    return database >= HF_SHELF_SPACES;
+}
+
 /* A database's keys are those of its generation. No generation is ever used twice. */
 struct hf_database {
     uint64_t generation;
@@ -15,6 +27,7 @@ struct hf_database {
 };
 
 struct hf_summary {
+    uint32_t format; /* To write it in. */
     struct hf_position position;
     uint64_t time_ms;
     uint64_t next_generation;

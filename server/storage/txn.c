@@ -25,6 +25,7 @@ void hf_txn_free(struct hf_txn *txn)
 {
     hf_buffer_free(&txn->effects);
     hf_buffer_free(&txn->deeds);
+    hf_buffer_free(&txn->remarks);
     hf_buffer_free(&txn->expired);
     hf_buffer_free(&txn->old_rows);
     hf_buffer_free(&txn->element_key);
@@ -95,14 +96,35 @@ const struct hf_database *hf_txn_database(const struct hf_txn *txn, unsigned dat
                                       : &txn->store->active->summary.databases[database];
 }
 
+static enum hf_status check_raise(const struct hf_txn *txn, struct hf_error *err)
+{
+    if (txn->store->active->summary.format == HF_STORE_FORMAT_NEWER ||
+        txn->listener.check_raise == NULL)
+        return HF_OK;
+    return txn->listener.check_raise(txn->listener.context, err);
+}
+
 static struct hf_database *change_database(struct hf_txn *txn, unsigned database)
 {
     if (!has_changed(txn, database)) {
+        if (hf_needs_newer_format(database) && !hf_txn_failed(txn))
+            txn->refusal.status = check_raise(txn, &txn->refusal.error);
         hf_store_measure(txn->store);
         txn->databases[database] = *hf_txn_database(txn, database);
     }
     txn->changed_databases |= UINT32_C(1) << database;
     return &txn->databases[database];
+}
+
+void hf_txn_raise_format(struct hf_txn *txn)
+{
+    if (txn->store->active->summary.format != HF_STORE_FORMAT_NEWER)
+        (void)change_database(txn, HF_SHELF_SPACES);
+}
+
+bool hf_txn_may_raise_format(const struct hf_txn *txn)
+{
+    return check_raise(txn, NULL) == HF_OK;
 }
 
 static struct hf_name name_in(struct hf_txn *txn, unsigned database, struct hf_slice key,
@@ -371,6 +393,16 @@ void hf_txn_flush(struct hf_txn *txn, unsigned database)
     *change_database(txn, database) = (struct hf_database){.generation = effect.generation};
     announce(txn, database, NULL);
     hf_txn_note(txn, HF_DEED_FLUSH, database, HF_LITERAL(""));
+}
+
+void hf_txn_remark(struct hf_txn *txn, struct hf_slice text)
+{
+    hf_put_sized(&txn->remarks, text);
+}
+
+struct hf_slice hf_txn_remarks(const struct hf_txn *txn)
+{
+    return hf_buffer_view(&txn->remarks);
 }
 
 enum hf_status hf_txn_status(const struct hf_txn *txn, struct hf_error *err)

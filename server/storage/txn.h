@@ -35,12 +35,18 @@ uint64_t hf_txn_now_ms(const struct hf_txn *txn);
 
 /* Until the transaction ends, hears of each key that it puts, deletes or gives a deadline, even if
  * that is undone later, and of each collection whose elements it changes. `key` is NULL when a
- * database is flushed. */
+ * database is flushed. Unless it is NULL, `check_raise` may refuse the store its newer format. */
 struct hf_txn_listener {
     void (*on_change)(void *context, unsigned database, const struct hf_slice *key);
     void *context;
+    enum hf_status (*check_raise)(void *context, struct hf_error *err);
 };
 void hf_txn_listen(struct hf_txn *txn, struct hf_txn_listener listener);
+
+/* Gives the store its newer format for good, as any change to a shelf that needs it does. It is for
+ * a record that the release before this one would misread. A refusal is latched. */
+void hf_txn_raise_format(struct hf_txn *txn);
+bool hf_txn_may_raise_format(const struct hf_txn *txn);
 
 /* Tells the listener of a key that stays as it is, though what it stands for has changed. */
 void hf_txn_announce(const struct hf_txn *txn, unsigned database, struct hf_slice key);
@@ -121,7 +127,12 @@ struct hf_growth {
 struct hf_growth hf_txn_growth(const struct hf_txn *txn);
 uint64_t hf_txn_data_size(const struct hf_txn *txn); /* With those changes. */
 
-/* Takes back every change, and a latched HF_TOO_LARGE. What was observed stays observed, and the
+/* Words about the changes, which are undone with them. They come back each as hf_put_sized() writes
+ * it, borrowed until the next change. */
+void hf_txn_remark(struct hf_txn *txn, struct hf_slice text);
+struct hf_slice hf_txn_remarks(const struct hf_txn *txn);
+
+/* Takes back every change, and a latched refusal. What was observed stays observed, and the
  * first 32 KiB of keys that were asked for and found expired stay deleted, since the reply may say
  * that one is gone. */
 void hf_txn_undo(struct hf_txn *txn);
@@ -131,6 +142,7 @@ void hf_txn_undo(struct hf_txn *txn);
 struct hf_txn_mark {
     size_t effects_size;
     size_t deeds_size;
+    size_t remarks_size;
     size_t expired_size;
     size_t old_rows_size;
     uint32_t changed_databases;
@@ -142,6 +154,7 @@ void hf_txn_mark(struct hf_txn *txn, struct hf_txn_mark *mark);
 void hf_txn_undo_to(struct hf_txn *txn, const struct hf_txn_mark *mark);
 
 /* HF_TOO_LARGE if the effects would pass HF_EFFECTS_LIMIT, or the large values read 256 MiB.
+ * HF_INCOMPATIBLE if the listener has refused the newer format.
  * HF_CORRUPT or HF_IO if stored data could not be read: the member must stop. */
 enum hf_status hf_txn_status(const struct hf_txn *txn, struct hf_error *err);
 

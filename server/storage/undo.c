@@ -11,6 +11,7 @@ void hf_txn_forget_changes(struct hf_txn *txn)
 {
     hf_buffer_clear(&txn->effects);
     hf_buffer_clear(&txn->deeds);
+    hf_buffer_clear(&txn->remarks);
     hf_table_forget(&txn->changes);
     hf_buffer_clear(&txn->old_rows);
     txn->is_marked = false;
@@ -45,6 +46,7 @@ void hf_txn_mark(struct hf_txn *txn, struct hf_txn_mark *mark)
     txn->is_marked = true;
     mark->effects_size = hf_buffer_size(&txn->effects);
     mark->deeds_size = hf_buffer_size(&txn->deeds);
+    mark->remarks_size = hf_buffer_size(&txn->remarks);
     mark->expired_size = hf_buffer_size(&txn->expired);
     mark->old_rows_size = hf_buffer_size(&txn->old_rows);
     mark->changed_databases = txn->changed_databases;
@@ -77,6 +79,7 @@ void hf_txn_undo_to(struct hf_txn *txn, const struct hf_txn_mark *mark)
     restore_rows(txn, mark->old_rows_size);
     hf_buffer_truncate(&txn->effects, mark->effects_size);
     hf_buffer_truncate(&txn->deeds, mark->deeds_size);
+    hf_buffer_truncate(&txn->remarks, mark->remarks_size);
     txn->changed_databases = mark->changed_databases;
     txn->new_generation_count = mark->new_generation_count;
     txn->has_put = mark->has_put;

@@ -155,7 +155,7 @@ static struct hf_position next_position(const struct fixture *fixture)
 struct hf_txn *fixture_begin(struct fixture *fixture)
 {
     struct hf_txn *txn = hf_txn_begin(fixture->store, next_position(fixture), fixture->now_ms);
-    hf_txn_listen(txn, (struct hf_txn_listener){on_change, &fixture->watches});
+    hf_txn_listen(txn, (struct hf_txn_listener){on_change, .context = &fixture->watches});
     hf_spaces_begin(fixture->host.spaces, txn);
     return txn;
 }

@@ -184,12 +184,31 @@ static void keys_that_disagree_with_the_summary_are_refused(void **state)
     expect_refused(pair->target, replace_items(pair, &stray), "belongs to no database");
 }
 
+static void a_store_keeps_the_older_format_until_it_needs_the_newer(void **state)
+{
+    /* What the release before this one reads: four numbers for each of 26 databases and shelves. */
+    const size_t summary_size = 32 + 4 + strlen("the group") + 1 + (size_t)26 * 32;
+    struct pair *pair = *state;
+    struct hf_slice copy = make_copy(pair);
+    assert_int_equal(hf_load_u32(copy.data + VERSION_AT), 3);
+    assert_int_equal(hf_load_u32(copy.data + HF_COPY_HEADER_SIZE), summary_size);
+
+    struct hf_txn *txn = rig_begin(pair->source);
+    hf_txn_put(txn, HF_SHELF_LIMITS, TEXT("brief"), TEXT("1"), HF_NO_DEADLINE);
+    hf_txn_delete(txn, HF_SHELF_LIMITS, TEXT("brief"));
+    rig_commit(pair->source, txn);
+    copy = make_copy(pair);
+    assert_int_equal(hf_load_u32(copy.data + VERSION_AT), 4);
+    assert_int_equal(rig_receive(pair->target, copy), HF_COPY_DONE);
+    assert_int_equal(hf_store_summary(pair->target->store)->format, 4);
+}
+
 static void a_newer_format_is_refused(void **state)
 {
     struct pair *pair = *state;
     struct hf_slice copy = make_copy(pair);
-    hf_store_u32(hf_buffer_data(&pair->copy) + VERSION_AT, 4);
-    expect_refused(pair->target, copy, "has format 4");
+    hf_store_u32(hf_buffer_data(&pair->copy) + VERSION_AT, 5);
+    expect_refused(pair->target, copy, "has format 5");
 }
 
 static void a_copy_that_the_store_overtakes_is_refused(void **state)
@@ -275,6 +294,7 @@ int main(void)
         PAIR_TEST(a_flipped_bit_anywhere_is_refused),
         PAIR_TEST(a_copy_of_the_wrong_length_is_refused),
         PAIR_TEST(keys_that_disagree_with_the_summary_are_refused),
+        PAIR_TEST(a_store_keeps_the_older_format_until_it_needs_the_newer),
         PAIR_TEST(a_newer_format_is_refused),
         PAIR_TEST(a_copy_that_the_store_overtakes_is_refused),
         PAIR_TEST(copies_may_be_abandoned_or_begun_again),

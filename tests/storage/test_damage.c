@@ -157,9 +157,9 @@ static void a_newer_format_is_refused_at_open(void **state)
 {
     struct rig *rig = *state;
     prepare(rig);
-    files_set_format(rig, 4);
+    files_set_format(rig, 5);
     assert_int_equal(rig_try_open(rig), HF_INCOMPATIBLE);
-    assert_contains(rig->err.message, "has format 4");
+    assert_contains(rig->err.message, "has format 5");
 }
 
 static void leftovers_of_a_crash_are_removed_at_open(void **state)

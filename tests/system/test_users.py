@@ -119,6 +119,17 @@ def test_no_read_or_write_gets_through_any_member_without_a_login_and_a_role(gro
                 assert error_of(reply) == error, words
 
 
+def test_a_write_that_is_undone_is_not_audited(group):
+    user, member = add_user(group, "read,write,script"), group.primary()
+    client = native(member, user)
+    with pytest.raises(NativeError, match="not an integer"):
+        client.call("HF.BATCH", 1, "FLUSHALL", 3, "SET", "text", "a", 2, "INCR", "text")
+    assert f"audit: {user} ran" not in member.log()
+    with pytest.raises(NativeError):  # What a script did before its error stands.
+        client.call("EVAL", "redis.call('select', 9); redis.call('flushdb'); error('no')", 0)
+    assert member.log().count(f"audit: {user} ran flushdb") == 1
+
+
 def test_no_request_to_administer_gets_through_without_a_login_and_the_role(group):
     bodies = [field.name for field in pb.Request.DESCRIPTOR.oneofs_by_name["body"].fields
               if field.name not in ("login", "command")]

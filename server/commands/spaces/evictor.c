@@ -259,7 +259,8 @@ static bool is_known_empty(struct hf_evictor *evictor, unsigned slot)
 
 enum hf_attempt hf_evict(struct hf_evictor *evictor, unsigned pool)
 {
-    if (pool != HF_GUESTS && is_known_empty(evictor, pool))
+    if (pool == HF_GUESTS ? !hf_txn_may_raise_format(evictor->ledger->txn)
+                          : is_known_empty(evictor, pool))
         return HF_ATTEMPT_EMPTY;
     evictor->tried_caches |= pool == HF_GUESTS ? 0 : hf_slot_bit(pool);
     while (evictor->evictions_left > 0 && hf_txn_status(evictor->ledger->txn, NULL) == HF_OK) {

@@ -1,2 +1,2 @@
 target_sources(holdfast_commands PRIVATE
-  accounts.c doorman.c handlers.c permits.c rights.c rows.c throttle.c)
+  accounts.c audit.c doorman.c handlers.c permits.c rights.c rows.c throttle.c)

@@ -154,6 +154,7 @@ void hf_accounts_save(const struct hf_accounts *accounts, const struct hf_accoun
         if (compare_name(&account->rights.name, &accounts->at[i]) != 0)
             put_account(&record, &accounts->at[i]);
     }
+    hf_txn_raise_format(txn);
     hf_txn_put(txn, HF_SHELF_SETTINGS, HF_ACCOUNTS_KEY, hf_buffer_view(&record), HF_NO_DEADLINE);
     hf_buffer_free(&record);
 }

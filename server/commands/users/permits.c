@@ -1,11 +1,6 @@
 #include "server/commands/users/permits.h"
 
-#include "base/log.h"
 #include "server/commands/call.h"
-
-enum {
-    AUDITED_WORD_LIMIT = 40
-};
 
 bool hf_refuse_name(struct hf_call *call, const char *what)
 {
@@ -67,18 +62,4 @@ bool hf_check_rights(const struct hf_command *command, struct hf_call *call)
         refuse(command, call, "it needs the role ",
                hf_roles_format(lacking & HF_MAY_TEND ? HF_MAY_ADMIN : lacking).text);
     return false;
-}
-
-/* The command has succeeded, so each word is what its place calls for: none is a stray password. */
-void hf_audit_call(const struct hf_call *call)
-{
-    struct hf_buffer line = {0};
-    for (size_t at = 0; at < hf_min(call->words.count, AUDITED_WORD_LIMIT); at++) {
-        struct hf_slice word = hf_word(call, at);
-        if (!hf_slice_starts_with(word, HF_LITERAL(HF_PASSWORD_HASH_SCHEME)))
-            hf_buffer_printf(&line, " %.*s", HF_QUOTE(word));
-    }
-    hf_log_info("audit: %.*s ran%.*s", HF_QUOTE(hf_call_rights(call)->name),
-                (int)hf_buffer_size(&line), hf_buffer_data(&line));
-    hf_buffer_free(&line);
 }

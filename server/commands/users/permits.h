@@ -5,6 +5,7 @@
 
 #include "server/commands/table.h"
 #include "server/commands/users/accounts.h"
+#include "server/commands/users/audit.h"
 
 static inline const struct hf_rights *hf_call_rights(const struct hf_call *call)
 {
@@ -28,9 +29,6 @@ static inline bool hf_command_permits(const struct hf_command *command, struct h
     return is_plain || hf_check_rights(command, call);
 }
 
-/* Logs who has run a command whose row has `is_audited`. */
-void hf_audit_call(const struct hf_call *call);
-
 /* The one way to a row's handler. */
 static inline void hf_run_if_permitted(const struct hf_command *command, struct hf_call *call)
 {
@@ -38,7 +36,7 @@ static inline void hf_run_if_permitted(const struct hf_command *command, struct 
         return;
     command->run(call);
     if (command->is_audited && call->reply->status == HF_OK)
-        hf_audit_call(call);
+        hf_audit_call(command, call);
 }
 
 /* Whether a Redis client has any way to log in. */

@@ -39,9 +39,9 @@ def url_of(*places, password=None, **parameters):
 class Puppet:
     """tests/client/puppet.c, which lists the calls. `api` is "blocking" or "async"."""
 
-    def __init__(self, api, url):
+    def __init__(self, api, url, program=BUILD / "tests/bin/client_puppet"):
         self._errors = tempfile.TemporaryFile("w+")
-        self._process = subprocess.Popen([BUILD / "tests/bin/client_puppet", api, url], text=True,
+        self._process = subprocess.Popen([program, api, url], text=True,
                                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                          stderr=self._errors)
 
@@ -120,4 +120,4 @@ class LossyRelay(Relay):
 def puppets():
     """Gives a function that makes a Puppet, and closes all that it made."""
     with contextlib.ExitStack() as stack:
-        yield lambda api, url: stack.enter_context(contextlib.closing(Puppet(api, url)))
+        yield lambda *arguments: stack.enter_context(contextlib.closing(Puppet(*arguments)))

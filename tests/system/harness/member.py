@@ -15,7 +15,7 @@ from .wire import HOST, Connection, Port
 
 
 class Member:
-    """`options` and `environment` may be changed; they apply from the next start()."""
+    """`program`, `options` and `environment` may be changed; they apply from the next start()."""
 
     def __init__(self, group, member_id, name=None):
         name = name or member_id
@@ -27,6 +27,7 @@ class Member:
         self.data = group.directory / name
         self.options = {"id": member_id, "data": self.data, "listen": self.address}
         self.environment = {}
+        self.program = "holdfast-server"  # Of the build, unless it is an absolute path.
         self.exit_hooks = []  # Each is called with the pid of a process that has ended.
         self.process = None
         self.frozen = False
@@ -58,7 +59,7 @@ class Member:
         assert self.process is None, f"{self} is running"
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
-                [program("holdfast-server"), *self.arguments()], stdin=subprocess.DEVNULL,
+                [program(self.program), *self.arguments()], stdin=subprocess.DEVNULL,
                 stdout=log, stderr=log, env={**os.environ, **self.environment})
         if wait:
             self.wait_listening()
