@@ -178,7 +178,7 @@ static void a_refusal_is_obeyed_or_passed_on(void **state)
 
 static void a_member_that_sheds_is_asked_ever_less_and_is_not_given_up(void **state)
 {
-    struct mock *busy = MOCK(MOCK_STEPS({.code = HF_REFUSED, .retry_after_ms = 20}));
+    struct mock *busy = MOCK(MOCK_STEPS({.code = HF_REFUSED, .retry_after_ms = 60}));
     struct mock *other = healthy_member();
     struct hf_breaker_options touchy = {.size = sizeof(touchy), .min_calls = 1};
     struct hf_retry_options eager = {
@@ -189,13 +189,13 @@ static void a_member_that_sheds_is_asked_ever_less_and_is_not_given_up(void **st
     struct hf_client_options options = {.policies = policies, .policy_count = 2};
     driver_open(*state, mock_client(busy, other, options));
 
-    /* Pauses of 20, 40, 80 and 160 ms leave no time for a fifth. */
-    assert_int_equal(try_write(*state, 600, NULL), HF_REFUSED);
+    /* Pauses of 60, 120, 240 and 480 ms leave no time for a fifth. */
+    assert_int_equal(try_write(*state, 1800, NULL), HF_REFUSED);
     struct mock_record seen = mock_seen(busy);
     assert_in_range(seen.requests, 2, 5);
     assert_int_equal(seen.connections, 1);
     assert_same_tag(seen.tag, seen.earlier_tag);
-    assert_true(seen.deadline_ms <= 600 - 20);
+    assert_true(seen.deadline_ms <= 1800 - 60);
     assert_int_equal(mock_seen(other).connections, 0);
     assert_int_equal(hf_breaker_state(policies[1]), HF_BREAKER_CLOSED);
     hf_policy_free(policies[0]);

@@ -76,7 +76,7 @@ class Transfer:
 
 def test_a_backup_under_load_is_of_one_instant_and_has_all_that_was_acknowledged(
         make_group, tmp_path):
-    group, path = make_group(), tmp_path / "backup"
+    group, path = make_group(request_timeout="20s"), tmp_path / "backup"
     ledger = Ledger(group)
     ledger.fill(group.primary(), 5000)
     with ledger.load(), Load([Transfer(group.primary().resp())]):
@@ -103,7 +103,7 @@ def test_everything_comes_back_and_nothing_is_issued_twice(make_group, tmp_path)
     assert (taken["sessions"], taken["size"]) == (2, path.stat().st_size)
     facts["token"] = client.call("LOCK.ACQUIRE", "lock", 1000)  # After the backup.
 
-    new = make_group(group="another", secret="s" * 32, no_client_auth=True)
+    new = make_group(group="another", secret="s" * 32, no_client_auth=True, request_timeout="20s")
     wait_until(lambda: time.monotonic() > expires_at, "the brief key has expired")
     refused = run_program("holdfast", "--server", new.addresses, "restore", path)
     assert refused.returncode == 3 and "denied" in refused.stderr
@@ -146,7 +146,8 @@ def test_an_unfinished_restore_serves_nothing_and_outlasts_failures(make_group, 
     old["a"].resp().pipeline([("SELECT", 1), *[("HSET", "bulk", *pair) for pair in bulk.items()]])
     old.admin("backup", path)
 
-    new = watched(make_group, checkpoint_size="1MiB", log_retention="0")
+    new = watched(make_group, checkpoint_size="1MiB", log_retention="0", request_timeout="20s",
+                  max_run_time="20s")
     first = ByHand(path)
     for _ in range(3):  # The roots are in, but only some of the elements.
         assert not first.step(primary_of(new))
@@ -218,7 +219,7 @@ def test_a_backup_that_fails_leaves_the_last_one(lone, tmp_path):
     path.write_text("the last one")
     with lone["a"].native() as client:
         ids = [client.request(backup=pb.Backup()).backup_part.id for _ in range(4)]
-        result = lone.tool("--timeout", "200ms", "backup", path)
+        result = lone.tool("--timeout", "2s", "backup", path)
         assert result.returncode == 3 and "4 other backups" in result.stderr
         assert [each.read_text() for each in tmp_path.glob("backup*")] == ["the last one"]
         ending = pb.ReadBackup(id=ids[0], offset=2**63)

@@ -367,14 +367,14 @@ def test_a_flood_does_not_wait_for_answers():
 
 
 def test_a_stall_at_the_onset_does_not_show_in_the_second_half():
-    stalls_s = iter([0.3])
+    stalls_s = iter([1])
 
     def answer(*_):
         time.sleep(next(stalls_s, 0))
         return b"+OK\r\n"
 
-    result = load(answer, "write", "--flood", "--rate=100", "--duration=600ms")
-    assert 0 < result["settled_p99_us"] < result["p99_us"] >= 300_000
+    result = load(answer, "write", "--flood", "--rate=25", "--duration=2400ms")
+    assert 0 < result["settled_p99_us"] < result["p99_us"] >= 1_000_000
 
 
 def test_a_flood_tells_refusals_from_errors():

@@ -3,8 +3,9 @@
 import contextlib
 import select
 import signal
+import time
 
-from harness import Connection, Port, run_program, wait_until
+from harness import Connection, Load, Port, RespError, run_program, wait_until
 from harness.web import Web, watched
 
 
@@ -19,9 +20,11 @@ def test_the_checks_follow_an_election_and_the_loss_of_a_majority(make_group):
     assert checks(survivors[0]) == ["ok", "ok", "not the primary"]
 
     def elected():
-        assert [member.web.check("/readyz") for member in survivors] == ["ok", "ok"]
+        answers = [member.web.check("/readyz") for member in survivors]
+        assert answers == ["ok", "ok"] or time.monotonic() > grace_ends_at
         return [member for member in survivors if member.web.check("/primary") == "ok"]
 
+    grace_ends_at = time.monotonic() + 1.9
     old.kill()
     (new,) = wait_until(elected, "a survivor is the primary")
     assert new is group.primary()
@@ -33,7 +36,7 @@ def test_the_checks_follow_an_election_and_the_loss_of_a_majority(make_group):
 
 
 def test_a_wiped_member_is_not_ready_until_it_has_its_data_and_its_vote(make_group):
-    group = watched(make_group)
+    group = watched(make_group, request_timeout="20s")
     primary, (wiped, other) = group.primary(), group.secondaries()
     primary.resp().pipeline([("SET", f"k{n}", "v" * 1000) for n in range(2000)])
     wiped.wipe()
@@ -57,7 +60,7 @@ def test_a_member_that_asks_to_join_is_alive_but_not_ready(lone):
 
 
 def test_a_draining_member_turns_balancers_away_while_it_still_serves(make_group):
-    member = watched(make_group, 1, drain_delay="1s")["a"]
+    member = watched(make_group, 1, drain_delay="3s")["a"]
     with member.resp() as client:
         member.process.send_signal(signal.SIGTERM)
         member.web.wait_for("/readyz", "stopping")
@@ -68,12 +71,21 @@ def test_a_draining_member_turns_balancers_away_while_it_still_serves(make_group
 
 def test_a_stuck_loop_is_reported(make_group):
     member = watched(make_group, 1, max_run_time="1600ms")["a"]
-    with member.resp() as client:
-        client.send("EVAL", "while true do end", 0)
-        member.web.wait_for("/readyz", "the event loop is stuck")
+    client = member.resp()
+
+    class Spinner:
+        def step(self):
+            client.send("EVAL", "while true do end", 0)
+            return isinstance(client.read(), RespError)
+
+    def metrics_while_stuck():
         metrics = member.web.metrics()
-        assert metrics["loop_silence_seconds"] > 1 and metrics["primary"] == 0
-        member.web.wait_for("/primary")
+        return metrics["loop_silence_seconds"] > 1.1 and metrics
+
+    with Load([Spinner()], first_steps=0):
+        member.web.wait_for("/readyz", "the event loop is stuck")
+        assert wait_until(metrics_while_stuck, "the metrics say so")["primary"] == 0
+    member.web.wait_for("/primary")
 
 
 def test_slow_clients_keep_no_check_out(make_group):

@@ -16,6 +16,12 @@ WAYS = ["blocking", "async"]
 WAITING_CONNECTIONS = 64
 
 
+@pytest.fixture
+def group(make_group):
+    """A busy machine must not look overloaded: a caller that is refused computes by itself."""
+    return make_group(shedding="off", request_timeout="20s")
+
+
 @contextlib.contextmanager
 def started(test, way, group):
     members = ",".join(member.address for member in [*group.secondaries(), group.primary()])
@@ -59,7 +65,8 @@ def test_every_call_and_then_a_killed_primary(group, way):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_calls_that_are_shed_come_back_and_apply_once(make_group, way):
-    with started("flood", way, make_group(1, shed_target="2ms")) as process:
+    group = make_group(1, shed_target="2ms", request_timeout="20s", max_run_time="20s")
+    with started("flood", way, group) as process:
         finish(process, "flood")
 
 

@@ -55,7 +55,7 @@ def test_twenty_clients_racing_through_all_members_across_a_failover_get_exactly
 
 
 def test_redis_clients_that_pipeline_across_a_failover_get_exactly_the_limit(make_group):
-    group = make_group(request_timeout="20s")
+    group = make_group(request_timeout="20s", shedding="off")  # These clients make a crowd.
     old, survivors = group.primary(), group.secondaries()
     clients = [survivors[number % 2].resp() for number in range(20)]
     for turn in range(60):
@@ -107,11 +107,13 @@ def test_a_denial_does_not_vouch_for_the_lost_write_before_it(make_group):
     assert client.call("LIMIT.TAKE", "k", "1/h")[0] == 1
     settled = log_end(old)
     for voter in voters:
-        voter.kill()
+        voter.freeze()  # Quicker than a kill, and the primary steps down soon.
     client.send("INCR", "n")
     client.send("LIMIT.TAKE", "k", "1/h")
     wait_until(lambda: log_end(bystander) > settled, "only the bystander has been sent the write")
     old.kill()
+    for voter in voters:
+        voter.kill()
     for voter in voters:
         voter.start()
     assert (client.read(), client.read()[0]) == (1, 0)

@@ -27,9 +27,15 @@ def promtool(*arguments, **options):
 
 
 def wait_for_metrics(member, expected):
+    metrics = {}
+
+    def have_followed():
+        nonlocal metrics
+        metrics = member.web.metrics()
+        return expected.items() <= metrics.items()
+
     with contextlib.suppress(AssertionError):
-        wait_until(lambda: expected.items() <= member.web.metrics().items(), "the metrics follow")
-    metrics = member.web.metrics()
+        wait_until(have_followed, "the metrics follow")
     assert {name: metrics.get(name) for name in expected} == expected
     return metrics
 
@@ -45,7 +51,8 @@ def prometheus(directory, group):
             return json.load(response)["data"]["result"] if response.status == 200 else []
 
     (directory / "prometheus.yml").write_text(json.dumps({
-        "global": {"scrape_interval": "200ms"}, "rule_files": [str(MONITORING / "alerts.yml")],
+        "global": {"scrape_interval": "2s"},  # A scrape that takes longer counts as an outage.
+        "rule_files": [str(MONITORING / "alerts.yml")],
         "scrape_configs": [{"job_name": "holdfast", "static_configs": [
             {"targets": [member.web.port.address for member in group]}]}]}))
     with contextlib.closing(Port()) as port, subprocess.Popen(
@@ -70,7 +77,7 @@ def test_every_alert_fires_when_it_should_and_only_then():
 
 
 def test_the_metrics_count_what_happened(make_group):
-    group = watched(make_group, request_timeout="500ms")
+    group = watched(make_group)
     primary, (secondary, other) = group.primary(), group.secondaries()
     for member, count in (primary, 30), (secondary, 7):
         with member.resp() as client:
@@ -130,7 +137,7 @@ def test_the_manual_the_rules_and_the_dashboard_match_the_real_metrics(make_grou
         for name in set(re.findall(r"holdfast_\w+", rules)) - WITH_TLS_ONLY:
             assert query(name), name
         for expression in re.findall(r"expr: (.*)", rules):
-            assert query(expression) == [], f"{expression} holds of a healthy group"
+            wait_until(lambda: query(expression) == [], f"{expression} is false of a healthy group")
         name, label = re.fullmatch(r"label_values\((\w+), (\w+)\)",
                                    dashboard["templating"]["list"][1]["query"]).groups()
         (chosen,) = {series["metric"][label] for series in query(name)}

@@ -154,7 +154,7 @@ def test_the_operators_guide(operator):
     operator.type_next("1. Write the settings")
     operator.type_next("2. Start the members")
     operator.type_next("2. Start the members")
-    assert operator.status()["spare_members"] == 1
+    wait_until(lambda: operator.status()["spare_members"] == 1, "a member can be spared")
     operator.type_next("3. Let an app in")
     operator.type_next("4. Watch it")
 
@@ -164,7 +164,7 @@ def test_the_operators_guide(operator):
     assert_strangers_are_kept_out(operator)
     assert_a_c_program_builds_and_runs(operator)
     wait_until(lambda: operator.measure("holdfast_ready") == [1, 1, 1], "all three are scraped")
-    assert operator.measure("sum(holdfast_primary)") == [1]
+    wait_until(lambda: operator.measure("sum(holdfast_primary)") == [1], "one is the primary")
     assert operator.prometheus("rules")["groups"][0]["rules"]
 
     # Neither an upgrade of the package nor a reload restarts a member.

@@ -78,7 +78,7 @@ def proxies(make_group, tmp_path_factory):
 
 
 def test_haproxy_spreads_clients_and_frees_those_of_a_frozen_member(proxies):
-    group = proxies.group(3)
+    group = proxies.group(3, request_timeout="20s")
     haproxy = proxies.haproxy(group)
     clients = [log_in(haproxy) for _ in range(6)]
     assert [client.call("INCR", "visits") for client in clients] == [1, 2, 3, 4, 5, 6]

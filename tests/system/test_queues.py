@@ -99,7 +99,8 @@ def test_a_checkout_batch_writes_no_session_id_to_any_file(group):
     assert b"an order to look for" in log and session_id.encode() not in log
 
 
-def test_waiters_are_served_in_turn_by_puts_delays_lapses_and_a_new_primary(group):
+def test_waiters_are_served_in_turn_by_puts_delays_lapses_and_a_new_primary(make_group):
+    group = make_group(request_timeout="20s")
     primary, (one, other) = group.primary(), group.secondaries()
     producer = one.resp()
     producer.call("QUEUE.CONFIG", "q", "MAXATTEMPTS", 2, "LEASE", MINUTE_MS)
@@ -122,7 +123,7 @@ def test_waiters_are_served_in_turn_by_puts_delays_lapses_and_a_new_primary(grou
 
 
 def test_a_backlog_and_its_leases_survive_a_refill_and_a_restart(make_group):
-    group = make_group(checkpoint_size="1MiB")
+    group = make_group(checkpoint_size="1MiB", request_timeout="20s", max_run_time="20s")
     client = group.primary().resp()
     bodies = [b"%0200d" % number for number in range(8000)]
     for start in range(0, len(bodies), 1000):
@@ -174,7 +175,7 @@ def test_a_full_store_refuses_puts_and_is_worked_off(make_group):
 
 
 def test_an_async_failover_lists_lost_puts_and_refuses_lost_receipts(make_group):
-    group = make_group(relayed=True, replication="async", request_timeout="1s")
+    group = make_group(relayed=True, replication="async", request_timeout="3s")
     old = group.primary()
     # A busy machine may let the lease lapse before the write. Then there is nothing to lose.
     for name in (f"q{number}" for number in range(10)):
@@ -195,7 +196,11 @@ def test_an_async_failover_lists_lost_puts_and_refuses_lost_receipts(make_group)
     assert (taken_id, attempt) == (lost_id, 1)
     assert new.call("QUEUE.ACKMANY", name, lost_receipt, receipt) == [0, 1]
     assert new.call("QUEUE.PUT", name, "another") != lost_put_id
-    wait_until(lambda: "holdfast lost" in old.log(), "the lost writes are saved")
-    row = json.loads(run_program("holdfast", "lost", old.data, "--json").stdout.splitlines()[-1])
-    assert [row[key] for key in ("database", "operation", "key", "value")] == [
-        "queue", "put", name, "lost"]
+
+    def last_lost():
+        lines = run_program("holdfast", "lost", old.data, "--json").stdout.splitlines()
+        row = json.loads(lines[-1]) if lines else {}
+        return [row.get(key) for key in ("database", "operation", "key", "value")]
+
+    wait_until(lambda: "holdfast lost" in old.log(), "lost writes are saved")
+    wait_until(lambda: last_lost() == ["queue", "put", name, "lost"], "the put is among them")

@@ -17,7 +17,7 @@ def accepts(member, secret):
 
 
 def test_the_secret_changes_under_load_with_no_error(make_group):
-    group = make_group(secret=OLD, password="sesame")
+    group = make_group(secret=OLD, password="sesame", request_timeout="20s")
     epoch = group.primary().status().epoch
     leaked = group["a"].native()
     group.secret = None  # The load logs in with the password alone.
@@ -54,6 +54,7 @@ def test_a_member_that_keeps_a_retired_secret_loses_its_links(make_group):
         for member in group.others(left_out):
             member.reload("reloaded the secret")
     wait_until(lambda: "wrong secret" in left_out.log(), "it is refused")
+    wait_until(lambda: not left_out.status().primary, "it has lost the primary")
     with left_out.native() as client, pytest.raises(NativeError, match="UNAVAILABLE"):
         client.call("SET", "k", "v", timeout_ms=200)
 

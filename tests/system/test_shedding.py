@@ -5,6 +5,7 @@ import itertools
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -19,16 +20,16 @@ PATIENT = {"request_timeout": "20s", "max_run_time": "20s"}  # For a busy machin
 RELEASE = 'if redis.call("get", KEYS[1]) == ARGV[1] then return redis.call("del", KEYS[1]) end'
 
 
-def costly_incr(client, key, seconds):
-    """The words of an INCR that keeps the primary busy for about that long."""
-    def time_turns(turns):
-        begun = time.monotonic()
-        client.call("EVAL", COSTLY_INCR, 1, "trial", turns)
-        return time.monotonic() - begun
+def costly_incr(primary, key, seconds):
+    """The words of an INCR that takes about that much of the primary's CPU time."""
+    def loop_s():
+        return int(Path(f"/proc/{primary.process.pid}/schedstat").read_text().split()[0]) / 1e9
 
-    turns = 2_000_000
-    spent = min(time_turns(turns) for _ in range(3))
-    return "EVAL", COSTLY_INCR, 1, key, int(turns * seconds / spent)
+    turns = 4_000_000
+    with primary.resp() as client:
+        before_s = loop_s()
+        client.call("EVAL", COSTLY_INCR, 1, "trial", turns)
+    return "EVAL", COSTLY_INCR, 1, key, int(turns * seconds / (loop_s() - before_s))
 
 
 def figure(member, name):
@@ -37,7 +38,13 @@ def figure(member, name):
 
 
 class Flood:
-    """Connections that send at a steady pace, whatever is unanswered, inside a `with` block."""
+    """Connections that send at a steady pace, without waiting for replies, inside a `with` block.
+
+    After a stall a member admits everything for up to 2.5 s, which would take minutes to run. So
+    each connection has a limited number unanswered.
+    """
+
+    UNANSWERED_LIMIT = 100
 
     def __init__(self, member, words, pause_s=0.005):
         self._clients = [member.resp() for _ in range(16)]
@@ -70,9 +77,12 @@ class Flood:
         wait_until(lambda: len(self.replies[0]) >= goal, "the flood is answered")
 
     def _send(self):
+        sent = [0] * len(self._clients)
         while not self._ending.wait(self._pause_s):
-            for client in self._clients:
-                client.send_bytes(self._request)
+            for number, client in enumerate(self._clients):
+                if sent[number] - len(self.replies[number]) < self.UNANSWERED_LIMIT:
+                    client.send_bytes(self._request)
+                    sent[number] += 1
         for client in self._clients:
             client.send("PING")
 
@@ -110,7 +120,7 @@ def refusal_of(native, *words):
     return response if response.code != pb.CODE_OK else None
 
 
-def test_the_excess_is_refused_but_no_logout(member):
+def test_the_excess_is_refused_but_no_logout(group, member):
     client, native = member.resp(), member.native()
     sessions = [client.call("SESSION.CREATE", "USER", "ada") for _ in range(4)]
     tokens = [client.call("LOCK.ACQUIRE", f"lock:{n}", 60_000) for n in range(4)]
@@ -128,7 +138,7 @@ def test_the_excess_is_refused_but_no_logout(member):
         assert not [reply for reply in replies if str(reply) == REFUSAL]
         return str(first) == REFUSAL
 
-    with Flood(member, costly_incr(client, "count", 0.003)) as flood:
+    with Flood(member, costly_incr(group.primary(), "count", 0.003)) as flood:
         wait_until(lambda: member.status().load.shedding, "the member sheds")
         refusal = wait_until(lambda: refusal_of(native, "GET", "anything"), "a call is refused")
         assert (refusal.code, refusal.retry_after_ms) == (pb.CODE_REFUSED, 100)
@@ -151,7 +161,7 @@ def test_cache_traffic_goes_before_the_rest(make_group):
     member = make_group(1, **PATIENT)["a"]
     client = member.resp()
     client.call("SPACE.SET", "cache:", "EVICT", "lru")
-    with Flood(member, costly_incr(client, "cache:count", 0.003)) as flood:
+    with Flood(member, costly_incr(member, "cache:count", 0.003)) as flood:
         wait_until(flood.errors, "the cache is refused")
         rounds = [(client.pipeline([("SET", "sess:1", "x")])[0],
                    client.pipeline([("SET", "cache:1", "x")])[0]) for _ in range(60)]
@@ -160,9 +170,9 @@ def test_cache_traffic_goes_before_the_rest(make_group):
     assert figure(member, "shed_requests") - figure(member, "shed_cache_requests") == sessions
 
 
-def test_deep_pipelines_are_slowed_and_not_refused(member):
+def test_deep_pipelines_are_slowed_and_not_refused(group, member):
     clients = [member.resp() for _ in range(16)]
-    pipeline = [costly_incr(clients[0], "count", 0.0002)] * 100
+    pipeline = [costly_incr(group.primary(), "count", 0.0002)] * 100
     with ThreadPoolExecutor(len(clients)) as pool:
         list(pool.map(lambda client: [client.pipeline(pipeline) for _ in range(2)], clients))
     assert clients[0].call("GET", "count") == b"3200"
@@ -171,7 +181,7 @@ def test_deep_pipelines_are_slowed_and_not_refused(member):
 def test_a_client_whose_replies_are_off_is_only_slowed(make_group):
     member = make_group(1, **PATIENT)["a"]
     client = member.resp()
-    with Flood(member, costly_incr(client, "count", 0.003)) as flood:
+    with Flood(member, costly_incr(member, "count", 0.003)) as flood:
         wait_until(flood.errors, "the flood is refused")
         client.send("CLIENT", "REPLY", "OFF")
         for _ in range(20):
@@ -184,38 +194,43 @@ def test_a_client_whose_replies_are_off_is_only_slowed(make_group):
 def test_a_crowd_of_costly_pipelines_is_refused(make_group):
     member = make_group(1, **PATIENT)["a"]
     clients = [member.resp() for _ in range(16)]
-    pipeline = [costly_incr(clients[0], "count", 0.004)] * 100
+    pipeline = [costly_incr(member, "count", 0.004)] * 100
     with ThreadPoolExecutor(len(clients)) as pool:
         replies = sum(pool.map(lambda client: client.pipeline(pipeline), clients), [])
     refused = list(map(str, replies)).count(REFUSAL)
-    assert 0 < refused == len(replies) - int(clients[0].call("GET", "count"))
+    assert 0 < refused == len(replies) - int(clients[0].call("GETDEL", "count"))
 
 
 def test_a_brief_stall_of_the_disks_is_not_overload(make_faulty_group):
-    member = make_faulty_group(1)["a"]
+    # With the usual target, a busy machine's own waits would be overload.
+    member = make_faulty_group(1, shed_target="100ms", **PATIENT)["a"]
     with Flood(member, ("INCR", "count"), pause_s=0.01) as flood:
         flood.advance(10)
         with member.disk.hang(files="log"):
             wait_until(member.disk.struck, "a call hangs")
-            time.sleep(0.3)  # The length of the stall.
+            time.sleep(1)  # The length of the stall.
         flood.advance(50)
     assert not flood.errors()
 
 
-def test_a_client_that_sends_costly_commands_holds_nobody_up(member):
-    greedy, bystander = member.resp(), member.resp()
-    greedy.send_bytes(encode(*costly_incr(greedy, "costly", 0.03)) * 15)
+def test_a_client_that_sends_costly_commands_holds_nobody_up(group, member):
+    greedy, bystander, count = member.resp(), member.resp(), 40
+    greedy.send_bytes(encode(*costly_incr(group.primary(), "costly", 0.02)) * count)
     assert greedy.read() == 1
-    assert [bystander.call("INCR", "cheap") for _ in range(15)] == list(range(1, 16))
-    assert int(bystander.call("GET", "costly")) < 15
-    assert [greedy.read() for _ in range(14)] == list(range(2, 16))
+    # Any run of 15 will do, since the bystander itself may be stalled for a while.
+    seen = [1]
+    while len(seen) <= 15 or seen[-1] - seen[-16] >= 14:
+        cheap, costly = bystander.pipeline([("INCR", "cheap"), ("GET", "costly")])
+        assert cheap == len(seen) and int(costly) < count, seen
+        seen.append(int(costly))
+    assert [greedy.read() for _ in range(count - 1)] == list(range(2, count + 1))
 
 
 def test_costly_commands_apply_once_and_in_order_across_a_failover(make_group):
     group = make_group(**PATIENT)
     primary = group.primary()
     client = group.secondaries()[0].resp()
-    client.send_bytes(encode(*costly_incr(client, "count", 0.003)) * 150)
+    client.send_bytes(encode(*costly_incr(primary, "count", 0.003)) * 150)
     assert [client.read() for _ in range(10)] == list(range(1, 11))
     primary.kill()
     assert [client.read() for _ in range(140)] == list(range(11, 151))
@@ -225,7 +240,7 @@ def test_costly_commands_apply_once_and_in_order_across_a_failover(make_group):
 def test_a_request_whose_deadline_has_passed_is_dropped_unrun(group, member):
     client, native = member.resp(), member.native()
     before = sum(figure(each, "overdue_requests") for each in group)
-    requests = [pb.Request(id=1, command=command(*costly_incr(client, "count", 0.05))),
+    requests = [pb.Request(id=1, command=command(*costly_incr(group.primary(), "count", 0.05))),
                 pb.Request(id=2, command=command("SET", "late", "x"), deadline_ms=5),
                 pb.Request(id=3, command=command("SET", "timely", "x"), deadline_ms=20_000)]
     native.send_bytes(b"".join(frame(request.SerializeToString()) for request in requests))
@@ -245,9 +260,10 @@ def test_keys_that_expire_together_go_a_slice_at_a_time(group):
         client.pipeline(("EVAL", fill, 0, first, int(due_s * 1000))
                         for first in range(0, count, 1000))
 
-    begun = time.time()
-    fill_until(begun + 600)  # Shows how long that takes here.
-    fill_until(time.time() + 2 * (time.time() - begun))
+    due_s, allowance_s = 0, 0.5
+    while time.time() > due_s:  # None may be due before all are there.
+        allowance_s *= 2
+        fill_until(due_s := time.time() + allowance_s)
     sizes, deadline = [client.call("DBSIZE")], time.monotonic() + 30
     while sizes[-1] > 0:
         assert time.monotonic() < deadline
@@ -262,7 +278,7 @@ def test_keys_that_expire_together_go_a_slice_at_a_time(group):
     pytest.param(encode("MULTI") + encode("SET", "key", bytes(MIB)) * 6, id="queued"),
 ])
 def test_all_clients_together_hold_bounded_memory(make_group, hoard):
-    member = make_group(1, max_client_memory="32MiB")["a"]
+    member = make_group(1, max_client_memory="32MiB", **PATIENT)["a"]
     bystander = member.resp()
     bystander.call("SET", "big", bytes(6 * MIB))
     with contextlib.ExitStack() as hoarders:

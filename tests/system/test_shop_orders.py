@@ -139,6 +139,11 @@ def test_every_order_is_processed_while_workers_and_primaries_are_killed(make_gr
             assert patiently(shopper.post, form).status == 303
         assert patiently(shopper.get).cart == {}
 
+    def place_orders():
+        for name in shoppers:
+            placed[name].append(sorted(chance.choices(PRODUCTS, k=2)))
+        return [pool.submit(buy, shopper, placed[name][-1]) for name, shopper in shoppers.items()]
+
     def kill(victim):
         if victim == "primary":
             group.primary().kill()
@@ -150,22 +155,33 @@ def test_every_order_is_processed_while_workers_and_primaries_are_killed(make_gr
     def stats():
         return pairs(App(group.primary())("QUEUE.STATS", QUEUE))
 
+    def has_a_lease_or_no_work():
+        totals = stats()
+        return totals["leased"] or not totals["ready"]
+
+    def kill_a_lone_worker():
+        shop.start_worker(WORKERS[0])
+        wait_until(has_a_lease_or_no_work, "it has taken an order")
+        shop[WORKERS[0]].kill()
+        return has_a_lease_or_no_work()
+
     with Shop(group) as shop, ThreadPoolExecutor(8) as pool:
         shoppers = {f"buyer-{number}": shop.shopper(f"buyer-{number}") for number in range(8)}
+        # On a busy machine workers keep up, and the kills at random may all find them idle.
+        for run in place_orders():
+            run.result()
+        wait_until(kill_a_lone_worker, "a worker has died with an order")
         for name in WORKERS:
             shop.start_worker(name)
         for victim in victims:
-            runs = []
-            for name, shopper in shoppers.items():
-                placed[name].append(sorted(chance.choices(PRODUCTS, k=2)))
-                runs.append(pool.submit(buy, shopper, placed[name][-1]))
+            runs = place_orders()
             if victim != "primary":  # A worker has the orders to lose; a primary, checkouts too.
                 wait(runs)
             time.sleep(chance.uniform(0, 0.05))  # It picks a moment, and waits for nothing.
             kill(victim)
             for run in runs:
                 run.result()
-        count = len(victims) * len(shoppers)
+        count = sum(map(len, placed.values()))
         wait_until(lambda: stats()["acked"] >= count, "every order has been processed")
 
     totals = stats()

@@ -12,8 +12,10 @@ SPIN = "while true do end"  # Until --max-run-time.
 
 
 def test_slow_requests_are_logged_without_their_keys_or_values(make_group):
-    group = make_group(max_run_time="120ms", slow_request="100ms")
+    group = make_group(max_run_time="120ms", slow_request="100ms", request_timeout="20s")
     primary, (secondary, _) = group.primary(), group.secondaries()
+    for member in group:
+        member.resp().call("SLOWLOG", "RESET")  # Reads may have waited for the founding.
     assert group.admin("slowlog").startswith("no slow requests on ")
     with secondary.resp() as client:
         client.call("CLIENT", "SETNAME", "checkout")
@@ -59,8 +61,9 @@ def test_the_log_is_bounded_and_a_wait_that_was_asked_for_is_not_slow(make_group
 
 
 def test_the_waits_for_one_slow_sync_share_an_entry(make_faulty_group):
-    member = make_faulty_group(1, slow_request="200ms")["a"]
+    member = make_faulty_group(1, slow_request="200ms", request_timeout="20s")["a"]
     clients = [member.resp() for _ in range(20)]
+    clients[0].call("SLOWLOG", "RESET")
     member.disk.slow(0.3, files="log", calls="sync")
     for number, client in enumerate(clients):
         client.send("SET", number, "v")

@@ -26,7 +26,7 @@ def fill(member, numbers):
 
 
 def test_spaces_outlast_a_failover_a_restart_and_a_full_copy(make_group):
-    group = make_group(checkpoint_size="64KiB", log_retention=0)
+    group = make_group(checkpoint_size="64KiB", log_retention=0, request_timeout="20s")
     first, (wiped, survivor) = group.primary(), group.secondaries()
     wiped.wipe()
     client = survivor.resp()
@@ -83,7 +83,7 @@ def test_what_reaches_the_log_and_subscribers(group):
 
 
 def test_a_flood_of_cache_entries_and_guests_costs_nobody_a_login(make_group):
-    group = make_group(max_data=QUOTA)
+    group = make_group(max_data=QUOTA, request_timeout="20s")
     app = App(group.secondaries()[0])
     app("SPACE.SET", "c:", "EVICT", "lru")
     signed_in = [app.create("USER", f"user{number}") for number in range(50)]

@@ -1,5 +1,6 @@
 """What a member tells systemd and the log as primaries come and go, and how it drains."""
 
+import contextlib
 import json
 import socket
 import threading
@@ -61,16 +62,16 @@ def count_until_closed(member, key, depth, counts):
     """Keeps `depth` increments in flight, and notes each reply."""
     with member.resp() as client:
         client.send_bytes(encode("INCR", key) * depth)
-        try:
+        with contextlib.suppress(ConnectionError):
             while True:
                 counts.append(client.read())
-                client.send("INCR", key)
-        except ConnectionError:
-            pass
+                with contextlib.suppress(ConnectionError):  # Replies may still wait to be read.
+                    client.send("INCR", key)
 
 
 @pytest.mark.parametrize("role", ["primary", "secondary"])
-def test_a_member_that_stops_answers_every_request_that_ran(group, role):
+def test_a_member_that_stops_answers_every_request_that_ran(make_group, role):
+    group = make_group(request_timeout="20s")
     leaver = group.primary() if role == "primary" else group.secondaries()[0]
     replies = {f"depth-{depth}": (depth, []) for depth in (1, 2, 50, 500)}
     threads = [threading.Thread(target=count_until_closed, args=(leaver, key, *rest))
@@ -89,10 +90,11 @@ def test_a_member_that_stops_answers_every_request_that_ran(group, role):
 
 
 def test_a_forwarded_write_is_awaited_and_a_wait_is_withdrawn(make_group):
-    group = make_group(relayed=True)
+    group = make_group(relayed=True, request_timeout="20s")
     primary, leaver = group.primary(), group.secondaries()[0]
     idle, writer, waiter = leaver.resp(), leaver.resp(), leaver.resp()
     waiter.send("QUEUE.TAKE", "jobs", "WAIT", 60000)
+    wait_until(lambda: b"blocked_clients:1" in writer.call("INFO", "clients"), "the take waits")
     assert writer.call("SET", "colour", "red") == "OK"
 
     group.cut(leaver, primary)
@@ -115,7 +117,7 @@ def test_a_forwarded_write_is_awaited_and_a_wait_is_withdrawn(make_group):
 def test_during_the_drain_delay_a_member_has_handed_over_and_still_serves(group):
     old = group.primary()
     old.stop()
-    old.options["drain_delay"] = "2s"
+    old.options["drain_delay"] = "4s"
     group.start()
     group.switch_to(old)
 

@@ -38,7 +38,7 @@ def stranger(tmp_path_factory):
 def secure(tmp_path_factory, authority):
     directory = tmp_path_factory.mktemp("tls") / "group"
     group = Group(directory, 3, secret=SECRET, password="sesame", tls=authority.context(),
-                  **authority.flags("member"))
+                  request_timeout="20s", **authority.flags("member"))
     try:
         group.start()
         yield group
@@ -68,8 +68,10 @@ def test_stock_clients_work_through_a_secondary(secure, authority):
 
 def test_large_values_pass_whole(secure):
     value = random.Random(1).randbytes(6 << 20)
-    assert secure.tool("set", "large", "--stdin", input=value, text=False).returncode == 0
-    assert secure.tool("get", "large", text=False).stdout.startswith(value)
+    patiently = ("--timeout", "20s")
+    assert secure.tool(*patiently, "set", "large", "--stdin", input=value,
+                       text=False).returncode == 0
+    assert secure.tool(*patiently, "get", "large", text=False).stdout.startswith(value)
     with secure.secondaries()[0].resp() as client:
         assert client.pipeline([("GET", "large")] * 3 + [("DEL", "large")]) == [value] * 3 + [1]
 
@@ -182,7 +184,7 @@ def test_unfinished_handshakes_are_bounded_and_keep_nobody_out(make_group, autho
             endless.send_bytes(record + b"\x01\x01\x86\xa0" + bytes(16380)
                                + (record + bytes(16384)) * 4)
             endless.read_until_closed()
-        assert "larger than 64 KiB" in member.log()
+        wait_until(lambda: "larger than 64 KiB" in member.log(), "it says why")
 
 
 def storm(stack, port, hello, size):
@@ -301,7 +303,7 @@ def test_a_member_does_not_start_with_files_that_cannot_work(make_group, authori
 def test_the_authority_is_replaced_under_load(make_group, authority, stranger, tmp_path):
     live = {name: shutil.copy(path, tmp_path) for name, path in authority.flags("old").items()}
     new = stranger.flags("new", days=3)
-    group = make_group(tls=authority.context(), **live)
+    group = make_group(tls=authority.context(), request_timeout="20s", **live)
     epoch = group.primary().status().epoch
 
     def renew(name, news="reloaded the certificates"):

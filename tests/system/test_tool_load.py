@@ -1,14 +1,13 @@
 """`holdfast status` on a member that is shedding."""
 
 from harness import wait_until
-from test_shedding import Flood, costly_incr
+from test_shedding import PATIENT, Flood, costly_incr
 
 
-def test_status_answers_in_a_flood_and_counts_what_was_shed(lone, member):
+def test_status_answers_in_a_flood_and_counts_what_was_shed(make_group):
+    lone = make_group(1, **PATIENT)
     assert "shed" not in lone.admin("status")
-    with member.resp() as client:
-        work = costly_incr(client, "count", 0.003)
-    with Flood(member, work) as flood:
+    with Flood(lone["a"], costly_incr(lone["a"], "count", 0.003)) as flood:
         wait_until(lambda: " ms on a, which is shedding\n" in lone.admin("status"), "it sheds")
         wait_until(flood.errors, "a request is refused")
 

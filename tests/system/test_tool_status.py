@@ -11,7 +11,7 @@ from harness import program, wait_until
 
 @contextlib.contextmanager
 def watching(group, *flags, **options):
-    with subprocess.Popen([program("holdfast"), "--server", group.addresses, "--timeout", "500ms",
+    with subprocess.Popen([program("holdfast"), "--server", group.addresses, "--timeout", "2s",
                            "status", "--watch", *flags], text=True, **options) as process:
         try:
             yield process
@@ -24,7 +24,7 @@ def test_the_verdict_comes_first_and_the_table_names_who_is_down(group):
         return group.tool("status").stdout.splitlines()
 
     primary, (lost, other) = group.primary(), group.secondaries()
-    assert lines()[0] == "OK: the group can survive a failure"
+    wait_until(lambda: lines()[0] == "OK: the group can survive a failure", "all is well")
     lost.kill()
     printed = lines()  # At once: a script that stops members in turn goes by this.
     assert printed[0].startswith("AT RISK: ")

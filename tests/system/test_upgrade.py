@@ -21,9 +21,10 @@ class Counter:
 
 
 def test_a_rolling_restart_under_load_costs_no_errors(make_group, mode):
-    group = make_group(replication=mode)
+    group = make_group(replication=mode, request_timeout="20s")
     with puppets() as connect:
-        counters = [Counter(connect(api, url_of(member, *group.others(member))), api + member.id)
+        counters = [Counter(connect(api, url_of(member, *group.others(member), timeout="25s")),
+                            api + member.id)
                     for member in group for api in ("blocking", "async")]
         with Load(counters) as load:
             for turn, member in enumerate(group):

@@ -26,7 +26,8 @@ def hash_of(password):
 
 @pytest.fixture(scope="module")
 def group(tmp_path_factory):
-    with running_group(tmp_path_factory.mktemp("users"), 3, secret=SECRET, relayed=True) as group:
+    with running_group(tmp_path_factory.mktemp("users"), 3, secret=SECRET, relayed=True,
+                       request_timeout="20s") as group:
         yield group
 
 
@@ -169,16 +170,16 @@ def test_a_subscriber_hears_only_of_their_own_and_only_while_they_may_read(group
     administer(group, "CONFIG", "SET", "notify-keyspace-events", "KE$")
     user = add_user(group, "read", "mine:")
     listener = resp(group.secondaries()[0], user)
-    listener.call("PSUBSCRIBE", "*")
+    listener.call("PSUBSCRIBE", "*:*")  # Not Sentinel's channels, which anybody may hear.
     for name in "theirs:k", "mine:k":
         administer(group, "SET", name, 1)
         administer(group, "PUBLISH", name, "hello")
-    administer(group, "USER.SET", user, "ROLES", "write")
-    administer(group, "PUBLISH", "mine:k", "too late")
     administer(group, "CONFIG", "SET", "notify-keyspace-events", "")
     assert [listener.read()[2:] for _ in range(3)] == [
         [b"__keyspace@0__:mine:k", b"set"], [b"__keyevent@0__:set", b"mine:k"],
         [b"mine:k", b"hello"]]
+    administer(group, "USER.SET", user, "ROLES", "write")
+    administer(group, "PUBLISH", "mine:k", "too late")
     assert listener.read_until_closed() == b""
 
 
@@ -207,15 +208,17 @@ def is_cut(client):
 
 
 @pytest.mark.parametrize("last", [b"PING", b"QUIT"])
-def test_a_removed_user_cannot_stay_by_not_reading(group, last):
+def test_a_removed_user_cannot_stay_by_not_reading(make_group, last):
+    # One voter, since a reply that overfills the sockets can cost a slow primary its office.
+    group = make_group(1, secret=SECRET, request_timeout="20s", max_run_time="20s")
+    secondary = group.add(non_voting=True)
     user = add_user(group, "read")
-    administer(group, "SET", "large", bytes(12 << 20))
-    with resp(group.secondaries()[0], user) as client:
-        client.send_bytes(b"GET large\r\n" + last + b"\r\n")
-        assert client.read_line() == b"$%d" % (12 << 20)
+    administer(group, "SET", "large", bytes(1 << 20))
+    with resp(secondary, user) as client:
+        client.send_bytes(b"MGET" + b" large" * 12 + b"\r\n" + last + b"\r\n")
+        assert client.read_line() == b"*12"
         administer(group, "USER.REMOVE", user)
         wait_until(lambda: is_cut(client), "the connection ends")
-    administer(group, "DEL", "large")
 
 
 def test_only_a_user_who_may_write_has_answers_kept(group):
@@ -308,6 +311,7 @@ def test_the_tool_rotates_a_password_that_no_file_holds(group, tmp_path):
     assert run_program("holdfast", "--server", url, "set", "other", "1").returncode == 0
     assert [group.tool("user", "remove", "shop").returncode for _ in range(2)] == [0, 1]
 
+    group.wait_whole()
     for member in group:
         files = [path.read_bytes() for path in member.data.rglob("*") if path.is_file()]
         for password in passwords + (PASSWORD,):

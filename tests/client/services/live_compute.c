@@ -88,8 +88,12 @@ static void take_the_stale_value(struct caller *other, struct hf_slice key)
     assert_gives(other, key, MAKES("unwanted"), RENEWING, STALE("old", HF_CONFLICT));
 }
 
+#define BRIEF_MS 100
+
+/* By both clocks: the caller counts from when its read was answered, which may have been late. */
 static void outlast_the_stale_value(struct caller *other, struct hf_slice key)
 {
+    usleep(BRIEF_MS * 1000);
     int64_t ttl_ms;
     while (hf_ttl(other->client, key, NULL, &ttl_ms, NULL) == HF_OK)
         usleep(10000);
@@ -104,7 +108,7 @@ void a_stale_value_serves_while_one_caller_renews_it(void **state)
     assert_gives(caller, key, MAKES("new", take_the_stale_value), RENEWING, COMPUTED("new", HF_OK));
     assert_gives(caller, key, MAKES("newer"), RENEWING, FRESH("new"));
 
-    assert_ok(CALL(expire, key, 100, NULL));
+    assert_ok(CALL(expire, key, BRIEF_MS, NULL));
     assert_gives(caller, key, MAKES("newest", outlast_the_stale_value), RENEWING,
                  COMPUTED("newest", HF_OK));
 }
@@ -248,7 +252,7 @@ static void wait_behind_a_worker(struct caller *other, struct hf_slice key)
     struct recipe recipe = MAKES("unwanted");
     struct hf_cached *cached;
     struct hf_op *waiter = hf_get_or_compute_op(
-        key, cook, &recipe, COMPUTE(.timeout_ms = 700, .wait_ms = 200), &cached);
+        key, cook, &recipe, COMPUTE(.timeout_ms = 2000, .wait_ms = 200), &cached);
     assert_ok(hf_op_start(caller.async, waiter, note_and_cancel, take, &err));
     uv_run(&caller.loop, UV_RUN_DEFAULT);
     assert_int_equal(recipe.runs, 0);

@@ -50,7 +50,7 @@ def fill(group):
     large = call("SESSION.CREATE", "USER", "ada", *life, "FIELDS", "draft", "d" * 5000)
     ended = call("SESSION.CREATE", "USER", "ada", *life)
     call("SESSION.END", ended)
-    token = call("LOCK.ACQUIRE", "lock", 1000)
+    token = call("LOCK.ACQUIRE", "lock", 60_000)
     call("LOCK.RELEASE", "lock", token)
 
     call("QUEUE.CONFIG", "mail", "MAXATTEMPTS", 7)
