@@ -399,6 +399,16 @@ void hf_connection_serve(struct hf_connection *connection, uint64_t share_us,
     hf_admission_end_turn(connection);
 }
 
+static bool lingers(const struct hf_connection *connection)
+{
+    return hf_conveyor_lingers(&connection->conveyor) && !connection->is_dismissed;
+}
+
+bool hf_connection_will_send(const struct hf_connection *connection)
+{
+    return hf_socket_can_flush(connection->socket) && !lingers(connection);
+}
+
 void hf_connection_send_ready(struct hf_connection *connection)
 {
     if (hf_conveyor_is_empty(&connection->conveyor))
@@ -406,7 +416,8 @@ void hf_connection_send_ready(struct hf_connection *connection)
     hf_admission_begin_turn(connection);
     (void)hf_conveyor_pump(&connection->conveyor);
     hf_admission_end_turn(connection);
-    hf_socket_flush(connection->socket);
+    if (!lingers(connection))
+        hf_socket_flush(connection->socket);
 }
 
 enum hf_need hf_connection_flush(struct hf_connection *connection)
@@ -419,7 +430,8 @@ enum hf_need hf_connection_flush(struct hf_connection *connection)
         return HF_NEED_CLOSE;
 
     bool was_clogged = hf_conveyor_is_clogged(conveyor);
-    hf_socket_flush(socket);
+    if (!lingers(connection))
+        hf_socket_flush(socket);
     if (connection->is_dismissed && hf_socket_backlog(socket) > 0)
         return HF_NEED_CLOSE;
     hf_buffer_shrink(&socket->input, KEPT_CAPACITY);

@@ -87,6 +87,9 @@ void hf_connection_foresee(struct hf_connection *connection, struct hf_foresight
 void hf_connection_serve(struct hf_connection *connection, uint64_t share_us,
                          struct hf_arena *arena);
 
+/* Whether hf_connection_flush() would make a system call. */
+bool hf_connection_will_send(const struct hf_connection *connection);
+
 /* In a pass that has no time for its turn: sends the replies that are ready, and takes nothing. */
 void hf_connection_send_ready(struct hf_connection *connection);
 

@@ -8,6 +8,8 @@
 #define BYTES_LIMIT (4 * HF_MIB)
 #define BACKLOG_LIMIT HF_MIB
 #define OVERFLOW_LIMIT (512 * HF_MIB)
+#define LINGER_LIMIT (16 * HF_KIB)
+#define LINGER_US UINT64_C(5000)
 
 enum {
     DEPTH_LIMIT = 1024,
@@ -72,6 +74,8 @@ static void emit(struct hf_conveyor *conveyor, const struct hf_ticket *ticket,
     struct hf_buffer *output = &conveyor->socket->output;
     if (ticket->is_muted)
         return;
+    if (hf_buffer_size(output) == 0)
+        conveyor->output_asked_us = ticket->sent_us;
     if (ticket->is_kept)
         hf_buffer_append(&conveyor->kept, reply);
     else if (ticket->native)
@@ -342,6 +346,16 @@ static bool forward(struct hf_conveyor *conveyor, struct hf_pending *pending)
 bool hf_conveyor_is_clogged(const struct hf_conveyor *conveyor)
 {
     return hf_socket_backlog(conveyor->socket) >= BACKLOG_LIMIT;
+}
+
+bool hf_conveyor_lingers(const struct hf_conveyor *conveyor)
+{
+    if (hf_conveyor_is_empty(conveyor))
+        return false;
+    const struct hf_pending *head = at(conveyor, conveyor->queue.first);
+    return head->ticket.sent_us == conveyor->output_asked_us && head->request.wait_ms == 0 &&
+           hf_member_now_us(member_of(conveyor)) < head->arrived_us + LINGER_US &&
+           hf_buffer_size(&conveyor->socket->output) < LINGER_LIMIT;
 }
 
 /* Without its command it is a reply like any other, and shows nothing of the writes before it. */

@@ -91,8 +91,9 @@ struct hf_conveyor {
     size_t reads_away;
     bool waiting; /* The last that was begun may wait, and has no reply yet. */
     uint64_t progress_us;
-    uint64_t replied_us;   /* When the last pending request got its reply. */
-    uint64_t reassured_us; /* When a native client was last told that it is still waiting. */
+    uint64_t output_asked_us; /* When the request of the output's first reply was sent. */
+    uint64_t replied_us;      /* When the last pending request got its reply. */
+    uint64_t reassured_us;    /* When a native client was last told that it is still waiting. */
 };
 
 void hf_conveyor_free(struct hf_conveyor *conveyor);
@@ -123,6 +124,10 @@ bool hf_conveyor_has_room(const struct hf_conveyor *conveyor);
 
 /* Whether it waits for the client to read the replies so far. */
 bool hf_conveyor_is_clogged(const struct hf_conveyor *conveyor);
+
+/* Whether the output had better wait a moment, for the reply to a request that came in the same
+ * packet. A send costs more than a command, and a GET with an EXPIRE behind it would take two. */
+bool hf_conveyor_lingers(const struct hf_conveyor *conveyor);
 
 /* Whether replies have piled up past all reason, so that the connection must be closed. */
 bool hf_conveyor_has_overflowed(const struct hf_conveyor *conveyor);

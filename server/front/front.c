@@ -134,7 +134,7 @@ static bool serve_busy(struct hf_front *front)
         hf_list_add(&served, &place->busy);
         if (!place->finishing)
             hf_connection_serve(&place->connection, share_us, &front->arena);
-        sending += hf_socket_can_flush(place->connection.socket);
+        sending += hf_connection_will_send(&place->connection);
     }
     bool again = budget->spent || sending == SENDS_PER_PASS;
     if (sending > 0 || again)
