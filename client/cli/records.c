@@ -122,11 +122,29 @@ static enum hf_status add_part(struct record_reader *reader, struct spelling in,
     return HF_OK;
 }
 
+/* Spaces around base64 are ignored, so names that differ to JSON may yet be one. */
+static bool repeats_name(json_t *fields)
+{
+    json_t *names = json_object();
+    const char *name;
+    json_t *element;
+    json_object_foreach(fields, name, element)
+    {
+        struct hf_slice trimmed = hf_slice_trim(hf_text(name));
+        json_object_setn_new_nocheck(names, trimmed.data, trimmed.size, json_null());
+    }
+    bool repeats = json_object_size(names) < json_object_size(fields);
+    json_decref(names);
+    return repeats;
+}
+
 static enum hf_status add_value(struct record_reader *reader, struct spelling value,
                                 enum value_type type, struct hf_error *err)
 {
     if (type == TYPE_STRING)
         return add_part(reader, value, slice_of(value.json), reader->value_limit, err);
+    if (value.is_base64 && repeats_name(value.json))
+        return hf_fail(err, HF_INVALID, "\"%s\" has the same field twice", value.name);
     for (size_t i = 0; i < json_array_size(value.json); i++) {
         if (add_part(reader, value, slice_of(json_array_get(value.json, i)), HF_KEY_LIMIT, err) !=
             HF_OK)

@@ -12,6 +12,7 @@
 #define SETTINGS_KEY HF_LITERAL("settings")
 #define DONE_KEY HF_LITERAL("restored")
 #define DONE_LIFE_MS UINT64_C(3600000)
+#define SUMMARY_LIMIT HF_MIB                 /* It is kept in one record. */
 #define GENERATION_LIMIT (UINT64_C(1) << 40) /* Far below those that shelves start with. */
 
 enum {
@@ -154,7 +155,8 @@ enum hf_status hf_restore_begin(struct hf_txn *txn, const struct hf_restore_plan
                                   .format = plan->format}};
     if (hf_copy_check_format(plan->format, err) != HF_OK)
         return HF_INCOMPATIBLE;
-    if (!hf_copy_open_frame(plan->summary, &step.place.checksum, &step.place.summary) ||
+    if (plan->summary.size > SUMMARY_LIMIT ||
+        !hf_copy_open_frame(plan->summary, &step.place.checksum, &step.place.summary) ||
         !read_summary(&step))
         return end_step(&step, hf_fail(err, HF_INCOMPATIBLE,
                                        "the backup's summary is malformed, or from a newer "

@@ -1,8 +1,9 @@
 holdfast_layer(fuzz_targets
-  SOURCES commands.c copy_in.c core.c effects.c entries.c files.c frames.c handshake.c import.c
-          join.c log.c lost.c native.c pages.c records.c replies.c requests.c resp.c scripts.c
-          store.c tallies.c target.c text.c url.c
-  USES holdfast_server holdfast_import holdfast_client test_commands_fixture PkgConfig::xxhash)
+  SOURCES backup.c commands.c copies.c copy_in.c core.c effects.c entries.c files.c frames.c
+          handshake.c import.c join.c json_lines.c log.c lost.c native.c pages.c records.c replies.c
+          requests.c resp.c restore.c scripts.c store.c tallies.c target.c text.c url.c
+  USES holdfast_server holdfast_cli holdfast_import holdfast_client test_commands_fixture
+       PkgConfig::xxhash)
 
 holdfast_test(test_fuzz_seeds SOURCES test_seeds.c USES fuzz_targets)
 

@@ -1,15 +1,19 @@
 #include "tests/fuzz/target.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "base/memory.h"
 #include "base/random.h"
 
 const struct fuzz_target *fuzz_target_at(size_t index)
 {
     static const struct fuzz_target *const targets[] = {
-        &fuzz_resp,    &fuzz_frames,  &fuzz_requests, &fuzz_commands, &fuzz_handshake, &fuzz_core,
-        &fuzz_entries, &fuzz_log,     &fuzz_effects,  &fuzz_copy_in,  &fuzz_records,   &fuzz_files,
-        &fuzz_lost,    &fuzz_replies, &fuzz_url,      &fuzz_tallies,  &fuzz_text,      &fuzz_import,
-        &fuzz_join,    &fuzz_pages,   &fuzz_native,
+        &fuzz_resp,    &fuzz_frames,  &fuzz_requests, &fuzz_commands,   &fuzz_handshake,
+        &fuzz_core,    &fuzz_entries, &fuzz_log,      &fuzz_effects,    &fuzz_copy_in,
+        &fuzz_records, &fuzz_files,   &fuzz_lost,     &fuzz_replies,    &fuzz_url,
+        &fuzz_tallies, &fuzz_text,    &fuzz_import,   &fuzz_join,       &fuzz_pages,
+        &fuzz_native,  &fuzz_backup,  &fuzz_restore,  &fuzz_json_lines,
     };
     return index < HF_COUNT_OF(targets) ? targets[index] : NULL;
 }
@@ -40,6 +44,14 @@ char *fuzz_copy(struct hf_slice bytes)
 char *fuzz_copy_as_text(struct hf_slice bytes)
 {
     return copy_into(bytes.size + 1, bytes);
+}
+
+int fuzz_file_of(struct hf_slice bytes)
+{
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    HF_ASSERT(fd >= 0 &&
+              (bytes.size == 0 || pwrite(fd, bytes.data, bytes.size, 0) == (ssize_t)bytes.size));
+    return fd;
 }
 
 struct hf_slice fuzz_take_up_to(struct hf_slice *rest, size_t size)

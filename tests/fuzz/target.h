@@ -32,6 +32,9 @@ void fuzz_sow_texts(struct hf_buffer *seeds, const char *const *texts, size_t co
 char *fuzz_copy(struct hf_slice bytes);
 char *fuzz_copy_as_text(struct hf_slice bytes);
 
+/* A file in memory that holds the bytes, at its start. The caller closes it. */
+int fuzz_file_of(struct hf_slice bytes);
+
 /* Takes `size` bytes, or all that are left. */
 struct hf_slice fuzz_take_up_to(struct hf_slice *rest, size_t size);
 
@@ -41,6 +44,7 @@ struct hf_slice fuzz_take_piece(struct hf_slice *rest, uint64_t *random);
 /* A refusal has a message, which is one line whatever it quotes. */
 void fuzz_check_message(const struct hf_error *err);
 
+extern const struct fuzz_target fuzz_backup;
 extern const struct fuzz_target fuzz_commands;
 extern const struct fuzz_target fuzz_copy_in;
 extern const struct fuzz_target fuzz_core;
@@ -51,6 +55,7 @@ extern const struct fuzz_target fuzz_frames;
 extern const struct fuzz_target fuzz_handshake;
 extern const struct fuzz_target fuzz_join;
 extern const struct fuzz_target fuzz_import;
+extern const struct fuzz_target fuzz_json_lines;
 extern const struct fuzz_target fuzz_log;
 extern const struct fuzz_target fuzz_lost;
 extern const struct fuzz_target fuzz_native;
@@ -59,6 +64,7 @@ extern const struct fuzz_target fuzz_records;
 extern const struct fuzz_target fuzz_replies;
 extern const struct fuzz_target fuzz_requests;
 extern const struct fuzz_target fuzz_resp;
+extern const struct fuzz_target fuzz_restore;
 extern const struct fuzz_target fuzz_tallies;
 extern const struct fuzz_target fuzz_text;
 extern const struct fuzz_target fuzz_url;

@@ -141,6 +141,25 @@ static void a_member_that_is_refilled_after_any_step_can_take_the_next(void **st
     expect_whole(pair);
 }
 
+static void a_summary_too_large_to_keep_is_refused(void **state)
+{
+    struct pair *pair = *state;
+    struct hf_summary summary;
+    hf_summary_init(&summary);
+    memset(hf_buffer_reserve(&summary.group, HF_VALUE_LIMIT), 0, HF_VALUE_LIMIT);
+    hf_buffer_commit(&summary.group, HF_VALUE_LIMIT);
+    struct hf_buffer contents = {0};
+    hf_summary_put(&contents, &summary);
+    hf_buffer_truncate(&pair->copy, HF_COPY_HEADER_SIZE);
+    hf_put_u32(&pair->copy, (uint32_t)hf_buffer_size(&contents));
+    hf_put_u64(&pair->copy, hf_copy_checksum(hf_buffer_view(&contents), 0));
+    hf_buffer_append(&pair->copy, hf_buffer_view(&contents));
+    assert_int_equal(begin(pair, 1), HF_INCOMPATIBLE);
+    assert_contains(pair->target->err.message, "summary is malformed");
+    hf_buffer_free(&contents);
+    hf_summary_free(&summary);
+}
+
 static void beginning_again_discards_what_was_loaded(void **state)
 {
     struct pair *pair = *state;
@@ -194,6 +213,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         PAIR_TEST(a_member_that_is_refilled_after_any_step_can_take_the_next),
+        PAIR_TEST(a_summary_too_large_to_keep_is_refused),
         PAIR_TEST(beginning_again_discards_what_was_loaded),
         PAIR_TEST(a_copy_that_ends_early_is_never_finished),
         PAIR_TEST(a_frame_that_was_damaged_on_the_way_is_refused),
