@@ -44,7 +44,7 @@ class Flood:
     each connection has a limited number unanswered.
     """
 
-    UNANSWERED_LIMIT = 100
+    UNANSWERED_LIMIT = 40
 
     def __init__(self, member, words, pause_s=0.005):
         self._clients = [member.resp() for _ in range(16)]
@@ -286,7 +286,8 @@ def test_all_clients_together_hold_bounded_memory(make_group, hoard):
             with contextlib.suppress(ConnectionError):
                 hoarders.enter_context(member.resp()).send_bytes(hoard)
         wait_until(lambda: figure(member, "evicted_clients") >= 6, "the largest are closed")
-        assert figure(member, "mem_clients_normal") <= 33 * MIB
+        # INFO may run between a pass's reads and its closing of the excess.
+        wait_until(lambda: figure(member, "mem_clients_normal") <= 32 * MIB, "the limit holds")
         assert bystander.call("STRLEN", "big") == 6 * MIB
     assert "--max-client-memory" in member.log()
     wait_until(lambda: figure(member, "mem_clients_normal") < MIB, "the rest is given back")
