@@ -1,5 +1,7 @@
 #include "client/url.h"
 
+#include "base/hex.h"
+
 #define SCHEME "holdfast://"
 #define TLS_SCHEME "holdfasts://"
 #define FORM "write " SCHEME "[[USER]:PASSWORD@]HOST:PORT,...[?NAME=VALUE&...]"
@@ -62,11 +64,7 @@ enum hf_status hf_url_split(struct hf_slice text, struct hf_url *url, struct hf_
 
 static int digit_at(struct hf_slice text, size_t index)
 {
-    static const char digits[22] = "0123456789abcdefABCDEF";
-    const char *found = index < text.size ? memchr(digits, text.data[index], sizeof(digits)) : NULL;
-    if (found == NULL)
-        return -1;
-    return (int)(found - digits) - (*found >= 'A' && *found <= 'F' ? 6 : 0);
+    return index < text.size ? hf_hex_value(text.data[index]) : -1;
 }
 
 enum hf_status hf_url_decode(struct hf_slice text, char *room, size_t capacity, size_t *size,

@@ -5,6 +5,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
+#include "base/hex.h"
 #include "base/random.h"
 
 enum {
@@ -84,10 +85,8 @@ bool hf_password_matches(const struct hf_password_hash *hash, struct hf_slice pa
 
 static char *put_field(char *end, const unsigned char *bytes, size_t size)
 {
-    *end++ = ':';
-    for (size_t i = 0; i < size; i++)
-        end += snprintf(end, sizeof("ff"), "%02x", bytes[i]);
-    return end;
+    *end = ':';
+    return hf_hex_write(end + 1, bytes, size);
 }
 
 struct hf_password_hash_text hf_password_hash_format(const struct hf_password_hash *hash)
@@ -96,7 +95,7 @@ struct hf_password_hash_text hf_password_hash_format(const struct hf_password_ha
     char *end =
         out.text + snprintf(out.text, sizeof(out.text), HF_PASSWORD_HASH_SCHEME "%u", hash->cost);
     end = put_field(end, hash->salt, sizeof(hash->salt));
-    (void)put_field(end, hash->key, sizeof(hash->key));
+    *put_field(end, hash->key, sizeof(hash->key)) = '\0';
     return out;
 }
 
@@ -105,8 +104,8 @@ static bool take_field(struct hf_slice *text, unsigned char *bytes, size_t size)
     if (text->size < 1 + 2 * size || text->data[0] != ':')
         return false;
     for (size_t i = 0; i < size; i++) {
-        int high = OPENSSL_hexchar2int(text->data[1 + 2 * i]);
-        int low = OPENSSL_hexchar2int(text->data[2 + 2 * i]);
+        int high = hf_hex_value(text->data[1 + 2 * i]);
+        int low = hf_hex_value(text->data[2 + 2 * i]);
         if (high < 0 || low < 0)
             return false;
         bytes[i] = (unsigned char)(high << 4 | low);

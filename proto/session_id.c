@@ -5,18 +5,14 @@
 #define OPENSSL_API_COMPAT 10101
 #include <openssl/sha.h>
 
+#include "base/hex.h"
 #include "base/random.h"
 
 void hf_session_id_draw(char id[HF_SESSION_ID_LENGTH + 1])
 {
-    static const char digits[] = "0123456789abcdef";
     unsigned char random[HF_SESSION_ID_LENGTH / 2];
     hf_random_bytes(random, sizeof(random));
-    for (size_t i = 0; i < sizeof(random); i++) {
-        id[2 * i] = digits[random[i] >> 4];
-        id[2 * i + 1] = digits[random[i] & 0xf];
-    }
-    id[HF_SESSION_ID_LENGTH] = '\0';
+    *hf_hex_write(id, random, sizeof(random)) = '\0';
 }
 
 struct hf_slice hf_session_id_digest(struct hf_slice id, struct hf_digest *room)

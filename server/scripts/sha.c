@@ -7,9 +7,10 @@
 #define OPENSSL_API_COMPAT 10101
 #include <openssl/sha.h>
 
+#include "base/hex.h"
+
 struct hf_sha hf_sha_of(struct hf_slice bytes)
 {
-    static const char digits[] = "0123456789abcdef";
     unsigned char sum[SHA_DIGEST_LENGTH];
     SHA_CTX context;
     SHA1_Init(&context);
@@ -17,10 +18,7 @@ struct hf_sha hf_sha_of(struct hf_slice bytes)
     SHA1_Final(sum, &context);
 
     struct hf_sha sha = {0};
-    for (size_t i = 0; i < sizeof(sum); i++) {
-        sha.text[2 * i] = digits[sum[i] >> 4];
-        sha.text[2 * i + 1] = digits[sum[i] & 0xf];
-    }
+    hf_hex_write(sha.text, sum, sizeof(sum));
     return sha;
 }
 

@@ -4,6 +4,7 @@
 #include <openssl/sha.h>
 
 #include "base/bytes.h"
+#include "base/hex.h"
 
 struct hf_handle hf_handle_derive(const struct hf_digest *digest, struct hf_position position)
 {
@@ -25,10 +26,6 @@ struct hf_handle hf_handle_derive(const struct hf_digest *digest, struct hf_posi
 
 struct hf_slice hf_handle_text(const struct hf_handle *handle, char room[HF_HANDLE_LENGTH])
 {
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < HF_HANDLE_SIZE; i++) {
-        room[2 * i] = digits[(unsigned char)handle->bytes[i] >> 4];
-        room[2 * i + 1] = digits[handle->bytes[i] & 0xf];
-    }
+    hf_hex_write(room, handle->bytes, HF_HANDLE_SIZE);
     return hf_slice_of(room, HF_HANDLE_LENGTH);
 }

@@ -1,6 +1,7 @@
 /* The family `user`: those who may log in to the group. */
 #include <inttypes.h>
 
+#include "base/hex.h"
 #include "base/random.h"
 #include "base/secret.h"
 #include "client/cli/columns.h"
@@ -70,10 +71,8 @@ static void generate(struct hf_secret *password)
 {
     unsigned char random[GENERATED_BYTES];
     hf_random_bytes(random, sizeof(random));
-    password->size = 0;
-    for (size_t i = 0; i < sizeof(random); i++)
-        password->size +=
-            snprintf(password->bytes + password->size, sizeof("ff"), "%02x", random[i]);
+    hf_hex_write(password->bytes, random, sizeof(random));
+    password->size = 2 * sizeof(random);
 }
 
 static enum hf_status read_new_password(const struct job *job, struct hf_secret *password,

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hex.h"
 #include "base/random.h"
 #include "client/cli/init/authority.h"
 #include "client/cli/init/plan.h"
@@ -93,8 +94,7 @@ static enum hf_status make_group_files(struct folder *folder, struct hf_error *e
 {
     unsigned char secret[SECRET_SIZE];
     hf_random_bytes(secret, sizeof(secret));
-    for (size_t i = 0; i < sizeof(secret); i++)
-        hf_buffer_printf(&folder->secret, "%02x", secret[i]);
+    hf_hex_write(hf_buffer_extend(&folder->secret, 2 * sizeof(secret)), secret, sizeof(secret));
     hf_buffer_append(&folder->secret, HF_LITERAL("\n"));
     enum hf_status status = make_file(folder, "", SECRET_FILE, &folder->secret, err);
     if (status != HF_OK || !folder->plan->has_tls)
