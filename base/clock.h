@@ -5,6 +5,7 @@
 #include <time.h>
 
 #define HF_US_PER_MS UINT64_C(1000)
+#define HF_US_PER_S UINT64_C(1000000)
 
 /* Never runs backwards, and keeps counting while the machine is suspended, as a lease must. */
 uint64_t hf_clock_us(void);

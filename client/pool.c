@@ -7,8 +7,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-#define US_PER_S 1000000
-
 struct waiter {
     struct hf_list link;
     pthread_cond_t served;
@@ -47,8 +45,8 @@ static struct timespec monotonic_after(uint64_t wait_us)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t at_us = (uint64_t)now.tv_sec * US_PER_S + (uint64_t)now.tv_nsec / 1000 + wait_us;
-    return (struct timespec){(time_t)(at_us / US_PER_S), (long)(at_us % US_PER_S * 1000)};
+    uint64_t at_us = (uint64_t)now.tv_sec * HF_US_PER_S + (uint64_t)now.tv_nsec / 1000 + wait_us;
+    return (struct timespec){(time_t)(at_us / HF_US_PER_S), (long)(at_us % HF_US_PER_S * 1000)};
 }
 
 static struct hf_berth *await_turn(struct hf_pool *pool, uint64_t deadline_us)

@@ -11,7 +11,6 @@
 #include "base/clock.h"
 
 #define SMALLEST_RECEIVE (16 * HF_KIB)
-#define US_PER_S 1000000
 
 enum hf_status hf_tcp_dial(const struct addrinfo *target, int *fd, struct hf_error *err)
 {
@@ -126,7 +125,8 @@ enum hf_status hf_tcp_receive(struct hf_tcp *tcp, struct hf_buffer *input, bool 
 
 enum hf_status hf_tcp_make_patient(int fd, uint64_t limit_us, struct hf_error *err)
 {
-    struct timeval limit = {(time_t)(limit_us / US_PER_S), (suseconds_t)(limit_us % US_PER_S)};
+    struct timeval limit = {(time_t)(limit_us / HF_US_PER_S),
+                            (suseconds_t)(limit_us % HF_US_PER_S)};
     if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) != 0 ||
         fcntl(fd, F_SETFL, 0) != 0)
         return hf_fail_errno(err, HF_UNAVAILABLE, "set up the socket");

@@ -5,12 +5,11 @@
 
 #define DRAIN_US UINT64_C(3000000) /* Longer than the default --request-timeout. */
 #define POLL_US UINT64_C(5000)
-#define US_PER_S UINT64_C(1000000)
 
 unsigned hf_departure_limit_s(const struct hf_config *config)
 {
     uint64_t limit_us = hf_max(config->drain_delay_ms * HF_US_PER_MS, HF_STOP_US) + DRAIN_US;
-    return (unsigned)((limit_us + US_PER_S - 1) / US_PER_S);
+    return (unsigned)((limit_us + HF_US_PER_S - 1) / HF_US_PER_S);
 }
 
 void hf_departure_begin(struct hf_departure *departure, struct hf_member *member,

@@ -85,6 +85,6 @@ void hf_renewal_poll(struct hf_renewal *renewal, struct hf_member *member, struc
     }
     if (config->tls != NULL && hf_member_now_us(member) >= renewal->reminder_us) {
         tell_expiry(config->tls, renewal->reminder_us == 0);
-        renewal->reminder_us = hf_member_now_us(member) + DAY_S * 1000 * HF_US_PER_MS;
+        renewal->reminder_us = hf_member_now_us(member) + DAY_S * HF_US_PER_S;
     }
 }

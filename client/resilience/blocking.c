@@ -2,10 +2,10 @@
 #include <semaphore.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "client/resilience/pipeline.h"
 
 #define NS_PER_US 1000
-#define US_PER_SECOND UINT64_C(1000000)
 
 struct blocked_call {
     struct hf_job job;
@@ -31,8 +31,8 @@ static void wait_for_wake(struct blocked_call *call, uint64_t span_us)
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
     uint64_t total_us = (uint64_t)until.tv_nsec / NS_PER_US + span_us;
-    until.tv_sec += (time_t)(total_us / US_PER_SECOND);
-    until.tv_nsec = (long)(total_us % US_PER_SECOND * NS_PER_US);
+    until.tv_sec += (time_t)(total_us / HF_US_PER_S);
+    until.tv_nsec = (long)(total_us % HF_US_PER_S * NS_PER_US);
     (void)sem_clockwait(&call->woken, CLOCK_MONOTONIC, &until);
 }
 
@@ -46,7 +46,7 @@ static void pause_call(struct blocked_call *call, enum hf_move move)
         return;
     }
     /* No wake could interrupt an injected clock's sleep, so that clock is watched instead. */
-    uint64_t longest_us = injected ? HF_US_PER_MS : 3600 * US_PER_SECOND;
+    uint64_t longest_us = injected ? HF_US_PER_MS : 3600 * HF_US_PER_S;
     uint64_t now_us = hf_clock_read_us(clock);
     if (now_us < wake_us)
         wait_for_wake(call, hf_min(wake_us - now_us, longest_us));

@@ -4,8 +4,7 @@
 #include "server/member/state.h"
 
 #define SLICE_SIZE (256 * HF_KIB)
-#define US_PER_SECOND UINT64_C(1000000)
-#define FIRST_REST_US (60 * US_PER_SECOND) /* A member that has just started has better to do. */
+#define FIRST_REST_US (60 * HF_US_PER_S) /* A member that has just started has better to do. */
 
 enum {
     /* Keys are read a page at a time, which takes far more CPU for each byte than values do. */
@@ -73,7 +72,7 @@ static uint64_t pause_after_slice_us(const struct hf_member *member)
     const struct hf_scrub *scrub = &member->scrub;
     bool is_among_keys = scrub->stage == HF_SCRUB_STORE && scrub->audit.stage == HF_AUDIT_KEYS;
     uint64_t weight = is_among_keys ? KEYS_SLOWDOWN : 1;
-    return weight * scrub->size * US_PER_SECOND / member->config->scrub_rate;
+    return weight * scrub->size * HF_US_PER_S / member->config->scrub_rate;
 }
 
 static void take_slice(uv_work_t *work, int cancelled)

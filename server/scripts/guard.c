@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 
-#define US_PER_S UINT64_C(1000000)
 #define NS_PER_US 1000
 
 /* Set only during a run: cjson's allocations come with no context. */
@@ -12,8 +11,8 @@ static _Thread_local struct hf_guard *on_duty; // NOLINT(*-avoid-non-const-globa
 
 static void set_alarm(struct hf_guard *guard, uint64_t at_us)
 {
-    struct itimerspec when = {.it_value = {.tv_sec = (time_t)(at_us / US_PER_S),
-                                           .tv_nsec = (long)(at_us % US_PER_S) * NS_PER_US}};
+    struct itimerspec when = {.it_value = {.tv_sec = (time_t)(at_us / HF_US_PER_S),
+                                           .tv_nsec = (long)(at_us % HF_US_PER_S) * NS_PER_US}};
     guard->alarm_at_us = at_us;
     int set = timer_settime(guard->timer, TIMER_ABSTIME, &when, NULL);
     HF_ASSERT(set == 0);
