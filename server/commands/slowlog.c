@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/plural.h"
 #include "server/commands/call.h"
 #include "server/commands/rows.h"
 
@@ -87,8 +88,8 @@ static const char *slowness_name(const struct hf_slow_entry *entry)
 static void reply_remark(struct hf_reply *reply, const struct hf_slow_entry *entry)
 {
     struct hf_buffer remark = {0};
-    hf_buffer_printf(&remark, "(%s; %zu arguments, %zu bytes", slowness_name(entry),
-                     entry->argument_count, entry->size);
+    hf_buffer_printf(&remark, "(%s; %s, %zu bytes", slowness_name(entry),
+                     hf_plural(entry->argument_count, "argument", "arguments").text, entry->size);
     if (entry->other_count > 0)
         hf_buffer_printf(&remark, "; so did %" PRIu64 " more", entry->other_count);
     hf_buffer_printf(&remark, ")");

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/plural.h"
 #include "server/storage/effects.h"
 
 #define SUBSCRIBER_BACKLOG_LIMIT (32 * HF_MIB)
@@ -163,8 +164,8 @@ static void skip_gap(struct hf_courier *courier)
         count++;
     }
     if (count > 0)
-        hf_log_warning("closing %zu subscribers: this member lacks the entries after %" PRIu64,
-                       count, courier->follower.index);
+        hf_log_warning("closing %s: this member lacks the entries after %" PRIu64,
+                       hf_plural(count, "subscriber", "subscribers").text, courier->follower.index);
     hf_follower_skip_all(&courier->follower);
 }
 

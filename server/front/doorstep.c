@@ -1,12 +1,12 @@
 #include "server/front/doorstep.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/plural.h"
 #include "proto/client.pb-c.h"
 #include "proto/frame.h"
 #include "proto/peer.pb-c.h"
@@ -109,9 +109,9 @@ static void turn_away(struct visitor *visitor, const char *cause)
         struct hf_socket_ends ends;
         hf_socket_name_ends(visitor->socket, &ends);
         if (doorstep->unlogged_count > 0)
-            hf_log_warning("refused %" PRIu64
-                           " more connections for their TLS, or their lack of it",
-                           doorstep->unlogged_count);
+            hf_log_warning(
+                "refused %s for their TLS, or their lack of it",
+                hf_plural(doorstep->unlogged_count, "more connection", "more connections").text);
         hf_log_warning("refused a connection from %s: %s", ends.remote, cause);
         doorstep->quiet_until_us = now_us + LOG_PAUSE_US;
         doorstep->unlogged_count = 0;

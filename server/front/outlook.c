@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/plural.h"
+
 #define FORCE "run `holdfast failover --force`"
 
 /* The members with a vote. */
@@ -133,8 +135,8 @@ static void describe_majority(struct hf_buffer *text, const struct census *censu
     if (spare_count == 0)
         hf_buffer_printf(text, "no further failure");
     else
-        hf_buffer_printf(text, "the loss of any %u member%s", spare_count,
-                         spare_count == 1 ? "" : "s");
+        hf_buffer_printf(text, "the loss of any %s",
+                         hf_plural(spare_count, "member", "members").text);
     if (census->absent != NULL)
         hf_buffer_printf(text, ": only %zu of the %zu with a vote can commit", census->up_count,
                          census->count);

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/plural.h"
 #include "server/member/state.h"
 #include "server/repair/losses.h"
 #include "server/repair/lost_file.h"
@@ -43,8 +44,8 @@ static enum hf_status write_file(void *context, struct hf_error *err)
         saving->dir->fd, hf_buffer_view(&saving->losses.records), &saving->file_count, err);
     if (status != HF_OK)
         return status;
-    hf_log_warning("saved %" PRIu64 " writes that %s: list them with `holdfast lost %s`",
-                   saving->losses.count,
+    hf_log_warning("saved %s that %s: list them with `holdfast lost %s`",
+                   hf_plural(saving->losses.count, "write", "writes").text,
                    saving->has_doubt ? "may have been acknowledged and lost"
                                      : "were acknowledged and are lost",
                    saving->data_path);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/plural.h"
 #include "replication/wal/verify.h"
 #include "server/config/contacts.h"
 #include "server/config/data_dir.h"
@@ -32,8 +33,8 @@ static void inspect_store_and_log(struct inspection *inspection, const struct hf
     struct hf_audit_findings store;
     enum hf_status status = hf_audit_whole(dir->store_path, &store, detail);
     if (status == HF_OK)
-        hf_error_set(detail, "%" PRIu64 " keys, as of entry %" PRIu64, store.key_count,
-                     store.checkpoint.index);
+        hf_error_set(detail, "%s, as of entry %" PRIu64,
+                     hf_plural(store.key_count, "key", "keys").text, store.checkpoint.index);
     report(inspection, "store", status);
 
     uint64_t last_index = 0;

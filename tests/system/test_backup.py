@@ -189,7 +189,7 @@ def test_a_bad_file_is_refused_before_anything_changes(make_group, tmp_path):
     old["a"].resp().call("SET", "key", "v" * 2000)
     old.admin("backup", path)
     good = path.read_bytes()
-    assert run_program("holdfast", "restore", "--check", path).stdout.startswith("verified 1 keys")
+    assert run_program("holdfast", "restore", "--check", path).stdout.startswith("verified 1 key ")
     before = new["a"].status()
 
     def complaint(contents):
@@ -259,7 +259,7 @@ def test_long_jobs_show_progress_on_a_terminal(make_group, tmp_path):
     for group, words, shown in [
             (old, ["backup", tmp_path / "backup"], ("backing up: 100% of ", "making a copy")),
             (new, ["restore", tmp_path / "backup"], ("restoring: ",)),
-            (old, ["export", tmp_path / "keys"], ("exporting: 1 keys",)),
+            (old, ["export", tmp_path / "keys"], ("exporting: 1 key",)),
             (new, ["import", tmp_path / "keys"], ("verifying: 100% of ",)),
             (new, ["check"], ("the members are reading their data: ",))]:
         screen = on_terminal(group, *words)

@@ -113,6 +113,6 @@ def test_a_bad_line_is_named_and_a_file_with_one_imports_nothing(make_group, tmp
     assert group["a"].resp().call("DBSIZE") == 0
 
     piped = group.tool("import", "-", input=GOOD + "nonsense\n")
-    assert "stopped with 1 keys copied: line 2: " in piped.stderr
+    assert "stopped with 1 key copied: line 2: " in piped.stderr
     missing = group.tool("import", tmp_path / "missing")
     assert missing.returncode == 2 and "no file has that name" in missing.stderr

@@ -151,7 +151,7 @@ def test_the_list_is_in_words_and_outlives_damage_to_itself(make_group):
     assert rows[-1]["user"] == "ann" and rows[-2]["key"] == "job"
     text = run_program("holdfast", "lost", old.data).stdout
     assert len(text.splitlines()) == len(rows) and "\x1b" not in text
-    wait_until(lambda: f"{old.id} has saved {len(rows)} lost writes" in group.admin("status"),
+    wait_until(lambda: f"{old.id} has saved {len(rows)} lost write" in group.admin("status"),
                "status says so")
 
     flip(old.data / "lost-writes", 29)

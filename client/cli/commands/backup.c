@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/plural.h"
 #include "client/backup/backup.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/encoding.h"
@@ -80,8 +81,9 @@ static void print_outcome(const struct job *job, const char *done, const struct 
         print_json(object, "\n");
         return;
     }
-    printf("%s %" PRIu64 " keys and %" PRIu64 " sessions (%s) of group ", done, manifest->key_count,
-           manifest->session_count, format_size(file->copy_start + manifest->copy_size).text);
+    printf("%s %s and %s (%s) of group ", done, hf_plural(manifest->key_count, "key", "keys").text,
+           hf_plural(manifest->session_count, "session", "sessions").text,
+           format_size(file->copy_start + manifest->copy_size).text);
     print_word(hf_text(manifest->group));
     fputs(", as of ", stdout);
     print_time(manifest->taken_ms);

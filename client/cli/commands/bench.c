@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/parse.h"
+#include "base/plural.h"
 #include "base/random.h"
 #include "client/bench/load.h"
 #include "client/bench/native.h"
@@ -133,8 +134,8 @@ static void show_progress(void *context, uint64_t answered, uint64_t elapsed_us)
 static void print_heading(const struct bench *bench)
 {
     const struct hf_load_plan *plan = &bench->plan;
-    printf("%" PRIu64 " keys named %s*, with values of %" PRIu64 " bytes, %s %s\n\n", plan->keys,
-           bench->prefix, plan->value_size,
+    printf("%s named %s*, with values of %s, %s %s\n\n", hf_plural(plan->keys, "key", "keys").text,
+           bench->prefix, hf_plural(plan->value_size, "byte", "bytes").text,
            has(bench->job, &option_through) ? "through" : "on the primary at", plan->server.text);
     printf("%-10s %11s %8s %10s %8s %8s %8s %8s %7s\n", "TEST", "CONNECTIONS", "PIPELINE",
            "PER SECOND", "P50 MS", "P99 MS", "P99.9 MS", "MAX MS", "FAILED");
@@ -213,8 +214,9 @@ static enum hf_status check_failures(const struct bench *bench, struct hf_error 
     const struct hf_load_result *result = &bench->result;
     if (result->failed == 0)
         return HF_OK;
-    return hf_fail(err, HF_UNAVAILABLE, "%s: %" PRIu64 " requests failed, the first with: %s",
-                   bench->stage, result->failed, result->first_failure.message);
+    return hf_fail(err, HF_UNAVAILABLE, "%s: %s failed, the first with: %s", bench->stage,
+                   hf_plural(result->failed, "request", "requests").text,
+                   result->first_failure.message);
 }
 
 /* Goes through the keys with a modest amount in flight, whatever the tests are to use. */

@@ -1,10 +1,10 @@
 /* `holdfast export`: its options, and the file. client/import reads the keys. */
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/draft.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/plural.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/encoding.h"
 #include "client/cli/progress.h"
@@ -65,7 +65,8 @@ static enum hf_status on_piece(void *context, const struct piece *piece, struct 
     hf_buffer_append(&output->lines, HF_LITERAL("\n"));
     output->is_amid_key = piece->has_more;
     output->key_count += !piece->has_more;
-    show_progress(&output->progress, "exporting: %" PRIu64 " keys", output->key_count);
+    show_progress(&output->progress, "exporting: %s",
+                  hf_plural(output->key_count, "key", "keys").text);
     return hf_buffer_size(&output->lines) < WRITE_SIZE ? HF_OK : flush(output, err);
 }
 
@@ -117,7 +118,7 @@ static enum hf_status run_export(struct job *job, struct hf_error *err)
     else if (job->json)
         print_count(job, "exported", output.key_count);
     else
-        printf("exported %" PRIu64 " keys\n", output.key_count);
+        printf("exported %s\n", hf_plural(output.key_count, "key", "keys").text);
     return status;
 }
 

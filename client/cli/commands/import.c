@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/plural.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/import_file.h"
 #include "client/cli/encoding.h"
@@ -188,9 +189,9 @@ static void show_tally(struct display *display)
     if (!display->progress.has_terminal)
         return;
     if (tally->is_in_pass)
-        fprintf(stderr, "%" PRIu64 "%% of %" PRIu64 " keys: ",
+        fprintf(stderr, "%" PRIu64 "%% of %s: ",
                 hf_min(tally->pass_done * 100 / hf_max(tally->pass_size, 1), 100),
-                tally->pass_size);
+                hf_plural(tally->pass_size, "key", "keys").text);
     else
         fputs("following (Ctrl-C ends it): ", stderr);
     print_counts(stderr, tally);
@@ -256,7 +257,8 @@ static enum hf_status run_import(struct job *job, struct hf_error *err)
     if (status == HF_OK)
         print_report(&display, "done", "done");
     else if (display.tally.copied > 0)
-        hf_error_wrap(err, "stopped with %" PRIu64 " keys copied", display.tally.copied);
+        hf_error_wrap(err, "stopped with %s copied",
+                      hf_plural(display.tally.copied, "key", "keys").text);
     return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/plural.h"
 #include "client/cli/columns.h"
 #include "client/cli/commands/group_output.h"
 #include "client/cli/tool.h"
@@ -46,9 +47,8 @@ static void warn_of_member(struct hf_buffer *warnings, const struct hf_member_re
     if (member->is_damaged)
         warn(warnings, "%s has damaged files: see its log", member->id);
     if (member->lost_count > 0)
-        warn(warnings,
-             "%s has saved %" PRIu64 " lost writes: run `holdfast lost` on its data directory",
-             member->id, member->lost_count);
+        warn(warnings, "%s has saved %s: run `holdfast lost` on its data directory", member->id,
+             hf_plural(member->lost_count, "lost write", "lost writes").text);
 }
 
 static void gather_warnings(struct hf_buffer *warnings, const struct hf_group_report *report)
@@ -113,17 +113,19 @@ static void print_load(const struct hf_group_report *report)
     printf("load         requests wait %.1f ms on %s%s\n", (double)report->wait_us / 1000,
            report->answered_by, report->shedding ? ", which is shedding" : "");
     if (report->shed_count > 0 || report->overdue_count > 0)
-        printf("shed         %" PRIu64 " requests (%" PRIu64 " for a cache), and %" PRIu64
-               " past their deadline\n",
-               report->shed_count, report->shed_cache_count, report->overdue_count);
+        printf("shed         %s (%" PRIu64 " for a cache), and %" PRIu64 " past their deadline\n",
+               hf_plural(report->shed_count, "request", "requests").text, report->shed_cache_count,
+               report->overdue_count);
     if (report->evicted_client_count > 0)
-        printf("closed       %" PRIu64 " connections, for --max-client-memory\n",
-               report->evicted_client_count);
+        printf("closed       %s, for --max-client-memory\n",
+               hf_plural(report->evicted_client_count, "connection", "connections").text);
     if (report->evicted_key_count > 0 || report->evicted_session_count > 0)
-        printf("evicted      %" PRIu64 " keys and %" PRIu64 " anonymous sessions\n",
-               report->evicted_key_count, report->evicted_session_count);
+        printf("evicted      %s and %s\n", hf_plural(report->evicted_key_count, "key", "keys").text,
+               hf_plural(report->evicted_session_count, "anonymous session", "anonymous sessions")
+                   .text);
     if (report->dropped_save_count > 0)
-        printf("dropped      %" PRIu64 " late saves\n", report->dropped_save_count);
+        printf("dropped      %s\n",
+               hf_plural(report->dropped_save_count, "late save", "late saves").text);
 }
 
 /* One line, and one more for each member while they differ. */
@@ -152,8 +154,8 @@ static void print_versions(const struct hf_group_report *report)
 
 static void print_details(const struct hf_group_report *report)
 {
-    printf("group        %s, in epoch %" PRIu64 ", with %" PRIu64 " entries committed\n",
-           report->group, report->epoch, report->commit_index);
+    printf("group        %s, in epoch %" PRIu64 ", with %s committed\n", report->group,
+           report->epoch, hf_plural(report->commit_index, "entry", "entries").text);
     printf("replication  %s%s, with %s failover\n", replication_name(report),
            report->degraded ? ", degraded" : "", failover_name(report));
     print_versions(report);
