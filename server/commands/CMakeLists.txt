@@ -1,5 +1,5 @@
 holdfast_layer(holdfast_commands
-  SOURCES audience.c batch.c call.c catalogue.c changes.c clients.c command.c connection.c
+  SOURCES arguments.c audience.c batch.c call.c catalogue.c changes.c clients.c command.c connection.c
           counters.c cursors.c deadline.c element_scan.c elements.c events.c exec.c expiry.c
           floats.c glob.c hashes.c import.c info.c keys.c locks.c login.c moves.c objects.c
           publish.c random_key.c reply.c samples.c scan.c script_host.c script_shelf.c scripts.c

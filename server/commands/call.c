@@ -206,6 +206,18 @@ void hf_reply_string(struct hf_reply *reply, const char *text)
     hf_reply_bulk(reply, hf_slice_of_text(text));
 }
 
+void hf_reply_number(struct hf_reply *reply, const char *key, uint64_t number)
+{
+    hf_reply_string(reply, key);
+    hf_reply_integer(reply, (int64_t)hf_min(number, INT64_MAX));
+}
+
+void hf_reply_field(struct hf_reply *reply, const char *key, const char *text)
+{
+    hf_reply_string(reply, key);
+    hf_reply_string(reply, text);
+}
+
 void hf_reply_decimal(struct hf_reply *reply, uint64_t number)
 {
     char text[sizeof("18446744073709551615")];

@@ -133,6 +133,10 @@ void hf_reply_arity_error(struct hf_reply *reply, const char *command);
 void hf_reply_string(struct hf_reply *reply, const char *text); /* As a bulk. */
 void hf_reply_decimal(struct hf_reply *reply, uint64_t number); /* As a bulk. */
 
+/* A pair of a map: its key, and an integer or a bulk. */
+void hf_reply_number(struct hf_reply *reply, const char *key, uint64_t number);
+void hf_reply_field(struct hf_reply *reply, const char *key, const char *text);
+
 /* Whether the call is from a Redis client. If not, it writes an error that ends with `remedy`. */
 bool hf_check_resp(struct hf_call *call, const char *remedy);
 

@@ -16,6 +16,7 @@
 #define NEEDS_BOTH      .needs = (HF_MAY_READ | HF_MAY_WRITE)
 #define ANY_LOGIN       .needs = HF_MAY_CONNECT
 #define MINDS_PREFIXES  .minds_prefixes = true
+#define ALONE           .not_in_transactions = true, .not_in_scripts = true, .never_shed = true
 #define ABOUT(subject, usage, summary) .about = {HF_SUBJECT_##subject, (usage), (summary)}
 /* clang-format on */
 

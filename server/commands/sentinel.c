@@ -60,12 +60,6 @@ static bool check_name(struct hf_call *call)
     return false;
 }
 
-static void reply_field(struct hf_reply *reply, const char *name, const char *value)
-{
-    hf_reply_string(reply, name);
-    hf_reply_string(reply, value);
-}
-
 static void reply_number(struct hf_reply *reply, const char *name, uint64_t value)
 {
     hf_reply_string(reply, name);
@@ -79,12 +73,12 @@ static void begin_record(struct hf_call *call, const struct hf_roll_line *line, 
     char flags[sizeof("s_down,sentinel,disconnected")];
     snprintf(flags, sizeof(flags), line->is_up ? "%s" : "s_down,%s,disconnected", role);
     hf_reply_map(call->reply, 6 + more_count);
-    reply_field(call->reply, "name", name);
-    reply_field(call->reply, "ip", line->address.host);
-    reply_field(call->reply, "port", line->address.port);
-    reply_field(call->reply, "runid", hf_run_id_of(call->host->roll->group, line->id).text);
-    reply_field(call->reply, "flags", flags);
-    reply_field(call->reply, "holdfast-member", line->id);
+    hf_reply_field(call->reply, "name", name);
+    hf_reply_field(call->reply, "ip", line->address.host);
+    hf_reply_field(call->reply, "port", line->address.port);
+    hf_reply_field(call->reply, "runid", hf_run_id_of(call->host->roll->group, line->id).text);
+    hf_reply_field(call->reply, "flags", flags);
+    hf_reply_field(call->reply, "holdfast-member", line->id);
 }
 
 static bool is_other(const struct hf_roll *roll, const struct hf_roll_line *line)
@@ -116,7 +110,7 @@ static void reply_master(struct hf_call *call)
 {
     const struct hf_roll *roll = call->host->roll;
     begin_record(call, &roll->primary, roll->group, "master", 5);
-    reply_field(call->reply, "role-reported", "master");
+    hf_reply_field(call->reply, "role-reported", "master");
     reply_number(call->reply, "config-epoch", roll->epoch);
     reply_number(call->reply, "num-slaves", count_if(roll, hf_roll_is_replica));
     reply_number(call->reply, "num-other-sentinels", count_if(roll, is_other));
@@ -128,11 +122,11 @@ static void reply_replica(struct hf_call *call, const struct hf_roll_line *line)
     const struct hf_roll_line *primary = &call->host->roll->primary;
     bool is_known = primary->id[0] != '\0';
     begin_record(call, line, line->address.text, "slave", 5);
-    reply_field(call->reply, "role-reported", "slave");
-    reply_field(call->reply, "master-link-status", line->is_up && primary->is_up ? "ok" : "err");
-    reply_field(call->reply, "master-host", is_known ? primary->address.host : "?");
-    reply_field(call->reply, "master-port", is_known ? primary->address.port : "0");
-    reply_field(call->reply, "slave-priority", line->votes ? "100" : "0");
+    hf_reply_field(call->reply, "role-reported", "slave");
+    hf_reply_field(call->reply, "master-link-status", line->is_up && primary->is_up ? "ok" : "err");
+    hf_reply_field(call->reply, "master-host", is_known ? primary->address.host : "?");
+    hf_reply_field(call->reply, "master-port", is_known ? primary->address.port : "0");
+    hf_reply_field(call->reply, "slave-priority", line->votes ? "100" : "0");
 }
 
 /* A member that has no primary says so, for some clients would trust its last address for good. */

@@ -1,36 +1,8 @@
 #include "server/commands/session_call.h"
 
-#include <inttypes.h>
-
 #include "base/memory.h"
 #include "base/parse.h"
 #include "server/commands/users/permits.h"
-
-bool hf_take_keyword(struct hf_arguments *arguments, const char *keyword, size_t operand_count)
-{
-    if (arguments->at + operand_count >= arguments->end ||
-        !hf_word_is(arguments->call, arguments->at, keyword))
-        return false;
-    arguments->at++;
-    return true;
-}
-
-struct hf_slice hf_take_word(struct hf_arguments *arguments)
-{
-    HF_ASSERT(arguments->at < arguments->end);
-    return hf_word(arguments->call, arguments->at++);
-}
-
-bool hf_take_amount(struct hf_arguments *arguments, const char *name, uint64_t least, uint64_t most,
-                    uint64_t *amount)
-{
-    bool is_number = hf_parse_u64(hf_take_word(arguments), amount);
-    if (is_number && *amount >= least && *amount <= most)
-        return true;
-    hf_reply_error(arguments->call->reply, is_number && *amount > most ? HF_TOO_LARGE : HF_INVALID,
-                   "ERR %s must be a whole number from %" PRIu64 " to %" PRIu64, name, least, most);
-    return false;
-}
 
 bool hf_take_token(struct hf_arguments *arguments, uint64_t *token)
 {
@@ -69,13 +41,6 @@ bool hf_take_sets(struct hf_arguments *arguments, struct hf_field_edits *edits)
         edits->at[i].value = hf_take_word(arguments);
     }
     return true;
-}
-
-bool hf_arguments_finish(struct hf_arguments *arguments)
-{
-    if (hf_arguments_go_on(arguments))
-        hf_reply_syntax_error(arguments->call->reply);
-    return !hf_call_failed(arguments->call);
 }
 
 bool hf_call_check(struct hf_call *call, enum hf_status status, const struct hf_error *err)
@@ -125,12 +90,6 @@ void hf_reply_handle(struct hf_reply *reply, const struct hf_handle *handle)
     char text[HF_HANDLE_LENGTH];
     hf_reply_bulk(reply, HF_LITERAL("handle"));
     hf_reply_bulk(reply, hf_handle_text(handle, text));
-}
-
-void hf_reply_number(struct hf_reply *reply, const char *key, uint64_t number)
-{
-    hf_reply_string(reply, key);
-    hf_reply_integer(reply, (int64_t)hf_min(number, INT64_MAX));
 }
 
 uint64_t hf_wall_ms_of(const struct hf_call *call, uint64_t time_ms)

@@ -4,43 +4,15 @@
  * is out of place may be a session's id, and clients log their errors. */
 #pragma once
 
-#include "server/commands/call.h"
+#include "server/commands/arguments.h"
 #include "server/sessions/sessions.h"
 
-/* The words from `at` up to `end`, which a handler takes from the front. */
-struct hf_arguments {
-    struct hf_call *call;
-    size_t at;
-    size_t end;
-};
-
-static inline struct hf_arguments hf_arguments_from(struct hf_call *call, size_t at)
-{
-    return (struct hf_arguments){call, at, call->words.count};
-}
-
-/* Whether words are left, and nothing has failed. */
-static inline bool hf_arguments_go_on(const struct hf_arguments *arguments)
-{
-    return arguments->at < arguments->end && !hf_call_failed(arguments->call);
-}
-
-/* Takes the next word if it is `keyword` and at least `operand_count` more follow. Writes nothing.
- */
-bool hf_take_keyword(struct hf_arguments *arguments, const char *keyword, size_t operand_count);
-
 /* These take a word that the caller knows is there. */
-struct hf_slice hf_take_word(struct hf_arguments *arguments);
-bool hf_take_amount(struct hf_arguments *arguments, const char *name, uint64_t least, uint64_t most,
-                    uint64_t *amount);
 bool hf_take_token(struct hf_arguments *arguments, uint64_t *token);
 bool hf_take_user(struct hf_arguments *arguments, struct hf_slice *user);
 
 /* Takes the rest, which is pairs of a name and a value, as sets. The caller frees edits->at. */
 bool hf_take_sets(struct hf_arguments *arguments, struct hf_field_edits *edits);
-
-/* A syntax error if words are left. False too if the call has failed before. */
-bool hf_arguments_finish(struct hf_arguments *arguments);
 
 /* Turns a failure of server/sessions into the reply. */
 bool hf_call_check(struct hf_call *call, enum hf_status status, const struct hf_error *err);
@@ -59,7 +31,6 @@ bool hf_call_find_session(struct hf_call *call, struct hf_session_record *sessio
 /* Values in a map, each with its key. */
 void hf_reply_user(struct hf_reply *reply, struct hf_slice user);
 void hf_reply_handle(struct hf_reply *reply, const struct hf_handle *handle);
-void hf_reply_number(struct hf_reply *reply, const char *key, uint64_t number);
 
 /* A group time in the past, in milliseconds since 1970. */
 uint64_t hf_wall_ms_of(const struct hf_call *call, uint64_t time_ms);

@@ -113,33 +113,21 @@ static void reply_as_redis(struct hf_reply *reply, const struct hf_slow_entry *e
     hf_reply_string(reply, entry->client.name);
 }
 
-static void reply_number_pair(struct hf_reply *reply, const char *name, uint64_t number)
-{
-    hf_reply_string(reply, name);
-    hf_reply_integer(reply, (int64_t)number);
-}
-
-static void reply_text_pair(struct hf_reply *reply, const char *name, const char *text)
-{
-    hf_reply_string(reply, name);
-    hf_reply_string(reply, text);
-}
-
 static void reply_in_detail(struct hf_reply *reply, const struct hf_slow_entry *entry)
 {
     hf_reply_map(reply, 11);
-    reply_number_pair(reply, "id", entry->id);
-    reply_number_pair(reply, "time", entry->wall_ms);
-    reply_number_pair(reply, "duration", entry->duration_us);
-    reply_text_pair(reply, "how", slowness_name(entry));
+    hf_reply_number(reply, "id", entry->id);
+    hf_reply_number(reply, "time", entry->wall_ms);
+    hf_reply_number(reply, "duration", entry->duration_us);
+    hf_reply_field(reply, "how", slowness_name(entry));
     hf_reply_string(reply, "command");
     reply_command(reply, entry->command);
-    reply_text_pair(reply, "script", entry->script);
-    reply_number_pair(reply, "arguments", entry->argument_count);
-    reply_number_pair(reply, "size", entry->size);
-    reply_number_pair(reply, "others", entry->other_count);
-    reply_text_pair(reply, "client", entry->client.address);
-    reply_text_pair(reply, "client-name", entry->client.name);
+    hf_reply_field(reply, "script", entry->script);
+    hf_reply_number(reply, "arguments", entry->argument_count);
+    hf_reply_number(reply, "size", entry->size);
+    hf_reply_number(reply, "others", entry->other_count);
+    hf_reply_field(reply, "client", entry->client.address);
+    hf_reply_field(reply, "client-name", entry->client.name);
 }
 
 static void run_get(struct hf_call *call)
@@ -167,8 +155,8 @@ static void run_details(struct hf_call *call)
     struct hf_standing standing = {0};
     call->host->describe(call->host->context, &standing);
     hf_reply_map(call->reply, 3);
-    reply_text_pair(call->reply, "member", standing.id);
-    reply_number_pair(call->reply, "threshold", log->threshold_us);
+    hf_reply_field(call->reply, "member", standing.id);
+    hf_reply_number(call->reply, "threshold", log->threshold_us);
     hf_reply_string(call->reply, "requests");
     hf_reply_array(call->reply, length_of(log));
     for (size_t age = 0; age < length_of(log); age++)

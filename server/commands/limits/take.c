@@ -2,9 +2,9 @@
  *     key rate [COST amount] [SMOOTH] [BURST amount]
  * with AND between them. */
 #include "base/parse.h"
+#include "server/commands/arguments.h"
 #include "server/commands/limits/limit.h"
 #include "server/commands/limits/limits.h"
-#include "server/commands/session_call.h"
 
 enum {
     MOST_AT_ONCE = 16
@@ -25,8 +25,8 @@ struct options {
 static bool take_amount(struct hf_arguments *arguments, uint64_t *amount)
 {
     struct hf_error err;
-    return hf_call_check(arguments->call, hf_parse_amount(hf_take_word(arguments), amount, &err),
-                         &err);
+    return hf_check_parsed(arguments->call, hf_parse_amount(hf_take_word(arguments), amount, &err),
+                           &err);
 }
 
 static bool take_options(struct hf_arguments *arguments, struct options *options)
@@ -63,8 +63,8 @@ static bool take_limit(struct hf_arguments *arguments, struct hf_limit *limit)
     uint64_t window_ms;
     struct options options;
     struct hf_error err;
-    if (!hf_call_check(arguments->call,
-                       hf_parse_rate(hf_take_word(arguments), &amount, &window_ms, &err), &err) ||
+    if (!hf_check_parsed(arguments->call,
+                         hf_parse_rate(hf_take_word(arguments), &amount, &window_ms, &err), &err) ||
         !take_options(arguments, &options))
         return false;
     *limit = (struct hf_limit){

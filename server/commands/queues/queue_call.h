@@ -2,8 +2,8 @@
  * written the reply. */
 #pragma once
 
+#include "server/commands/arguments.h"
 #include "server/commands/handlers.h"
-#include "server/commands/session_call.h"
 #include "server/queues/leases.h"
 
 #define HF_QUEUE_LEASE_LIMIT_MS (UINT64_C(24) * 60 * 60 * 1000)

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "base/parse.h"
-#include "server/commands/session_call.h"
+#include "server/commands/call.h"
 #include "server/commands/spaces/balance.h"
 #include "server/commands/spaces/spaces.h"
+#include "server/sessions/sessions.h"
 
 #define DURATION_LIMIT_MS HF_SESSION_TIMEOUT_LIMIT_MS
 
@@ -208,8 +209,7 @@ static void report(struct hf_call *call, const struct hf_key_policy *policy)
     hf_reply_string(reply, "prefix");
     hf_reply_bulk(reply, hf_policy_prefix(policy));
     hf_reply_number(reply, "max_data", policy->max_data);
-    hf_reply_string(reply, "evict");
-    hf_reply_string(reply, hf_eviction_names[policy->eviction]);
+    hf_reply_field(reply, "evict", hf_eviction_names[policy->eviction]);
     hf_reply_number(reply, "ttl_ms", policy->ttl_ms);
     hf_reply_number(reply, "final_delete_ms", policy->final_delete_ms);
     hf_reply_number(reply, "slack_ms", policy->slack_ms);

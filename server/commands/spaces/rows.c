@@ -3,8 +3,6 @@
 #include "server/commands/spaces/handlers.h"
 
 /* clang-format off */
-#define ALONE .not_in_transactions = true, .not_in_scripts = true, .never_shed = true
-
 static const struct hf_command rows[] = {
     {"space.list", 1, HF_ACCESS_READ, hf_run_space_list, NO_KEYS, NEEDS(READ), .never_shed = true,
         ABOUT(SPACES, "", "Every space, with its policy and what it holds.")},

@@ -5,7 +5,7 @@
 #include <ctype.h>
 
 #include "base/random.h"
-#include "server/commands/session_call.h"
+#include "server/commands/arguments.h"
 #include "server/commands/users/accounts.h"
 
 /* The lookup makes the reply wait for the entry that last changed the users. */
@@ -90,7 +90,7 @@ static bool take_rights(struct hf_arguments *arguments, struct hf_rights *rights
     struct hf_call *call = arguments->call;
     struct hf_error err;
     if (hf_take_keyword(arguments, "roles", 1) &&
-        !hf_call_check(call, hf_roles_parse(hf_take_word(arguments), &rights->may, &err), &err))
+        !hf_check_parsed(call, hf_roles_parse(hf_take_word(arguments), &rights->may, &err), &err))
         return false;
     bool has_all_keys = hf_take_keyword(arguments, "allkeys", 0);
     if (has_all_keys || hf_word_is(call, arguments->at, "prefix"))
@@ -183,8 +183,7 @@ static void reply_account(struct hf_reply *reply, const struct hf_account *accou
     hf_reply_map(reply, 4);
     hf_reply_string(reply, "name");
     hf_reply_bulk(reply, rights->name);
-    hf_reply_string(reply, "roles");
-    hf_reply_string(reply, hf_roles_format(rights->may).text);
+    hf_reply_field(reply, "roles", hf_roles_format(rights->may).text);
     hf_reply_string(reply, "prefixes");
     hf_reply_array(reply, rights->prefix_count);
     for (size_t i = 0; i < rights->prefix_count; i++)

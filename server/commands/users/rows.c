@@ -3,8 +3,6 @@
 #include "server/commands/users/handlers.h"
 
 /* clang-format off */
-#define ALONE .not_in_transactions = true, .not_in_scripts = true, .never_shed = true
-
 static const struct hf_command rows[] = {
     {"user.add", -3, HF_ACCESS_WRITE, hf_run_user_add, NO_KEYS, NEEDS(ADMIN), ALONE, .is_audited = true,
         ABOUT(USERS, "name hash [ROLES roles] [PREFIX prefix ...]", "Adds a user.")},
