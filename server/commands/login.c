@@ -43,7 +43,7 @@ static enum hf_judgement judge(struct hf_call *call, struct hf_slice user, struc
     struct hf_client_facts facts;
     call->host->clients.describe(call->host->clients.context, call->login, &facts);
     const char *address = facts.ends.remote;
-    struct hf_attempt attempt = {
+    struct hf_login_attempt attempt = {
         .user = user,
         .password = password,
         .host = hf_slice_of(address, strrchr(address, ':') - address),

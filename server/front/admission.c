@@ -65,8 +65,8 @@ void hf_admission_end_turn(struct hf_connection *connection)
         connection->task.kind != 0 || connection->stint.rest_until_us > now_us_of(connection);
 }
 
-static enum hf_admission judge(struct hf_connection *connection, const struct hf_ticket *ticket,
-                               bool is_cache)
+static enum hf_shed_verdict judge(struct hf_connection *connection, const struct hf_ticket *ticket,
+                                  bool is_cache)
 {
     const struct hf_conveyor *conveyor = &connection->conveyor;
     uint64_t now_us = now_us_of(connection);
@@ -92,7 +92,7 @@ static bool is_excess(struct hf_connection *connection, const struct hf_ticket *
     bool is_pipeline = !presses(connection) && connection->arrivals.backed_up_us == 0;
     if (is_pipeline && (batch->is_admitted || batch->refused_sent_us == ticket->sent_us))
         return !batch->is_admitted;
-    enum hf_admission admission = judge(connection, ticket, is_cache);
+    enum hf_shed_verdict admission = judge(connection, ticket, is_cache);
     connection->was_late |= admission == HF_TOO_LATE;
     return admission != HF_ADMITTED;
 }

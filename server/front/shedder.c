@@ -53,7 +53,7 @@ void hf_shedder_note_under_way(struct hf_shedder *shedder, uint64_t begun_us)
 }
 
 /* Returns false if the connection has voted in this window. */
-static bool enrol(struct hf_window *window, struct hf_ballot *ballot, uint64_t wait_us)
+static bool enrol(struct hf_voting_window *window, struct hf_ballot *ballot, uint64_t wait_us)
 {
     window->turn_count++;
     if (ballot->window == window->number)
@@ -64,7 +64,8 @@ static bool enrol(struct hf_window *window, struct hf_ballot *ballot, uint64_t w
     return true;
 }
 
-static void vote_late(struct hf_window *window, struct hf_ballot *ballot, enum hf_manner manner)
+static void vote_late(struct hf_voting_window *window, struct hf_ballot *ballot,
+                      enum hf_manner manner)
 {
     if (ballot->weight == 0) {
         window->late_count++;
@@ -74,7 +75,7 @@ static void vote_late(struct hf_window *window, struct hf_ballot *ballot, enum h
     ballot->weight = weights[manner];
 }
 
-static void retract(struct hf_window *window, struct hf_ballot *ballot)
+static void retract(struct hf_voting_window *window, struct hf_ballot *ballot)
 {
     window->late_count--;
     window->late_weight -= ballot->weight;
@@ -104,7 +105,8 @@ void hf_shedder_note_refusal(struct hf_shedder *shedder, struct hf_ballot *ballo
 
 static void begin_window(struct hf_shedder *shedder, uint64_t now_us)
 {
-    shedder->window = (struct hf_window){.number = shedder->window.number + 1, .begun_us = now_us};
+    shedder->window =
+        (struct hf_voting_window){.number = shedder->window.number + 1, .begun_us = now_us};
 }
 
 void hf_shedder_reset(struct hf_shedder *shedder, uint64_t now_us)
@@ -139,7 +141,7 @@ static void watch(struct hf_shedder *shedder, bool is_late, uint64_t now_us)
 /* Any hiccup brings a few refusals, which must not keep shedding going. */
 static void cool(struct hf_shedder *shedder, bool is_late)
 {
-    const struct hf_window *window = &shedder->window;
+    const struct hf_voting_window *window = &shedder->window;
     bool is_needed = is_late && window->refused_count * NEEDED_ONE_IN >= window->judged_count;
     shedder->heat = is_needed ? hf_min(shedder->heat + 1, HEAT_LIMIT) : shedder->heat - 1;
     shedder->is_shedding = shedder->heat > 0;
@@ -148,7 +150,7 @@ static void cool(struct hf_shedder *shedder, bool is_late)
 /* Where requests are costly or connections many, a crowd takes longer than a window to vote. */
 static bool is_undecided(const struct hf_shedder *shedder)
 {
-    const struct hf_window *window = &shedder->window;
+    const struct hf_voting_window *window = &shedder->window;
     if (window->count == 0)
         return shedder->onset_us != 0;
     return window->late_count * UNDECIDED_ONE_IN >= window->count &&
@@ -157,7 +159,7 @@ static bool is_undecided(const struct hf_shedder *shedder)
 
 static void count_votes(struct hf_shedder *shedder, uint64_t now_us)
 {
-    const struct hf_window *window = &shedder->window;
+    const struct hf_voting_window *window = &shedder->window;
     uint64_t length_us = now_us - window->begun_us;
     if (length_us < (shedder->is_shedding ? SHEDDING_WINDOW_US : WATCHING_WINDOW_US))
         return;
@@ -189,8 +191,8 @@ static bool is_within(uint64_t then_us, uint64_t span_us, uint64_t now_us)
     return then_us != 0 && now_us - then_us < span_us;
 }
 
-static enum hf_admission judge(struct hf_shedder *shedder, struct hf_applicant applicant,
-                               uint64_t now_us)
+static enum hf_shed_verdict judge(struct hf_shedder *shedder, struct hf_applicant applicant,
+                                  uint64_t now_us)
 {
     uint64_t limit_us = shedder->target_us / 2; /* The rest is for what cannot be foreseen. */
     uint64_t expected_us =
@@ -212,10 +214,10 @@ static enum hf_admission judge(struct hf_shedder *shedder, struct hf_applicant a
     return has_reserve && expected_us <= limit_us + CACHE_MEMORY_US ? HF_ADMITTED : HF_TOO_LATE;
 }
 
-enum hf_admission hf_shedder_judge(struct hf_shedder *shedder, struct hf_applicant applicant,
-                                   uint64_t now_us)
+enum hf_shed_verdict hf_shedder_judge(struct hf_shedder *shedder, struct hf_applicant applicant,
+                                      uint64_t now_us)
 {
-    enum hf_admission admission = judge(shedder, applicant, now_us);
+    enum hf_shed_verdict admission = judge(shedder, applicant, now_us);
     shedder->window.judged_count++;
     shedder->window.refused_count += admission != HF_ADMITTED;
     return admission;

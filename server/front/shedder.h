@@ -37,7 +37,7 @@ struct hf_shedder {
     /* Private. */
     bool is_enabled;
     uint64_t target_us;
-    struct hf_window {
+    struct hf_voting_window {
         uint64_t number;
         uint64_t begun_us;
         size_t turn_count;
@@ -99,12 +99,12 @@ struct hf_applicant {
     uint64_t ahead_us; /* How long its connection's oldest request has been under way; or 0. */
 };
 
-enum hf_admission {
+enum hf_shed_verdict {
     HF_ADMITTED,
     HF_TOO_LATE,
     HF_OUTRANKED, /* Cache traffic, while other traffic is late. */
 };
 
 /* Only while it is shedding. */
-enum hf_admission hf_shedder_judge(struct hf_shedder *shedder, struct hf_applicant applicant,
-                                   uint64_t now_us);
+enum hf_shed_verdict hf_shedder_judge(struct hf_shedder *shedder, struct hf_applicant applicant,
+                                      uint64_t now_us);

@@ -5,7 +5,7 @@
 #include "server/front/readiness.h"
 #include "server/http/history.h"
 
-struct hf_bulletin {
+struct hf_http_bulletin {
     const struct hf_config *config;
     uint64_t started_ms; /* The process, by the wall clock. */
 
@@ -14,11 +14,12 @@ struct hf_bulletin {
     uint64_t taken_us;
     struct hf_readiness readiness;
     struct hf_vitals vitals;
-    struct hf_history history;
+    struct hf_traffic_history history;
 };
 
 /* For how long the loop has published nothing, though it should have. */
-static inline uint64_t hf_bulletin_age_us(const struct hf_bulletin *bulletin, uint64_t now_us)
+static inline uint64_t hf_http_bulletin_age_us(const struct hf_http_bulletin *bulletin,
+                                               uint64_t now_us)
 {
     return bulletin->absence != NULL ? 0 : now_us - hf_min(bulletin->taken_us, now_us);
 }

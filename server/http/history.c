@@ -23,15 +23,15 @@ static struct hf_sample sample_between(const struct hf_totals *before,
     };
 }
 
-static void add(struct hf_history *history, struct hf_sample sample)
+static void add(struct hf_traffic_history *history, struct hf_sample sample)
 {
     if (history->count == HF_HISTORY_SIZE)
         memmove(history->samples, history->samples + 1, --history->count * sizeof(sample));
     history->samples[history->count++] = sample;
 }
 
-void hf_history_follow(struct hf_history *history, const struct hf_vitals *vitals, bool is_ready,
-                       uint64_t now_us)
+void hf_history_follow(struct hf_traffic_history *history, const struct hf_vitals *vitals,
+                       bool is_ready, uint64_t now_us)
 {
     bool has_begun = history->before.at_us != 0;
     if (has_begun && now_us - history->before.at_us < SAMPLE_US)

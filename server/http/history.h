@@ -19,7 +19,7 @@ struct hf_sample {
     uint64_t sync_p99_us;
 };
 
-struct hf_history {
+struct hf_traffic_history {
     size_t count;
     struct hf_sample samples[HF_HISTORY_SIZE]; /* Oldest first. */
 
@@ -33,5 +33,5 @@ struct hf_history {
 };
 
 /* Adds a sample if one is due. */
-void hf_history_follow(struct hf_history *history, const struct hf_vitals *vitals, bool is_ready,
-                       uint64_t now_us);
+void hf_history_follow(struct hf_traffic_history *history, const struct hf_vitals *vitals,
+                       bool is_ready, uint64_t now_us);

@@ -30,7 +30,7 @@ struct hf_http {
 
     /* The HTTP thread's own. */
     struct hf_visitors visitors;
-    struct hf_bulletin bulletin;
+    struct hf_http_bulletin bulletin;
 };
 
 static enum MHD_Result send_answer(struct MHD_Connection *connection,

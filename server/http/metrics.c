@@ -78,7 +78,8 @@ static void put_timings(struct sheet *sheet, const char *kind, const struct hf_t
     put_sample(sheet, "_count", LABELS({"kind", kind}), (double)count);
 }
 
-static void put_process(struct sheet *sheet, const struct hf_bulletin *bulletin, uint64_t now_us)
+static void put_process(struct sheet *sheet, const struct hf_http_bulletin *bulletin,
+                        uint64_t now_us)
 {
     begin(sheet, "build_info", "gauge", "The release, as a label.");
     put_sample(sheet, "", LABELS({"version", HF_RELEASE}), 1);
@@ -89,7 +90,7 @@ static void put_process(struct sheet *sheet, const struct hf_bulletin *bulletin,
     put_gauge(sheet, "primary", hf_check_primary(bulletin, now_us) == NULL,
               "Whether /primary answers 200.");
     begin(sheet, "loop_silence_seconds", "gauge", "How long ago the event loop last reported.");
-    put_sample(sheet, "", NULL, seconds_of(hf_bulletin_age_us(bulletin, now_us)));
+    put_sample(sheet, "", NULL, seconds_of(hf_http_bulletin_age_us(bulletin, now_us)));
 }
 
 static void put_group(struct sheet *sheet, const struct hf_vitals *vitals, const Hf__Status *status)
@@ -202,7 +203,7 @@ static void put_condition(struct sheet *sheet, const Hf__MemberStatus *own)
               "When the scrub last finished; 0 if never.");
 }
 
-void hf_metrics_put(struct hf_buffer *out, const struct hf_bulletin *bulletin, uint64_t now_us)
+void hf_metrics_put(struct hf_buffer *out, const struct hf_http_bulletin *bulletin, uint64_t now_us)
 {
     struct sheet sheet = {.out = out, .config = bulletin->config};
     put_process(&sheet, bulletin, now_us);

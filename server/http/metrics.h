@@ -3,4 +3,5 @@
 
 #include "server/http/bulletin.h"
 
-void hf_metrics_put(struct hf_buffer *out, const struct hf_bulletin *bulletin, uint64_t now_us);
+void hf_metrics_put(struct hf_buffer *out, const struct hf_http_bulletin *bulletin,
+                    uint64_t now_us);

@@ -7,7 +7,7 @@
 
 void hf_noticeboard_init(struct hf_noticeboard *board, const struct hf_config *config)
 {
-    board->draft = (struct hf_bulletin){.config = config, .started_ms = hf_wall_ms()};
+    board->draft = (struct hf_http_bulletin){.config = config, .started_ms = hf_wall_ms()};
     pthread_mutex_init(&board->mutex, NULL);
     hf_noticeboard_clear(board, "starting");
 }
@@ -19,7 +19,7 @@ void hf_noticeboard_free(struct hf_noticeboard *board)
 
 uint64_t hf_noticeboard_post(struct hf_noticeboard *board, struct hf_front *front, uint64_t now_us)
 {
-    struct hf_bulletin *draft = &board->draft;
+    struct hf_http_bulletin *draft = &board->draft;
     const struct hf_readiness *readiness = hf_front_readiness(front);
     if (now_us < board->due_us && readiness->obstacle == draft->readiness.obstacle &&
         readiness->is_primary == draft->readiness.is_primary)
@@ -40,7 +40,7 @@ uint64_t hf_noticeboard_post(struct hf_noticeboard *board, struct hf_front *fron
 
 void hf_noticeboard_clear(struct hf_noticeboard *board, const char *reason)
 {
-    board->draft = (struct hf_bulletin){
+    board->draft = (struct hf_http_bulletin){
         .config = board->draft.config, .started_ms = board->draft.started_ms, .absence = reason};
     board->due_us = 0;
     pthread_mutex_lock(&board->mutex);
@@ -48,7 +48,7 @@ void hf_noticeboard_clear(struct hf_noticeboard *board, const char *reason)
     pthread_mutex_unlock(&board->mutex);
 }
 
-void hf_noticeboard_read(struct hf_noticeboard *board, struct hf_bulletin *bulletin)
+void hf_noticeboard_read(struct hf_noticeboard *board, struct hf_http_bulletin *bulletin)
 {
     pthread_mutex_lock(&board->mutex);
     *bulletin = board->posted;

@@ -8,10 +8,10 @@
 #include "server/http/bulletin.h"
 
 struct hf_noticeboard {
-    struct hf_bulletin draft; /* The loop's own. */
+    struct hf_http_bulletin draft; /* The loop's own. */
     uint64_t due_us;
     pthread_mutex_t mutex;
-    struct hf_bulletin posted;
+    struct hf_http_bulletin posted;
 };
 
 void hf_noticeboard_init(struct hf_noticeboard *board, const struct hf_config *config);
@@ -21,4 +21,4 @@ void hf_noticeboard_free(struct hf_noticeboard *board);
 uint64_t hf_noticeboard_post(struct hf_noticeboard *board, struct hf_front *front, uint64_t now_us);
 void hf_noticeboard_clear(struct hf_noticeboard *board, const char *reason);
 
-void hf_noticeboard_read(struct hf_noticeboard *board, struct hf_bulletin *bulletin);
+void hf_noticeboard_read(struct hf_noticeboard *board, struct hf_http_bulletin *bulletin);

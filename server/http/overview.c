@@ -98,7 +98,7 @@ static json_t *json_of_elections(const struct hf_elections *elections)
     return array;
 }
 
-static json_t *json_of_history(const struct hf_history *history, uint64_t now_us)
+static json_t *json_of_history(const struct hf_traffic_history *history, uint64_t now_us)
 {
     json_t *array = json_array();
     for (size_t i = 0; i < history->count; i++) {
@@ -135,7 +135,8 @@ static int append_json(const char *text, size_t size, void *out)
     return 0;
 }
 
-void hf_overview_put(struct hf_buffer *out, const struct hf_bulletin *bulletin, uint64_t now_us)
+void hf_overview_put(struct hf_buffer *out, const struct hf_http_bulletin *bulletin,
+                     uint64_t now_us)
 {
     json_t *overview = json_object();
     set_text(overview, "name", bulletin->config->group_name.text);

@@ -13,8 +13,8 @@
 static const struct route {
     const char *path;
     const char *content_type;
-    const char *(*check)(const struct hf_bulletin *bulletin, uint64_t now_us);
-    void (*put)(struct hf_buffer *out, const struct hf_bulletin *bulletin, uint64_t now_us);
+    const char *(*check)(const struct hf_http_bulletin *bulletin, uint64_t now_us);
+    void (*put)(struct hf_buffer *out, const struct hf_http_bulletin *bulletin, uint64_t now_us);
     const char *asset;
 } routes[] = {
     {"/livez", PLAIN, .check = hf_check_live},
@@ -35,8 +35,8 @@ static struct hf_http_answer one_line(unsigned status, const char *line)
     return answer;
 }
 
-static struct hf_http_answer follow(const struct route *route, const struct hf_bulletin *bulletin,
-                                    uint64_t now_us)
+static struct hf_http_answer follow(const struct route *route,
+                                    const struct hf_http_bulletin *bulletin, uint64_t now_us)
 {
     if (route->check != NULL) {
         const char *failure = route->check(bulletin, now_us);
@@ -52,7 +52,7 @@ static struct hf_http_answer follow(const struct route *route, const struct hf_b
 }
 
 struct hf_http_answer hf_http_route(const char *method, const char *path,
-                                    const struct hf_bulletin *bulletin, uint64_t now_us)
+                                    const struct hf_http_bulletin *bulletin, uint64_t now_us)
 {
     /* HAProxy checks with OPTIONS unless it is told otherwise. */
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0 && strcmp(method, "OPTIONS") != 0)

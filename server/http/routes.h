@@ -12,4 +12,4 @@ struct hf_http_answer {
 };
 
 struct hf_http_answer hf_http_route(const char *method, const char *path,
-                                    const struct hf_bulletin *bulletin, uint64_t now_us);
+                                    const struct hf_http_bulletin *bulletin, uint64_t now_us);

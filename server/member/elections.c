@@ -27,12 +27,12 @@ static const struct {
 };
 _Static_assert(HF_COUNT_OF(causes) == HF_CAUSE_COUNT, "every cause needs its wording");
 
-const char *hf_cause_name(enum hf_cause cause)
+const char *hf_cause_name(enum hf_election_cause cause)
 {
     return causes[cause].name;
 }
 
-const char *hf_cause_text(enum hf_cause cause)
+const char *hf_cause_text(enum hf_election_cause cause)
 {
     return causes[cause].text;
 }
@@ -73,7 +73,7 @@ static void take_office(struct hf_member *member, uint64_t epoch)
     elections->standing = HF_CAUSE_SILENCE;
 }
 
-static enum hf_cause why_unfit(const struct hf_member *member)
+static enum hf_election_cause why_unfit(const struct hf_member *member)
 {
     const struct hf_replica_view *view = member->view;
     if (member->repair.is_damaged)
@@ -143,8 +143,9 @@ void hf_elections_hear(struct hf_member *member, const struct hf_id *sender,
     struct hf_elections *elections = &member->elections;
     const Hf__ReplicaMessage *message = envelope->replica;
     const Hf__Election *said = envelope->election;
-    enum hf_cause cause = said != NULL && said->cause < HF_CAUSE_COUNT ? (enum hf_cause)said->cause
-                                                                       : HF_CAUSE_UNKNOWN;
+    enum hf_election_cause cause = said != NULL && said->cause < HF_CAUSE_COUNT
+                                       ? (enum hf_election_cause)said->cause
+                                       : HF_CAUSE_UNKNOWN;
     if (message->kind == HF_MESSAGE_TAKE_OVER)
         elections->told = cause;
     if (message->kind != HF_MESSAGE_HEARTBEAT || message->epoch <= elections->recent[0].epoch ||

@@ -7,7 +7,7 @@
 #include "server/member/member.h"
 
 /* The numbers travel between members. */
-enum hf_cause {
+enum hf_election_cause {
     HF_CAUSE_UNKNOWN = 0,
     HF_CAUSE_FOUNDING = 1,
     HF_CAUSE_START = 2,
@@ -28,8 +28,8 @@ enum hf_cause {
     HF_CAUSE_COUNT
 };
 
-const char *hf_cause_name(enum hf_cause cause); /* For a label: "stalled_disk". */
-const char *hf_cause_text(enum hf_cause cause); /* "the primary's disk stalled" */
+const char *hf_cause_name(enum hf_election_cause cause); /* For a label: "stalled_disk". */
+const char *hf_cause_text(enum hf_election_cause cause); /* "the primary's disk stalled" */
 
 enum {
     HF_RECENT_ELECTION_LIMIT = 16
@@ -40,7 +40,7 @@ struct hf_election {
     uint64_t epoch;
     struct hf_id primary;
     struct hf_id previous; /* Empty if the winner knew of none. */
-    enum hf_cause cause;
+    enum hf_election_cause cause;
 };
 
 struct hf_elections {
@@ -50,9 +50,9 @@ struct hf_elections {
 
     /* The rest is for this folder. */
     struct hf_id last_primary;
-    enum hf_cause standing; /* Why we would be elected now. */
-    enum hf_cause parting;  /* Why we would hand over now. */
-    enum hf_cause told;     /* Beside the last TAKE_OVER. */
+    enum hf_election_cause standing; /* Why we would be elected now. */
+    enum hf_election_cause parting;  /* Why we would hand over now. */
+    enum hf_election_cause told;     /* Beside the last TAKE_OVER. */
 };
 
 const struct hf_elections *hf_member_elections(const struct hf_member *member);

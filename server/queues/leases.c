@@ -34,13 +34,13 @@ static void start(struct hf_backlog *backlog, struct hf_lease *lease, uint64_t l
     lease->end_ms = backlog->now_ms + lease_ms;
     save(backlog, lease);
     hf_timetable_add(hf_backlog_leased(backlog, lease->side),
-                     (struct hf_place){lease->end_ms, lease->receipt.number});
+                     (struct hf_queue_place){lease->end_ms, lease->receipt.number});
 }
 
 static void stop(struct hf_backlog *backlog, const struct hf_lease *lease)
 {
     hf_timetable_remove(hf_backlog_leased(backlog, lease->side),
-                        (struct hf_place){lease->end_ms, lease->receipt.number});
+                        (struct hf_queue_place){lease->end_ms, lease->receipt.number});
 }
 
 /* The entry tells it from a delivery that a failover lost, or one of a deleted queue. The name
@@ -95,7 +95,7 @@ void hf_leases_nack(struct hf_backlog *backlog, struct hf_lease lease, uint64_t 
     lease.end_ms = 0;
     save(backlog, &lease);
     hf_timetable_add(hf_backlog_waiting(backlog, lease.side),
-                     (struct hf_place){lease.ready_ms, lease.receipt.number});
+                     (struct hf_queue_place){lease.ready_ms, lease.receipt.number});
 }
 
 void hf_leases_extend(struct hf_backlog *backlog, struct hf_lease lease, uint64_t lease_ms)
@@ -124,5 +124,5 @@ void hf_leases_redrive(struct hf_backlog *backlog, uint64_t number)
 {
     hf_records_delete(&backlog->deliveries, HF_RECORD_DELIVERY, number);
     hf_timetable_add(hf_backlog_waiting(backlog, HF_SIDE_LIVE),
-                     (struct hf_place){backlog->now_ms, number});
+                     (struct hf_queue_place){backlog->now_ms, number});
 }

@@ -48,7 +48,7 @@ struct hf_message_id hf_messages_put(struct hf_backlog *backlog, struct hf_slice
     hf_records_put(&backlog->messages, HF_RECORD_MESSAGE, id.number);
     if (delay_ms > 0)
         hf_timetable_add(hf_backlog_waiting(backlog, HF_SIDE_LIVE),
-                         (struct hf_place){backlog->now_ms + delay_ms, id.number});
+                         (struct hf_queue_place){backlog->now_ms + delay_ms, id.number});
     return id;
 }
 
@@ -80,11 +80,11 @@ bool hf_messages_next(struct hf_backlog *backlog, enum hf_side side, struct hf_r
     next->is_in_line = line_length(backlog, side) > 0;
     if (next->is_in_line) {
         next->message = hf_messages_get(backlog, line_number(backlog->header.passed_count));
-        next->place = (struct hf_place){next->message.put_ms, next->message.id.number};
+        next->place = (struct hf_queue_place){next->message.put_ms, next->message.id.number};
     }
     const struct hf_timetable *waiting = &backlog->header.waiting[side];
     bool is_due = hf_timetable_is_due(waiting, backlog->now_ms);
-    if (is_due && (!next->is_in_line || hf_place_is_before(waiting->first, next->place)))
+    if (is_due && (!next->is_in_line || hf_queue_place_is_before(waiting->first, next->place)))
         *next = (struct hf_ready){.place = waiting->first,
                                   .message = hf_messages_get(backlog, waiting->first.number)};
     return (is_due || next->is_in_line) && hf_backlog_is_sound(backlog);

@@ -33,7 +33,7 @@ struct hf_stored_message hf_stored_message_take(struct hf_reader *record, uint64
 
 /* A message that is ready. */
 struct hf_ready {
-    struct hf_place place; /* Since when. */
+    struct hf_queue_place place; /* Since when. */
     struct hf_stored_message message;
     bool is_in_line;
 };

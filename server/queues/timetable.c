@@ -11,7 +11,8 @@ enum {
 };
 
 struct slot {
-    struct hf_place place; /* In a branch, the least that belongs below, unless it is the first. */
+    struct hf_queue_place
+        place; /* In a branch, the least that belongs below, unless it is the first. */
     uint64_t child;
     uint64_t count;
 };
@@ -78,17 +79,17 @@ static void discard(struct hf_timetable_ref ref, const struct page *page)
     hf_records_delete(ref.records, HF_RECORD_PAGE, record_of(ref, page->number));
 }
 
-static size_t find_way(const struct page *page, struct hf_place place)
+static size_t find_way(const struct page *page, struct hf_queue_place place)
 {
     size_t after = page->is_leaf ? 0 : 1;
-    while (after < page->size && !hf_place_is_before(place, page->slots[after].place))
+    while (after < page->size && !hf_queue_place_is_before(place, page->slots[after].place))
         after++;
     return page->is_leaf ? after : after - 1;
 }
 
 /* From the page with this number down to a leaf, which it returns; NULL after a failure. */
-static struct page *descend(struct hf_timetable_ref ref, uint64_t number, struct hf_place place,
-                            struct path *path)
+static struct page *descend(struct hf_timetable_ref ref, uint64_t number,
+                            struct hf_queue_place place, struct path *path)
 {
     bool is_leftmost = true;
     bool is_rightmost = true;
@@ -189,7 +190,7 @@ static void add_to_tree(struct hf_timetable_ref ref, struct slot slot)
     save_upwards(ref, &path, level, +1);
 }
 
-void hf_timetable_add(struct hf_timetable_ref ref, struct hf_place place)
+void hf_timetable_add(struct hf_timetable_ref ref, struct hf_queue_place place)
 {
     struct hf_timetable *timetable = ref.timetable;
     struct slot slot = {.place = place, .count = 1};
@@ -197,7 +198,7 @@ void hf_timetable_add(struct hf_timetable_ref ref, struct hf_place place)
         plant_root(ref, &(struct page){.is_leaf = true, .size = 1, .slots = {slot}});
     else
         add_to_tree(ref, slot);
-    if (timetable->count++ == 0 || hf_place_is_before(place, timetable->first))
+    if (timetable->count++ == 0 || hf_queue_place_is_before(place, timetable->first))
         timetable->first = place;
 }
 
@@ -224,7 +225,7 @@ static void remove_along(struct hf_timetable_ref ref, struct path *path)
     } while (load(ref, ref.timetable->root_page, page) && !page->is_leaf && page->size == 1);
 }
 
-void hf_timetable_remove(struct hf_timetable_ref ref, struct hf_place place)
+void hf_timetable_remove(struct hf_timetable_ref ref, struct hf_queue_place place)
 {
     struct hf_timetable *timetable = ref.timetable;
     struct path path;
@@ -232,14 +233,14 @@ void hf_timetable_remove(struct hf_timetable_ref ref, struct hf_place place)
     if (leaf == NULL ||
         !hf_records_expect(ref.records,
                            timetable->count > 0 && leaf->at > 0 &&
-                               !hf_place_is_before(leaf->slots[leaf->at - 1].place, place)))
+                               !hf_queue_place_is_before(leaf->slots[leaf->at - 1].place, place)))
         return;
     remove_along(ref, &path);
     if (--timetable->count == 0) {
         *timetable = (struct hf_timetable){0};
-    } else if (!hf_place_is_before(timetable->first, place)) {
+    } else if (!hf_queue_place_is_before(timetable->first, place)) {
         if (leaf->size == 0)
-            leaf = descend(ref, timetable->root_page, (struct hf_place){0}, &path);
+            leaf = descend(ref, timetable->root_page, (struct hf_queue_place){0}, &path);
         if (leaf != NULL)
             timetable->first = leaf->slots[0].place;
     }
@@ -249,7 +250,7 @@ void hf_timetable_remove(struct hf_timetable_ref ref, struct hf_place place)
 static uint64_t count_leftmost(struct hf_timetable_ref ref, uint64_t number)
 {
     struct path path;
-    if (descend(ref, number, (struct hf_place){0}, &path) == NULL)
+    if (descend(ref, number, (struct hf_queue_place){0}, &path) == NULL)
         return 0;
     uint64_t count = 1;
     for (const struct page *page = path.pages; page < path.pages + path.height; page++)
@@ -260,7 +261,7 @@ static uint64_t count_leftmost(struct hf_timetable_ref ref, uint64_t number)
 uint64_t hf_timetable_count_due(struct hf_timetable_ref ref, uint64_t now_ms)
 {
     struct path path;
-    struct hf_place end = {now_ms, UINT64_MAX};
+    struct hf_queue_place end = {now_ms, UINT64_MAX};
     if (!hf_timetable_is_due(ref.timetable, now_ms) ||
         descend(ref, ref.timetable->root_page, end, &path) == NULL)
         return 0;

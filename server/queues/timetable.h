@@ -8,12 +8,12 @@
 #include "server/queues/records.h"
 
 /* Ordered by time, and then by number. */
-struct hf_place {
+struct hf_queue_place {
     uint64_t time_ms;
     uint64_t number; /* Of a message. */
 };
 
-static inline bool hf_place_is_before(struct hf_place a, struct hf_place b)
+static inline bool hf_queue_place_is_before(struct hf_queue_place a, struct hf_queue_place b)
 {
     return a.time_ms != b.time_ms ? a.time_ms < b.time_ms : a.number < b.number;
 }
@@ -23,7 +23,7 @@ struct hf_timetable {
     uint64_t count;
     uint64_t root_page;
     uint64_t last_page; /* The highest number that a page has had. */
-    struct hf_place first;
+    struct hf_queue_place first;
 };
 
 static inline bool hf_timetable_is_due(const struct hf_timetable *timetable, uint64_t now_ms)
@@ -42,10 +42,10 @@ struct hf_timetable_ref {
 };
 
 /* The place must not be there already. */
-void hf_timetable_add(struct hf_timetable_ref ref, struct hf_place place);
+void hf_timetable_add(struct hf_timetable_ref ref, struct hf_queue_place place);
 
 /* The place must be there. */
-void hf_timetable_remove(struct hf_timetable_ref ref, struct hf_place place);
+void hf_timetable_remove(struct hf_timetable_ref ref, struct hf_queue_place place);
 
 /* How many places have a time of `now_ms` or before. */
 uint64_t hf_timetable_count_due(struct hf_timetable_ref ref, uint64_t now_ms);

@@ -54,7 +54,7 @@ static void begin_shedding(struct rig *rig)
     assert_true(keep_waiting(rig, 30 * MS, SECOND) > 0);
 }
 
-static enum hf_admission judge(struct rig *rig, bool is_cache, uint64_t waited_us)
+static enum hf_shed_verdict judge(struct rig *rig, bool is_cache, uint64_t waited_us)
 {
     struct hf_applicant applicant = {.is_cache = is_cache, .waited_us = waited_us};
     return hf_shedder_judge(&rig->shedder, applicant, rig->now_us);

@@ -4,7 +4,8 @@
 
 #define SECOND_US UINT64_C(1000000)
 
-static unsigned status_of(const char *path, const struct hf_bulletin *bulletin, uint64_t now_us)
+static unsigned status_of(const char *path, const struct hf_http_bulletin *bulletin,
+                          uint64_t now_us)
 {
     struct hf_http_answer answer = hf_http_route("GET", path, bulletin, now_us);
     hf_buffer_free(&answer.body);
@@ -15,7 +16,7 @@ static void a_stuck_member_loses_its_clients_long_before_its_life(void **state)
 {
     (void)state;
     struct hf_config config = {.run_limit_ms = 5000};
-    struct hf_bulletin bulletin = {.config = &config, .readiness.is_primary = true};
+    struct hf_http_bulletin bulletin = {.config = &config, .readiness.is_primary = true};
     assert_int_equal(status_of("/primary", &bulletin, SECOND_US), 200);
     assert_int_equal(status_of("/primary", &bulletin, SECOND_US + 1), 503);
     assert_int_equal(status_of("/readyz", &bulletin, SECOND_US + 1), 503);
@@ -27,7 +28,7 @@ static void a_long_recovery_is_not_taken_for_a_stuck_loop(void **state)
 {
     (void)state;
     struct hf_config config = {0};
-    struct hf_bulletin bulletin = {.config = &config, .absence = "starting"};
+    struct hf_http_bulletin bulletin = {.config = &config, .absence = "starting"};
     assert_int_equal(status_of("/livez", &bulletin, 3600 * SECOND_US), 200);
     assert_int_equal(status_of("/readyz", &bulletin, 0), 503);
 }
@@ -36,7 +37,7 @@ static void a_label_stays_text(void **state)
 {
     (void)state;
     struct hf_config config = {.group_name = {"x\"} 1\n\\"}, .id = {"a"}};
-    struct hf_bulletin bulletin = {.config = &config, .absence = "starting"};
+    struct hf_http_bulletin bulletin = {.config = &config, .absence = "starting"};
     struct hf_http_answer answer = hf_http_route("GET", "/metrics", &bulletin, 0);
     *hf_buffer_extend(&answer.body, 1) = '\0';
     assert_non_null(strstr(hf_buffer_data(&answer.body),
@@ -47,7 +48,7 @@ static void a_label_stays_text(void **state)
 static void history_keeps_the_newest_two_minutes_and_no_catching_up(void **state)
 {
     (void)state;
-    struct hf_history history = {0};
+    struct hf_traffic_history history = {0};
     struct hf_vitals vitals = {0};
     for (uint64_t second = 1; second <= 200; second++) {
         for (uint64_t i = 0; i < second; i++)

@@ -20,7 +20,7 @@ enum end {
 struct trial {
     uint64_t prng;
     struct hf_timetable_ref ref;
-    struct hf_place places[PEAK];
+    struct hf_queue_place places[PEAK];
     size_t count;
     uint64_t added_count;
 };
@@ -30,9 +30,9 @@ static void add(struct trial *trial, enum end end)
     uint64_t number = ++trial->added_count;
     uint64_t times_ms[END_COUNT] = {100000 - number, 100000 + number / 3,
                                     hf_prng_between(&trial->prng, 99000, 101000)};
-    struct hf_place place = {times_ms[end], number};
+    struct hf_queue_place place = {times_ms[end], number};
     size_t at = trial->count++;
-    for (; at > 0 && hf_place_is_before(place, trial->places[at - 1]); at--)
+    for (; at > 0 && hf_queue_place_is_before(place, trial->places[at - 1]); at--)
         trial->places[at] = trial->places[at - 1];
     trial->places[at] = place;
     hf_timetable_add(trial->ref, place);

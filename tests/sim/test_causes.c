@@ -43,7 +43,7 @@ static void say(struct scribe *scribe, const struct hf_message *message)
     if (envelope.election == NULL)
         return;
     struct hf_election *note = note_beside(scribe, message);
-    *note = (struct hf_election){.cause = (enum hf_cause)room.cause};
+    *note = (struct hf_election){.cause = (enum hf_election_cause)room.cause};
     (void)hf_id_parse(hf_slice_of_text(room.previous), &note->previous);
 }
 

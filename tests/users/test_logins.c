@@ -19,8 +19,8 @@ static void change(struct fixture *fixture, const char *command)
 static enum hf_judgement judge(struct fixture *fixture, const char *host, const char *user,
                                const char *password)
 {
-    struct hf_attempt attempt = {hf_slice_of_text(user), hf_slice_of_text(password),
-                                 hf_slice_of_text(host), fixture->now_ms * 1000};
+    struct hf_login_attempt attempt = {hf_slice_of_text(user), hf_slice_of_text(password),
+                                       hf_slice_of_text(host), fixture->now_ms * 1000};
     return hf_doorman_judge(fixture->host.doorman, &attempt, &fixture->login.principal);
 }
 

@@ -16,9 +16,9 @@ void hf_ledger_free(struct hf_ledger *ledger)
     hf_buffer_free(&ledger->scratch);
 }
 
-static struct hf_account *open_account(struct hf_ledger *ledger, unsigned slot)
+static struct hf_space_account *open_account(struct hf_ledger *ledger, unsigned slot)
 {
-    struct hf_account *account = &ledger->accounts[slot];
+    struct hf_space_account *account = &ledger->accounts[slot];
     if ((ledger->opened & hf_slot_bit(slot)) == 0) {
         ledger->opened |= hf_slot_bit(slot);
         hf_balance_load(ledger->txn, slot, &account->balance);
@@ -29,7 +29,7 @@ static struct hf_account *open_account(struct hf_ledger *ledger, unsigned slot)
     return account;
 }
 
-const struct hf_account *hf_ledger_account(struct hf_ledger *ledger, unsigned slot)
+const struct hf_space_account *hf_ledger_account(struct hf_ledger *ledger, unsigned slot)
 {
     return open_account(ledger, slot);
 }
@@ -44,7 +44,7 @@ static void post_flush(struct hf_ledger *ledger, unsigned database)
 {
     for (uint64_t slots = ledger->policies->slots; slots != 0;) {
         unsigned slot = hf_slots_take(&slots);
-        struct hf_account *account = open_account(ledger, slot);
+        struct hf_space_account *account = open_account(ledger, slot);
         struct hf_amount lost = account->balance.databases[database];
         if (lost.count == 0 && hf_balance_is_whole(&account->balance))
             continue;
@@ -62,7 +62,7 @@ static void post_change(struct hf_ledger *ledger, const struct hf_deed *deed)
     const struct hf_key_policy *policy = hf_policies_find(ledger->policies, deed->key);
     if (policy == NULL || (change.count == 0 && change.size == 0))
         return;
-    struct hf_account *account = open_account(ledger, policy->slot);
+    struct hf_space_account *account = open_account(ledger, policy->slot);
     account->growth += (int64_t)change.size;
     account->largest = hf_max(account->largest, deed->size);
     if (hf_balance_covers(&account->balance, deed->database, deed->key))

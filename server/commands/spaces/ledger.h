@@ -5,7 +5,7 @@
 
 #include "server/commands/spaces/balance.h"
 
-struct hf_account {
+struct hf_space_account {
     struct hf_balance balance;
     uint64_t opening_size;
     int64_t growth;   /* In this transaction, whether or not the balance covers those keys. */
@@ -21,7 +21,7 @@ struct hf_ledger {
     uint64_t flushed; /* For each that may have lost keys to a flush. */
     size_t posted_count;
     struct hf_buffer scratch;
-    struct hf_account accounts[HF_SPACE_LIMIT];
+    struct hf_space_account accounts[HF_SPACE_LIMIT];
 };
 
 /* Also after an undo. */
@@ -33,7 +33,7 @@ void hf_ledger_free(struct hf_ledger *ledger);
 void hf_ledger_post(struct hf_ledger *ledger);
 
 /* Both are as of the last post. The second is for a caller that changes the balance. */
-const struct hf_account *hf_ledger_account(struct hf_ledger *ledger, unsigned slot);
+const struct hf_space_account *hf_ledger_account(struct hf_ledger *ledger, unsigned slot);
 struct hf_balance *hf_ledger_change(struct hf_ledger *ledger, unsigned slot);
 
 void hf_ledger_save(struct hf_ledger *ledger); /* Posts first. */

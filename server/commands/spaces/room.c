@@ -42,7 +42,7 @@ static uint64_t excess_of(int64_t growth, uint64_t size, uint64_t limit)
 static enum hf_status make_room_in(struct hf_room *room, const struct hf_key_policy *policy,
                                    struct hf_reply *reply)
 {
-    const struct hf_account *account = hf_ledger_account(room->ledger, policy->slot);
+    const struct hf_space_account *account = hf_ledger_account(room->ledger, policy->slot);
     int64_t growth = account->growth;
     if (growth <= 0)
         return HF_OK;

@@ -99,7 +99,8 @@ static void prepare_trial(struct hf_doorman *doorman, const struct hf_account *a
 }
 
 /* A name that no user has is left out: it may be a password in the wrong place. */
-static void warn(struct hf_doorman *doorman, const struct hf_attempt *attempt, struct hf_slice name)
+static void warn(struct hf_doorman *doorman, const struct hf_login_attempt *attempt,
+                 struct hf_slice name)
 {
     if (attempt->now_us < doorman->warn_at_us)
         return;
@@ -108,8 +109,8 @@ static void warn(struct hf_doorman *doorman, const struct hf_attempt *attempt, s
                    (int)name.size, name.data, (int)attempt->host.size, attempt->host.data);
 }
 
-enum hf_judgement hf_doorman_judge(struct hf_doorman *doorman, const struct hf_attempt *attempt,
-                                   uint64_t *principal)
+enum hf_judgement hf_doorman_judge(struct hf_doorman *doorman,
+                                   const struct hf_login_attempt *attempt, uint64_t *principal)
 {
     if (doorman->throttle == NULL) {
         doorman->throttle = hf_throttle_create();

@@ -19,7 +19,7 @@ struct hf_doorman *hf_doorman_create(const struct hf_accounts *accounts,
                                      const struct hf_secret *client_password);
 void hf_doorman_free(struct hf_doorman *doorman); /* No trial may be running. */
 
-struct hf_attempt {
+struct hf_login_attempt {
     struct hf_slice user; /* Empty for "default". */
     struct hf_slice password;
     struct hf_slice host; /* Where it comes from. */
@@ -34,8 +34,8 @@ enum hf_judgement {
 };
 
 /* Sets *principal for a user whose password is right, and leaves it for "default". */
-enum hf_judgement hf_doorman_judge(struct hf_doorman *doorman, const struct hf_attempt *attempt,
-                                   uint64_t *principal);
+enum hf_judgement hf_doorman_judge(struct hf_doorman *doorman,
+                                   const struct hf_login_attempt *attempt, uint64_t *principal);
 
 /* The trial that is due, or NULL. The caller runs it, and then concludes it. */
 struct hf_trial *hf_doorman_take_trial(struct hf_doorman *doorman);
