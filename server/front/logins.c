@@ -190,7 +190,7 @@ void hf_login_take_native(struct hf_connection *connection, const struct hf_tick
         hf_conveyor_reply(&connection->conveyor, ticket, hf_buffer_view(reply.out));
 }
 
-bool hf_connection_is_admin(const struct hf_connection *connection)
+static bool is_admin(const struct hf_connection *connection)
 {
     return connection->login.authenticated && (rights_of(connection)->may & HF_MAY_ADMIN) != 0;
 }
@@ -208,7 +208,7 @@ static const char *refusal_for(const struct hf_connection *connection)
 bool hf_login_admits_admin(struct hf_connection *connection, const struct hf_ticket *ticket,
                            const Hf__Request *request)
 {
-    if (!hf_connection_is_admin(connection)) {
+    if (!is_admin(connection)) {
         hf_intake_refuse(connection, *ticket, HF_DENIED, refusal_for(connection));
         return false;
     }

@@ -50,8 +50,6 @@ bool hf_login_is_waiting(const struct hf_connection *connection);
 void hf_login_take_native(struct hf_connection *connection, const struct hf_ticket *ticket,
                           const Hf__Login *login);
 
-bool hf_connection_is_admin(const struct hf_connection *connection);
-
 /* Answers a request that is for administrators, unless it is from one. Then it logs who asked, and
  * returns true. */
 bool hf_login_admits_admin(struct hf_connection *connection, const struct hf_ticket *ticket,

@@ -3,38 +3,30 @@
 #include "base/log.h"
 #include "server/member/state.h"
 
-static const struct {
-    const char *name;
-    const char *text;
-} causes[] = {
-    [HF_CAUSE_UNKNOWN] = {"unknown", "a member of another release did not say why"},
-    [HF_CAUSE_FOUNDING] = {"founding", "the group was founded"},
-    [HF_CAUSE_START] = {"start", "it started and found no primary"},
-    [HF_CAUSE_SILENCE] = {"silence", "the primary fell silent"},
-    [HF_CAUSE_GONE] = {"gone", "the primary's process was gone"},
-    [HF_CAUSE_LOST_MAJORITY] = {"lost_majority", "it had lost touch with the majority"},
-    [HF_CAUSE_SWITCHOVER] = {"switchover", "an operator asked for a switchover"},
-    [HF_CAUSE_STOP] = {"stop", "the primary was told to stop"},
-    [HF_CAUSE_REMOVAL] = {"removal", "the primary was being removed"},
-    [HF_CAUSE_STALLED_DISK] = {"stalled_disk", "the primary's disk stalled"},
-    [HF_CAUSE_FULL_DISK] = {"full_disk", "the primary's disk was short of room"},
-    [HF_CAUSE_DAMAGE] = {"damage", "the primary's files were damaged"},
-    [HF_CAUSE_WITNESS] = {"witness", "the primary was only a witness"},
-    [HF_CAUSE_ORDER] = {"order", "there was no primary, and an operator chose it"},
-    [HF_CAUSE_REGENCY] = {"regency", "the chosen member had to be brought up to date"},
-    [HF_CAUSE_FORCE] = {"force", "an operator forced it"},
-    [HF_CAUSE_RESTORE] = {"restore", "a restore moved the group to a higher epoch"},
+static const char *const causes[] = {
+    [HF_CAUSE_UNKNOWN] = "a member of another release did not say why",
+    [HF_CAUSE_FOUNDING] = "the group was founded",
+    [HF_CAUSE_START] = "it started and found no primary",
+    [HF_CAUSE_SILENCE] = "the primary fell silent",
+    [HF_CAUSE_GONE] = "the primary's process was gone",
+    [HF_CAUSE_LOST_MAJORITY] = "it had lost touch with the majority",
+    [HF_CAUSE_SWITCHOVER] = "an operator asked for a switchover",
+    [HF_CAUSE_STOP] = "the primary was told to stop",
+    [HF_CAUSE_REMOVAL] = "the primary was being removed",
+    [HF_CAUSE_STALLED_DISK] = "the primary's disk stalled",
+    [HF_CAUSE_FULL_DISK] = "the primary's disk was short of room",
+    [HF_CAUSE_DAMAGE] = "the primary's files were damaged",
+    [HF_CAUSE_WITNESS] = "the primary was only a witness",
+    [HF_CAUSE_ORDER] = "there was no primary, and an operator chose it",
+    [HF_CAUSE_REGENCY] = "the chosen member had to be brought up to date",
+    [HF_CAUSE_FORCE] = "an operator forced it",
+    [HF_CAUSE_RESTORE] = "a restore moved the group to a higher epoch",
 };
 _Static_assert(HF_COUNT_OF(causes) == HF_CAUSE_COUNT, "every cause needs its wording");
 
-const char *hf_cause_name(enum hf_election_cause cause)
-{
-    return causes[cause].name;
-}
-
 const char *hf_cause_text(enum hf_election_cause cause)
 {
-    return causes[cause].text;
+    return causes[cause];
 }
 
 const struct hf_elections *hf_member_elections(const struct hf_member *member)

@@ -28,7 +28,6 @@ enum hf_election_cause {
     HF_CAUSE_COUNT
 };
 
-const char *hf_cause_name(enum hf_election_cause cause); /* For a label: "stalled_disk". */
 const char *hf_cause_text(enum hf_election_cause cause); /* "the primary's disk stalled" */
 
 enum {

@@ -62,7 +62,7 @@ struct hf_stored_message hf_stored_message_take(struct hf_reader *record, uint64
     return message;
 }
 
-struct hf_stored_message hf_messages_get(struct hf_backlog *backlog, uint64_t number)
+static struct hf_stored_message load(struct hf_backlog *backlog, uint64_t number)
 {
     struct hf_reader record = hf_records_get(&backlog->messages, HF_RECORD_MESSAGE, number);
     struct hf_stored_message message = hf_stored_message_take(&record, number);
@@ -79,14 +79,14 @@ bool hf_messages_next(struct hf_backlog *backlog, enum hf_side side, struct hf_r
 {
     next->is_in_line = line_length(backlog, side) > 0;
     if (next->is_in_line) {
-        next->message = hf_messages_get(backlog, line_number(backlog->header.passed_count));
+        next->message = load(backlog, line_number(backlog->header.passed_count));
         next->place = (struct hf_queue_place){next->message.put_ms, next->message.id.number};
     }
     const struct hf_timetable *waiting = &backlog->header.waiting[side];
     bool is_due = hf_timetable_is_due(waiting, backlog->now_ms);
     if (is_due && (!next->is_in_line || hf_queue_place_is_before(waiting->first, next->place)))
         *next = (struct hf_ready){.place = waiting->first,
-                                  .message = hf_messages_get(backlog, waiting->first.number)};
+                                  .message = load(backlog, waiting->first.number)};
     return (is_due || next->is_in_line) && hf_backlog_is_sound(backlog);
 }
 

@@ -26,8 +26,6 @@ struct hf_slice hf_message_id_text(struct hf_message_id id, char room[HF_MESSAGE
 struct hf_message_id hf_messages_put(struct hf_backlog *backlog, struct hf_slice body,
                                      uint64_t delay_ms);
 
-struct hf_stored_message hf_messages_get(struct hf_backlog *backlog, uint64_t number);
-
 /* Reads a message's record, from after its format. */
 struct hf_stored_message hf_stored_message_take(struct hf_reader *record, uint64_t number);
 
