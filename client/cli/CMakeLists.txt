@@ -7,7 +7,7 @@ holdfast_layer(holdfast_cli
           commands/force.c commands/group.c commands/group_output.c commands/import.c
           commands/limits.c commands/locks.c commands/lost.c commands/messages.c commands/queues.c
           commands/session_output.c commands/sessions.c commands/slowlog.c
-          commands/status.c commands/status_text.c commands/spaces.c commands/users.c
+          commands/status.c commands/status_text.c commands/spaces.c commands/user_sessions.c
           progress.c records.c commands/backup.c commands/export.c commands/import_file.c
           commands/init.c init/authority.c init/folder.c init/plan.c init/texts.c
   USES $<LINK_ONLY:holdfast_calls> $<LINK_ONLY:holdfast_client_sessions>

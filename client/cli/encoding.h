@@ -15,8 +15,9 @@ void set_bytes(json_t *object, const char *name, struct hf_slice bytes);
 json_t *json_of_version(struct hf_version version);
 
 void set_count(json_t *object, const char *name, uint64_t count);
-void set_setting(json_t *object, const char *name,
-                 uint64_t setting); /* null for 0, which is off. */
+
+/* null for 0, which is off or unknown. */
+void set_setting(json_t *object, const char *name, uint64_t setting);
 
 /* Prints the value on one line, with `end` after it, and releases it. */
 void print_json(json_t *value, const char *end);

@@ -9,6 +9,8 @@
 
 const struct tool_option option_key_base64 = {"--key-base64", NULL,
                                               "the key or prefix is given in base64"};
+const struct tool_option option_outage_wait = {"--wait", "DURATION",
+                                               "for an outage to end (default 30s)"};
 
 enum hf_status read_key(struct job *job, size_t operand, struct hf_slice *key, struct hf_error *err)
 {

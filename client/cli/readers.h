@@ -8,6 +8,10 @@
 
 extern const struct tool_option option_key_base64;
 
+/* The --wait of commands that move much data, and its default. */
+extern const struct tool_option option_outage_wait;
+#define OUTAGE_WAIT_MS 30000
+
 /* An operand that names a key or a prefix, as --key-base64 says. One that is left out is empty. */
 enum hf_status read_key(struct job *job, size_t operand, struct hf_slice *key,
                         struct hf_error *err);

@@ -14,10 +14,6 @@
 #include "client/cli/stop.h"
 #include "client/cli/units.h"
 
-#define DEFAULT_WAIT_MS 30000
-
-static const struct tool_option option_wait = {"--wait", "DURATION",
-                                               "for an outage to end (default 30s)"};
 static const struct tool_option option_check = {"--check", NULL,
                                                 "only verify the file, with no group"};
 static const struct tool_option option_above_epoch = {
@@ -44,8 +40,8 @@ static bool on_progress(void *context, enum backup_stage stage, uint64_t done, u
 static enum hf_status prepare(const struct job *job, struct display *display, uint32_t *patience_ms,
                               struct hf_error *err)
 {
-    uint64_t wait_ms = DEFAULT_WAIT_MS;
-    if (read_duration(job, &option_wait, 1, DAY_MS, &wait_ms, err) != HF_OK)
+    uint64_t wait_ms = OUTAGE_WAIT_MS;
+    if (read_duration(job, &option_outage_wait, 1, DAY_MS, &wait_ms, err) != HF_OK)
         return HF_INVALID;
     if (job->operands[0][0] == '\0' || strcmp(job->operands[0], "-") == 0)
         return hf_fail(err, HF_INVALID, "a backup is read twice, so it needs a file: name one");
@@ -158,7 +154,7 @@ const struct command backup_command = {
     .operands = "FILE",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = OPTIONS(&option_wait),
+    .options = OPTIONS(&option_outage_wait),
     .summary = "Copy all that the group holds to a file, while it serves",
     .details = "The copy is of one instant, and has every write that was acknowledged before the\n"
                "command began. FILE is private to its owner, and is replaced only by a backup\n"
@@ -171,7 +167,7 @@ const struct command restore_command = {
     .operands = "FILE",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = OPTIONS(&option_check, &option_above_epoch, &option_wait),
+    .options = OPTIONS(&option_check, &option_above_epoch, &option_outage_wait),
     .summary = "Load a backup into a new, empty group",
     .details = "This brings back what was deleted since the backup. The file is verified first.\n"
                "Deadlines are kept, and the backup's users replace the group's. The group serves\n"

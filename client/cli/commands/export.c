@@ -19,8 +19,6 @@
 static const struct tool_option option_prefix = {"--prefix", "PREFIX",
                                                  "only the keys that start with it"};
 static const struct tool_option option_database = {"--database", "N", "only that database"};
-static const struct tool_option option_wait = {"--wait", "DURATION",
-                                               "for an outage to end (default 30s)"};
 
 struct output {
     const char *path; /* NULL for standard output. */
@@ -74,10 +72,10 @@ static enum hf_status read_plan(const struct job *job, struct export_plan *plan,
                                 struct hf_error *err)
 {
     uint64_t database = 0;
-    uint64_t wait_ms = 30000;
+    uint64_t wait_ms = OUTAGE_WAIT_MS;
     *plan = (struct export_plan){.prefix = HF_LITERAL(""), .on_piece = on_piece};
     if (read_text(job, &option_prefix, &plan->prefix, err) != HF_OK ||
-        read_duration(job, &option_wait, 1, DAY_MS, &wait_ms, err) != HF_OK)
+        read_duration(job, &option_outage_wait, 1, DAY_MS, &wait_ms, err) != HF_OK)
         return HF_INVALID;
     const char *given = value_of(job, &option_database);
     if (given != NULL &&
@@ -126,7 +124,7 @@ const struct command export_command = {
     .name = "export",
     .operands = "[FILE]",
     .most_operands = 1,
-    .options = OPTIONS(&option_prefix, &option_database, &option_wait),
+    .options = OPTIONS(&option_prefix, &option_database, &option_outage_wait),
     .summary = "Write the keys as JSON Lines",
     .details = "Writes strings, hashes and sets with their deadlines, to standard output unless\n"
                "FILE is named, for `holdfast import` or any other program. It is not of one\n"

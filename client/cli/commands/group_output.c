@@ -56,10 +56,8 @@ const char *failover_name(const struct hf_group_report *report)
 static void add_condition_json(json_t *object, const struct hf_member_report *member)
 {
     json_object_set_new(object, "damaged", json_boolean(member->is_damaged));
-    json_object_set_new(object, "scrubbed_ms",
-                        member->scrubbed_ms == 0 ? json_null()
-                                                 : json_integer((json_int_t)member->scrubbed_ms));
-    json_object_set_new(object, "lost_writes", json_integer((json_int_t)member->lost_count));
+    set_setting(object, "scrubbed_ms", member->scrubbed_ms);
+    set_count(object, "lost_writes", member->lost_count);
     set_setting(object, "protocol", member->protocol);
     json_object_set_new(object, "release",
                         member->release[0] == '\0' ? json_null() : json_string(member->release));
@@ -100,23 +98,21 @@ void print_report_json(const struct hf_group_report *report)
     json_t *object = json_object();
     json_object_set_new(object, "primary",
                         report->primary == NULL ? json_null() : json_string(report->primary));
-    json_object_set_new(object, "epoch", json_integer((json_int_t)report->epoch));
+    set_count(object, "epoch", report->epoch);
     json_object_set_new(object, "replication", json_string(replication_name(report)));
     json_object_set_new(object, "members", json_of_members(report));
     json_object_set_new(object, "group", json_string(report->group));
     json_object_set_new(object, "answered_by", json_string(report->answered_by));
-    json_object_set_new(object, "commit_index", json_integer((json_int_t)report->commit_index));
+    set_count(object, "commit_index", report->commit_index);
     json_object_set_new(object, "failover", json_string(failover_name(report)));
     json_object_set_new(object, "degraded", json_boolean(report->degraded));
-    json_object_set_new(object, "min_copies", json_integer(report->min_copies));
-    json_object_set_new(object, "spare_members", json_integer(report->spare_count));
+    set_count(object, "min_copies", report->min_copies);
+    set_count(object, "spare_members", report->spare_count);
     json_object_set_new(object, "survives", json_string(report->survives));
     json_object_set_new(object, "advice",
                         report->advice == NULL ? json_null() : json_string(report->advice));
-    json_object_set_new(object, "data_size", json_integer((json_int_t)report->data_size));
-    json_object_set_new(object, "data_limit",
-                        report->data_limit == 0 ? json_null()
-                                                : json_integer((json_int_t)report->data_limit));
+    set_count(object, "data_size", report->data_size);
+    set_setting(object, "data_limit", report->data_limit);
     json_object_set_new(object, "load", json_of_load(report));
     set_setting(object, "protocol", report->protocol);
     json_object_set_new(object, "restoring", json_boolean(report->is_restoring));

@@ -13,12 +13,8 @@
 #include "client/cli/units.h"
 #include "client/import/import.h"
 
-#define DEFAULT_WAIT_MS 30000
-
 static const struct tool_option option_follow = {"--follow", NULL,
                                                  "go on with what happens next, until Ctrl-C"};
-static const struct tool_option option_wait = {"--wait", "DURATION",
-                                               "for an outage to end (default 30s)"};
 static const struct tool_option option_state = {"--state", "FILE",
                                                 "remember what was copied, for the next import"};
 static const struct tool_option option_source_password_file = {"--source-password-file", "FILE",
@@ -79,7 +75,7 @@ static enum hf_status read_plan(const struct job *job, struct import_plan *plan,
 {
     *plan = (struct import_plan){.state_path = value_of(job, &option_state),
                                  .timeout_ms = 5000,
-                                 .wait_ms = DEFAULT_WAIT_MS,
+                                 .wait_ms = OUTAGE_WAIT_MS,
                                  .follows = has(job, &option_follow)};
     char *url = job->operands[0];
     struct hf_slice path;
@@ -87,7 +83,7 @@ static enum hf_status read_plan(const struct job *job, struct import_plan *plan,
         read_password(job, &plan->url.password, err) != HF_OK ||
         read_text(job, &option_state, &path, err) != HF_OK ||
         read_duration(job, &option_timeout, 1, DAY_MS, &plan->timeout_ms, err) != HF_OK ||
-        read_duration(job, &option_wait, 0, DAY_MS, &plan->wait_ms, err) != HF_OK)
+        read_duration(job, &option_outage_wait, 0, DAY_MS, &plan->wait_ms, err) != HF_OK)
         return HF_INVALID;
     blot_out_login(url);
     return HF_OK;
@@ -237,12 +233,12 @@ static enum hf_status from_server(struct job *job, struct display *display, stru
 
 static enum hf_status from_file(struct job *job, struct display *display, struct hf_error *err)
 {
-    uint64_t wait_ms = DEFAULT_WAIT_MS;
+    uint64_t wait_ms = OUTAGE_WAIT_MS;
     if (has(job, &option_follow) || has(job, &option_state) ||
         has(job, &option_source_password_file))
         return hf_fail(err, HF_INVALID,
                        "--follow, --state and --source-password-file are for a URL, not a file");
-    if (read_duration(job, &option_wait, 0, DAY_MS, &wait_ms, err) != HF_OK)
+    if (read_duration(job, &option_outage_wait, 0, DAY_MS, &wait_ms, err) != HF_OK)
         return HF_INVALID;
     return import_file(use_client(job), job->operands[0], wait_ms, &display->progress,
                        &display->tally, err);
@@ -267,7 +263,8 @@ const struct command import_command = {
     .operands = "URL|FILE",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = OPTIONS(&option_follow, &option_wait, &option_state, &option_source_password_file),
+    .options =
+        OPTIONS(&option_follow, &option_outage_wait, &option_state, &option_source_password_file),
     .summary = "Copy the keys of a running Redis or Valkey, or of JSON Lines",
     .details = "URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]. Copies strings, hashes\n"
                "and sets with their deadlines, from every database unless one is named, and\n"
