@@ -1,5 +1,8 @@
 #include "tests/client_sessions/caller.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 struct awaited {
     int callbacks;
     enum hf_status status;
@@ -39,4 +42,31 @@ enum hf_status await_op(struct caller *caller, struct hf_op *op, struct hf_error
     uv_run(&caller->loop, UV_RUN_DEFAULT);
     HF_ASSERT(awaited.callbacks == 1);
     return awaited.status;
+}
+
+int run_live_test(int argc, char **argv, const struct CMUnitTest *tests, size_t count)
+{
+    size_t at = 0;
+    while (argc == 5 && at < count && strcmp(tests[at].name, argv[1]) != 0)
+        at++;
+    if (argc != 5 || at == count) {
+        fprintf(stderr, "usage: %s TEST blocking|async MEMBERS PID\n", argv[0]);
+        return 2;
+    }
+    struct group group = {
+        .asynchronous = strcmp(argv[2], "async") == 0,
+        .members = argv[3],
+        .primary_pid = (pid_t)strtol(argv[4], NULL, 10),
+    };
+    struct hf_client *client;
+    HF_ASSERT(hf_client_open(group.members, OPTIONS(hf_client_options, .timeout_ms = PATIENCE_MS),
+                             &client, NULL) == HF_OK);
+    struct caller caller;
+    caller_open(&caller, &group, client);
+    struct CMUnitTest chosen[] = {tests[at]};
+    chosen[0].initial_state = &caller;
+    int failures = cmocka_run_group_tests(chosen, NULL, NULL);
+    caller_close(&caller);
+    hf_client_close(client);
+    return failures;
 }

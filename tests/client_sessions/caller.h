@@ -8,7 +8,7 @@
 
 #define PATIENCE_MS 20000
 
-/* What client_sessions_live was given. */
+/* What the program was given. */
 struct group {
     const char *members;
     bool asynchronous;
@@ -32,6 +32,10 @@ void caller_open(struct caller *caller, const struct group *group, struct hf_cli
 void caller_close(struct caller *caller);
 
 enum hf_status await_op(struct caller *caller, struct hf_op *op, struct hf_error *err);
+
+/* The whole of a main() whose arguments are TEST blocking|async MEMBERS PID-OF-THE-PRIMARY. It runs
+ * that one of the tests, with a caller as its state. */
+int run_live_test(int argc, char **argv, const struct CMUnitTest *tests, size_t count);
 
 /* Tests, whose state is a caller. */
 void a_cached_session_does_not_outlive_its_end(void **state);

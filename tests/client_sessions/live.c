@@ -301,36 +301,18 @@ static void a_sessions_lock_fences_its_writes(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc != 5) {
-        fprintf(stderr, "usage: %s TEST blocking|async MEMBERS PID\n", argv[0]);
-        return 2;
-    }
-    struct group group = {
-        .asynchronous = strcmp(argv[2], "async") == 0,
-        .members = argv[3],
-        .primary_pid = (pid_t)strtol(argv[4], NULL, 10),
-    };
-    struct hf_client *client;
-    HF_ASSERT(hf_client_open(group.members, OPTIONS(hf_client_options, .timeout_ms = PATIENCE_MS),
-                             &client, NULL) == HF_OK);
-    struct caller caller;
-    caller_open(&caller, &group, client);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(fields_change_one_by_one_or_whole, &caller),
-        cmocka_unit_test_prestate(an_ended_expired_or_malformed_id_is_not_found, &caller),
-        cmocka_unit_test_prestate(the_largest_session_survives, &caller),
-        cmocka_unit_test_prestate(a_rotation_has_one_successor, &caller),
-        cmocka_unit_test_prestate(a_users_sessions_are_listed_capped_and_ended, &caller),
-        cmocka_unit_test_prestate(events_come_in_order_and_can_be_waited_for, &caller),
-        cmocka_unit_test_prestate(a_named_lock_passes_to_a_waiter, &caller),
-        cmocka_unit_test_prestate(a_sessions_lock_fences_its_writes, &caller),
-        cmocka_unit_test_prestate(a_cached_session_does_not_outlive_its_end, &caller),
-        cmocka_unit_test_prestate(cached_page_views_still_renew_a_session, &caller),
-        cmocka_unit_test_prestate(a_killed_primary_changes_no_result, &caller),
+        cmocka_unit_test(fields_change_one_by_one_or_whole),
+        cmocka_unit_test(an_ended_expired_or_malformed_id_is_not_found),
+        cmocka_unit_test(the_largest_session_survives),
+        cmocka_unit_test(a_rotation_has_one_successor),
+        cmocka_unit_test(a_users_sessions_are_listed_capped_and_ended),
+        cmocka_unit_test(events_come_in_order_and_can_be_waited_for),
+        cmocka_unit_test(a_named_lock_passes_to_a_waiter),
+        cmocka_unit_test(a_sessions_lock_fences_its_writes),
+        cmocka_unit_test(a_cached_session_does_not_outlive_its_end),
+        cmocka_unit_test(cached_page_views_still_renew_a_session),
+        cmocka_unit_test(a_killed_primary_changes_no_result),
     };
-    cmocka_set_test_filter(argv[1]);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    caller_close(&caller);
-    hf_client_close(client);
-    return failures;
+    return run_live_test(argc, argv, tests, HF_COUNT_OF(tests));
 }

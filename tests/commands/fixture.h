@@ -61,11 +61,23 @@ const char *run_words(struct fixture *fixture, const struct hf_slice *words, siz
 
 #define expect(fixture, command, reply) assert_string_equal(run(fixture, "%s", command), reply)
 
-/* Checks too that nothing was logged. */
-#define expect_error(fixture, command, expected_status, text)                                      \
+#define expect_start(fixture, command, start)                                                      \
+    do {                                                                                           \
+        const char *reply_ = run(fixture, "%s", command);                                          \
+        if (strncmp(reply_, start, strlen(start)) != 0)                                            \
+            fail_msg("%s gave %s", command, reply_);                                               \
+    } while (0)
+
+/* Both check too that nothing was logged. */
+#define expect_unlogged(fixture, command, reply)                                                   \
     do {                                                                                           \
         uint64_t index_ = (fixture)->last.index;                                                   \
-        expect(fixture, command, "-" text);                                                        \
-        assert_int_equal((fixture)->status, expected_status);                                      \
+        expect(fixture, command, reply);                                                           \
         assert_int_equal((fixture)->last.index, index_);                                           \
+    } while (0)
+
+#define expect_error(fixture, command, expected_status, text)                                      \
+    do {                                                                                           \
+        expect_unlogged(fixture, command, "-" text);                                               \
+        assert_int_equal((fixture)->status, expected_status);                                      \
     } while (0)

@@ -3,13 +3,6 @@
 #include "server/commands/limits/limit.h"
 #include "tests/commands/fixture.h"
 
-#define expect_unlogged(fixture, command, reply)                                                   \
-    do {                                                                                           \
-        uint64_t index_ = (fixture)->last.index;                                                   \
-        expect(fixture, command, reply);                                                           \
-        assert_int_equal((fixture)->last.index, index_);                                           \
-    } while (0)
-
 static void a_strict_limit_frees_each_grant_one_window_later(void **state)
 {
     struct fixture *fixture = *state;

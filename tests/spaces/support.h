@@ -22,12 +22,3 @@ void fill(struct fixture *fixture, const char *prefix, size_t first, size_t coun
 size_t count_present(struct fixture *fixture, const char *prefix, size_t first, size_t count);
 
 void assert_starts_with(const char *text, const char *start);
-
-#define expect_start(fixture, command, start) assert_starts_with(run(fixture, "%s", command), start)
-
-#define expect_unlogged(fixture, command, reply)                                                   \
-    do {                                                                                           \
-        uint64_t index_ = (fixture)->last.index;                                                   \
-        expect(fixture, command, reply);                                                           \
-        assert_int_equal((fixture)->last.index, index_);                                           \
-    } while (0)

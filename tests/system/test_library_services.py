@@ -9,8 +9,9 @@ import pytest
 from harness import BUILD, PATIENCE_S, ROOT, wait_until
 
 SOURCES = ROOT / "tests/client/services"
-LIVE_TESTS = re.findall(r"cmocka_unit_test_prestate\((\w+)", (SOURCES / "live.c").read_text())
+LIVE_TESTS = re.findall(r"cmocka_unit_test\((\w+)", (SOURCES / "live.c").read_text())
 KILLING_TEST = "a_killed_primary_repeats_no_put_take_or_grant"
+assert KILLING_TEST in LIVE_TESTS
 SPECIAL_TESTS = (KILLING_TEST, "flood", "stampede")
 WAYS = ["blocking", "async"]
 WAITING_CONNECTIONS = 64

@@ -8,8 +8,9 @@ import pytest
 from harness import BUILD, PATIENCE_S, ROOT
 
 SOURCES = ROOT / "tests/client_sessions"
-LIVE_TESTS = re.findall(r"cmocka_unit_test_prestate\((\w+)", (SOURCES / "live.c").read_text())
+LIVE_TESTS = re.findall(r"cmocka_unit_test\((\w+)", (SOURCES / "live.c").read_text())
 KILLING_TEST = "a_killed_primary_changes_no_result"
+assert KILLING_TEST in LIVE_TESTS
 
 
 @pytest.fixture(params=["blocking", "async"])

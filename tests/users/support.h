@@ -13,10 +13,3 @@ void become_admin(struct fixture *fixture);
 void become_user(struct fixture *fixture, const char *rights);
 
 bool starts_with(const char *text, const char *start);
-
-#define expect_start(fixture, command, start)                                                      \
-    do {                                                                                           \
-        const char *reply_ = run(fixture, "%s", command);                                          \
-        if (!starts_with(reply_, start))                                                           \
-            fail_msg("%s gave %s", command, reply_);                                               \
-    } while (0)

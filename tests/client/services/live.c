@@ -98,43 +98,25 @@ static void limits_are_taken_all_or_none(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc != 5) {
-        fprintf(stderr, "usage: %s TEST blocking|async MEMBERS PID\n", argv[0]);
-        return 2;
-    }
-    struct group group = {
-        .asynchronous = strcmp(argv[2], "async") == 0,
-        .members = argv[3],
-        .primary_pid = (pid_t)strtol(argv[4], NULL, 10),
-    };
-    struct hf_client *client;
-    HF_ASSERT(hf_client_open(group.members, OPTIONS(hf_client_options, .timeout_ms = PATIENCE_MS),
-                             &client, NULL) == HF_OK);
-    struct caller caller;
-    caller_open(&caller, &group, client);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(a_space_is_set_changed_listed_and_removed, &caller),
-        cmocka_unit_test_prestate(a_limit_grants_its_amount_and_says_when_to_return, &caller),
-        cmocka_unit_test_prestate(limits_are_taken_all_or_none, &caller),
-        cmocka_unit_test_prestate(a_message_is_delivered_until_it_is_acknowledged, &caller),
-        cmocka_unit_test_prestate(messages_go_in_batches_and_in_order, &caller),
-        cmocka_unit_test_prestate(dead_letters_are_seen_and_redriven, &caller),
-        cmocka_unit_test_prestate(a_checkout_is_all_or_none, &caller),
-        cmocka_unit_test_prestate(a_value_is_computed_once_and_then_read, &caller),
-        cmocka_unit_test_prestate(a_stale_value_serves_while_one_caller_renews_it, &caller),
-        cmocka_unit_test_prestate(a_failed_computation_passes_the_turn_on, &caller),
-        cmocka_unit_test_prestate(a_computer_that_dies_is_replaced, &caller),
-        cmocka_unit_test_prestate(a_slow_computer_overwrites_nothing, &caller),
-        cmocka_unit_test_prestate(a_plain_write_beats_a_computation, &caller),
-        cmocka_unit_test_prestate(a_waiter_without_a_connection_does_not_compute, &caller),
-        cmocka_unit_test_prestate(a_value_that_does_not_fit_is_still_given, &caller),
-        cmocka_unit_test_prestate(a_killed_primary_repeats_no_put_take_or_grant, &caller),
-        cmocka_unit_test_prestate(stampede, &caller),
-        cmocka_unit_test_prestate(flood, &caller),
+        cmocka_unit_test(a_space_is_set_changed_listed_and_removed),
+        cmocka_unit_test(a_limit_grants_its_amount_and_says_when_to_return),
+        cmocka_unit_test(limits_are_taken_all_or_none),
+        cmocka_unit_test(a_message_is_delivered_until_it_is_acknowledged),
+        cmocka_unit_test(messages_go_in_batches_and_in_order),
+        cmocka_unit_test(dead_letters_are_seen_and_redriven),
+        cmocka_unit_test(a_checkout_is_all_or_none),
+        cmocka_unit_test(a_value_is_computed_once_and_then_read),
+        cmocka_unit_test(a_stale_value_serves_while_one_caller_renews_it),
+        cmocka_unit_test(a_failed_computation_passes_the_turn_on),
+        cmocka_unit_test(a_computer_that_dies_is_replaced),
+        cmocka_unit_test(a_slow_computer_overwrites_nothing),
+        cmocka_unit_test(a_plain_write_beats_a_computation),
+        cmocka_unit_test(a_waiter_without_a_connection_does_not_compute),
+        cmocka_unit_test(a_value_that_does_not_fit_is_still_given),
+        cmocka_unit_test(a_killed_primary_repeats_no_put_take_or_grant),
+        cmocka_unit_test(stampede),
+        cmocka_unit_test(flood),
     };
-    cmocka_set_test_filter(argv[1]);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    caller_close(&caller);
-    hf_client_close(client);
-    return failures;
+    return run_live_test(argc, argv, tests, HF_COUNT_OF(tests));
 }
