@@ -13,4 +13,5 @@ def test_status_answers_in_a_flood_and_counts_what_was_shed(make_group):
 
     refused = sum(map(len, flood.replies)) - sum(map(len, flood.admitted()))
     assert lone.status()["load"]["shed"] == refused
-    assert f"\nshed         {refused} requests (0 for a cache), and 0 past" in lone.admin("status")
+    noun = "request" if refused == 1 else "requests"
+    assert f"\nshed         {refused} {noun} (0 for a cache), and 0 past" in lone.admin("status")
