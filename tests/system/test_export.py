@@ -21,6 +21,7 @@ BAD_LINES = {
     '{"key": "k", "value": "v", "database": 1.5}': "from 0 to 15",
     '{"key": "k", "value": "v", "expires_ms": 4102444800}': "not seconds",
     '{"key": "k", "value": "v", "format": 2}': "run a newer holdfast",
+    '{"key": "k", "value_base64": {"Zg==": "", " Zg==": ""}}': "the same field twice",
     '{"key": "k", "value": ["a"], "more": true}': "cut short",
     '{"key": "%s", "value": "v"}' % ("k" * 16385): "the limit is 16384",
     '{"key": "k", "value": "%s"}' % ("v" * 1025): "the limit is 1024",
