@@ -12,6 +12,7 @@
 #define SETTINGS_KEY HF_LITERAL("settings")
 #define DONE_KEY HF_LITERAL("restored")
 #define DONE_LIFE_MS UINT64_C(3600000)
+#define LONG_PAST_MS UINT64_C(1)             /* Nothing expires until the restore is over. */
 #define SUMMARY_LIMIT HF_MIB                 /* It is kept in one record. */
 #define GENERATION_LIMIT (UINT64_C(1) << 40) /* Far below those that shelves start with. */
 
@@ -197,7 +198,8 @@ static void put_root(struct hf_txn *txn, const struct owner *owner)
     hf_txn_put_item(txn, owner->database, owner->key, &item);
 }
 
-/* Its elements come much later. It starts empty, since a full copy or a check may come between. */
+/* Its elements come much later. It starts empty, since a full copy or a check may come between.
+ * Even one with no elements leaves a note, so that no other can claim its generation. */
 static bool load_root(struct step *step, struct owner owner)
 {
     struct hf_root whole = hf_root_decode(owner.item.value);
@@ -208,12 +210,10 @@ static bool load_root(struct step *step, struct owner owner)
         return false;
     owner.root.generation = whole.generation + step->place.shift;
     put_root(step->txn, &owner);
-    if (whole.count == 0)
-        return true;
     hf_put_u8(&step->record, (uint8_t)owner.database);
     hf_put_u64(&step->record, whole.count);
     hf_buffer_append(&step->record, owner.key);
-    put_record(step, HF_SHELF_ANSWERS, key, HF_NO_DEADLINE);
+    put_record(step, HF_SHELF_ANSWERS, key, whole.count > 0 ? HF_NO_DEADLINE : LONG_PAST_MS);
     return true;
 }
 
@@ -240,7 +240,7 @@ static bool open_owner(struct step *step, uint64_t generation)
     struct owner owner = {generation, .database = hf_take_u8(&reader)};
     owner.full_count = hf_take_u64(&reader);
     owner.key = reader.rest;
-    if (!hf_txn_get(step->txn, owner.database, owner.key, &owner.item))
+    if (owner.full_count == 0 || !hf_txn_get(step->txn, owner.database, owner.key, &owner.item))
         return false;
     owner.root = hf_root_decode(owner.item.value);
     step->owner = owner;

@@ -160,6 +160,51 @@ static void a_summary_too_large_to_keep_is_refused(void **state)
     hf_summary_free(&summary);
 }
 
+static void append_frame(struct pair *pair, struct hf_buffer *contents, uint64_t *checksum)
+{
+    *checksum = hf_copy_checksum(hf_buffer_view(contents), *checksum);
+    hf_put_u32(&pair->copy, (uint32_t)hf_buffer_size(contents));
+    hf_put_u64(&pair->copy, *checksum);
+    hf_buffer_append(&pair->copy, hf_buffer_view(contents));
+    hf_buffer_free(contents);
+}
+
+/* Begins anew on a copy whose first items are those two roots, and loads them. */
+static enum hf_status load_roots(struct pair *pair, struct hf_root first, struct hf_root second)
+{
+    struct hf_summary summary;
+    hf_summary_init(&summary);
+    struct hf_buffer contents = {0};
+    uint64_t checksum = 0;
+    hf_buffer_truncate(&pair->copy, HF_COPY_HEADER_SIZE);
+    hf_summary_put(&contents, &summary);
+    append_frame(pair, &contents, &checksum);
+    for (size_t i = 0; i < 2; i++) {
+        struct hf_stored_key key_room;
+        char root_room[HF_ROOT_SIZE];
+        struct hf_row row = {.key = i == 0 ? TEXT("a") : TEXT("b"),
+                             .value = hf_root_encode(root_room, i == 0 ? first : second),
+                             .shape = {HF_TYPE_SET, .is_spread = true}};
+        row.stored = hf_stored_key_make(&key_room, 0, row.key);
+        hf_copy_put_item(&contents, &row);
+    }
+    append_frame(pair, &contents, &checksum);
+    assert_ok(begin(pair, 1));
+    return step(pair, 1);
+}
+
+static void two_collections_of_one_generation_are_refused(void **state)
+{
+    struct pair *pair = *state;
+    for (uint64_t counts = 0; counts < 4; counts++) {
+        struct hf_root first = {HF_FIRST_ELEMENT_GENERATION + 1, .count = counts / 2};
+        struct hf_root second = {HF_FIRST_ELEMENT_GENERATION + 1, .count = counts % 2};
+        assert_int_equal(load_roots(pair, first, second), HF_INVALID);
+        second.generation++;
+        assert_ok(load_roots(pair, first, second));
+    }
+}
+
 static void beginning_again_discards_what_was_loaded(void **state)
 {
     struct pair *pair = *state;
@@ -214,6 +259,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         PAIR_TEST(a_member_that_is_refilled_after_any_step_can_take_the_next),
         PAIR_TEST(a_summary_too_large_to_keep_is_refused),
+        PAIR_TEST(two_collections_of_one_generation_are_refused),
         PAIR_TEST(beginning_again_discards_what_was_loaded),
         PAIR_TEST(a_copy_that_ends_early_is_never_finished),
         PAIR_TEST(a_frame_that_was_damaged_on_the_way_is_refused),
