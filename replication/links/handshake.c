@@ -47,6 +47,11 @@ struct hf_protocols hf_hello_protocols(const Hf__Hello *hello)
     return (struct hf_protocols){hello->oldest_protocol, hello->newest_protocol};
 }
 
+uint32_t hf_welcome_protocol(const Hf__Welcome *welcome)
+{
+    return welcome->newest_protocol != 0 ? welcome->newest_protocol : HF_PEER_PROTOCOL_VERSION;
+}
+
 void hf_handshake_dial(struct hf_handshake *handshake, const struct hf_id *peer, unsigned lane,
                        struct hf_buffer *out)
 {
@@ -184,6 +189,8 @@ static enum hf_status check_introduction(struct turn *turn, Hf__Welcome *welcome
     turn->handshake->secret_mark = hf_secret_mark(secret);
     *answer = hf_prove(secret, ACCEPT_PURPOSE, hf_slice_of_field(hello->challenge), claim);
     welcome->proof = hf_field_of(hf_proof_view(answer));
+    welcome->newest_protocol = HF_PEER_PROTOCOL_NEWEST;
+    welcome->release = (char *)HF_RELEASE;
     const struct hf_doorkeeper *keeper = &turn->own->doorkeeper;
     if (keeper->judge == NULL)
         return HF_OK;
@@ -219,6 +226,9 @@ static enum hf_status on_welcome(struct turn *turn)
     if (!is_proved)
         return hf_fail(turn->err, HF_DENIED,
                        "it could not prove the secret: check what listens at that address");
+    if (keeper->approve != NULL &&
+        keeper->approve(keeper->context, &turn->handshake->peer, welcome, turn->err) != HF_OK)
+        return HF_DENIED;
     turn->handshake->step = HF_HANDSHAKE_DONE;
     return HF_OK;
 }

@@ -22,6 +22,9 @@ struct hf_doorkeeper {
     enum hf_status (*judge)(void *context, const struct hf_id *id, const Hf__Hello *hello,
                             Hf__Welcome *welcome, struct hf_error *err);
     void (*heed)(void *context, const Hf__Welcome *welcome); /* It is proved, even if a refusal. */
+    /* The dialler's last word on an acceptor that has proved the secret and welcomed it. */
+    enum hf_status (*approve)(void *context, const struct hf_id *id, const Hf__Welcome *welcome,
+                              struct hf_error *err);
     void *context;
 };
 
@@ -66,6 +69,7 @@ struct hf_protocols {
     uint32_t newest;
 };
 struct hf_protocols hf_hello_protocols(const Hf__Hello *hello);
+uint32_t hf_welcome_protocol(const Hf__Welcome *welcome); /* The acceptor's newest. */
 
 void hf_handshake_dial(struct hf_handshake *handshake, const struct hf_id *peer, unsigned lane,
                        struct hf_buffer *out);

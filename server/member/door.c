@@ -112,8 +112,9 @@ static enum hf_status judge(void *context, const struct hf_id *id, const Hf__Hel
     struct hf_address address;
     bool has_address = hf_address_parse(hf_slice_of_text(hello->address), &address, NULL) == HF_OK;
     hf_member_read_clock(member);
+    uint32_t protocol = hf_hello_protocols(hello).newest;
     if (hello->join != NULL)
-        return hf_member_check_version(member, id, hello, err) != HF_OK
+        return hf_member_check_version(member, id, protocol, err) != HF_OK
                    ? HF_INCOMPATIBLE
                    : hf_member_judge_join(member, id, hello, welcome, err);
     if (contact == &contacts->own || (contact == NULL && (hello->group_id == 0 || !has_address)))
@@ -132,8 +133,8 @@ static enum hf_status judge(void *context, const struct hf_id *id, const Hf__Hel
         return HF_REFUSED;
     if (contact != NULL && hello->has_moved && has_address)
         follow_move(member, contact, &address);
-    hf_member_hear_version(member, id, hello);
-    return hf_member_check_version(member, id, hello, err);
+    hf_member_hear_version(member, id, protocol, hello->release);
+    return hf_member_check_version(member, id, protocol, err);
 }
 
 static void heed(void *context, const Hf__Welcome *welcome)
@@ -143,7 +144,18 @@ static void heed(void *context, const Hf__Welcome *welcome)
         membership->unsaved = membership->contacts.is_removed = true;
 }
 
+/* The log and copies travel on links that the primary dials, so refusing a peer's own is not enough
+ * to keep it out. */
+static enum hf_status approve(void *context, const struct hf_id *id, const Hf__Welcome *welcome,
+                              struct hf_error *err)
+{
+    struct hf_member *member = context;
+    uint32_t protocol = hf_welcome_protocol(welcome);
+    hf_member_hear_version(member, id, protocol, welcome->release);
+    return hf_member_check_version(member, id, protocol, err);
+}
+
 struct hf_doorkeeper hf_member_doorkeeper(struct hf_member *member)
 {
-    return (struct hf_doorkeeper){introduce, judge, heed, member};
+    return (struct hf_doorkeeper){introduce, judge, heed, approve, member};
 }

@@ -44,26 +44,25 @@ enum hf_status hf_member_check_raise(const struct hf_member *member, struct hf_e
 }
 
 enum hf_status hf_member_check_version(const struct hf_member *member, const struct hf_id *id,
-                                       const Hf__Hello *hello, struct hf_error *err)
+                                       uint32_t protocol, struct hf_error *err)
 {
-    uint32_t newest = hf_hello_protocols(hello).newest;
-    if (newest >= HF_PEER_PROTOCOL_NEWER_STORE ||
+    if (protocol >= HF_PEER_PROTOCOL_NEWER_STORE ||
         hf_store_summary(member->store)->format != HF_STORE_FORMAT_NEWER)
         return HF_OK;
     return hf_fail(err, HF_INCOMPATIBLE,
                    "%s speaks up to version %u of the peer protocol, and the group's data needs "
                    "%d: upgrade %s",
-                   id->text, newest, HF_PEER_PROTOCOL_NEWER_STORE, id->text);
+                   id->text, protocol, HF_PEER_PROTOCOL_NEWER_STORE, id->text);
 }
 
-void hf_member_hear_version(struct hf_member *member, const struct hf_id *id,
-                            const Hf__Hello *hello)
+void hf_member_hear_version(struct hf_member *member, const struct hf_id *id, uint32_t protocol,
+                            const char *release)
 {
     size_t peer;
     if (!hf_links_find(member->links, id, &peer))
         return;
     struct hf_member_version *version = &member->versions[peer];
-    *version = (struct hf_member_version){*id, hf_hello_protocols(hello).newest, ""};
-    snprintf(version->release, sizeof(version->release), "%s", hello->release);
+    *version = (struct hf_member_version){*id, protocol, ""};
+    snprintf(version->release, sizeof(version->release), "%s", release);
     hf_make_printable(version->release);
 }

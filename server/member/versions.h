@@ -23,8 +23,8 @@ enum hf_status hf_member_check_raise(const struct hf_member *member, struct hf_e
 
 /* For this folder: HF_INCOMPATIBLE if the peer is too old for the format that the store has. */
 enum hf_status hf_member_check_version(const struct hf_member *member, const struct hf_id *id,
-                                       const Hf__Hello *hello, struct hf_error *err);
+                                       uint32_t protocol, struct hf_error *err);
 
 /* For this folder: a peer has proved itself. */
-void hf_member_hear_version(struct hf_member *member, const struct hf_id *id,
-                            const Hf__Hello *hello);
+void hf_member_hear_version(struct hf_member *member, const struct hf_id *id, uint32_t protocol,
+                            const char *release);

@@ -191,10 +191,11 @@ def test_an_older_member_that_comes_back_too_late_is_turned_away(make_old_group,
     late.start(wait=False)
     told = f"the group's data needs 4: upgrade {late.id}"
     wait_until(lambda: told in first.log() and told in late.log(), "both sides say so")
-    assert f"{late.id} speaks up to 3" in group.tool("status", server=first).stdout
+    primary = group.primary([first, second])
+    wait_until(lambda: f"{late.address}: {late.id} speaks up to" in primary.log(), "it is dialled")
+    status = group.tool("status", server=primary).stdout
+    assert f"{late.id} speaks up to 3" in status and f"{late.id} is down" in status
     assert not isinstance(use(first, ("QUEUE.PUT", "other", "tea")), Exception)
-    late.process.terminate()  # Unless it has been sent the entry, and has stopped at that.
-    assert late.wait_exit() == 0 or "from a newer holdfast" in late.log()
     run_as(group, late, NEW)
     group.switch_to(late)
     sample.assert_kept(late)

@@ -1,9 +1,11 @@
 """What a group stores while a member is of the release before. mixed_releases.py has real ones."""
 
+import contextlib
+import socket
 import struct
 
-from harness import Connection, wait_until
-from harness.peer import introduce
+from harness import PATIENCE_S, Connection, wait_until
+from harness.peer import introduce, welcome
 
 # Each stores something that version 3 of the peer protocol does not have.
 NEWER_WRITES = [
@@ -47,3 +49,13 @@ def test_newer_data_waits_for_the_last_member_and_then_keeps_older_ones_out(make
     (refusal,) = return_as()
     assert refusal.endswith(f"the group's data needs 4: upgrade {absent.id}")
     client.call(*NEWER_WRITES[0])
+
+    with socket.create_server((absent.host, absent.port)) as listener:
+        listener.settimeout(PATIENCE_S)
+
+        def is_spurned():
+            with contextlib.suppress(ConnectionError, struct.error):  # The dial has timed out.
+                welcome(listener, "")
+            return f"{absent.id} at {absent.address}: {refusal}" in primary.log()
+
+        wait_until(is_spurned, "the primary's own dial makes no link either")
