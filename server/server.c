@@ -209,7 +209,6 @@ static enum hf_status live(struct server *server, const struct hf_config *config
                            const struct hf_data_dir *dir, bool *started, struct hf_error *err)
 {
     struct hf_member_options options = {config, dir, &server->loop, &server->wake};
-    hf_watchdog_excuse(true);
     enum hf_status status = hf_front_open(&server->loop, config, &server->front, err);
     server->member = NULL;
     server->is_opening = true;
@@ -219,7 +218,6 @@ static enum hf_status live(struct server *server, const struct hf_config *config
     if (status == HF_OK)
         status = hf_member_open(&options, &server->member, err);
     server->is_opening = false;
-    hf_watchdog_excuse(false);
     if (status == HF_OK && server->told_to_stop)
         status = HF_CANCELLED;
     *started = status == HF_OK;

@@ -1,7 +1,6 @@
 #include "server/watchdog.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,36 +8,32 @@
 #include "base/log.h"
 
 #define OVERDUE                                                                                    \
-    "the disk does not answer, so this member ends without closing its files: check the disk"
-#define CUT_SHORT "stopped while still reading its files: nothing is lost"
+    "stopping takes too long, so this member ends without closing its files: unless it was still " \
+    "starting, check the disk"
 
-/* A signal handler is given no context. All but the flag is written before it is installed. */
+/* A signal handler is given no context. This is written before it is installed. */
 static struct {
     void (*handler)(int number); /* libuv has one for all signals. */
     sighandler_t ending;
     unsigned limit_s;
-    atomic_bool is_starting;
 } followed; // NOLINT(*-avoid-non-const-global-variables)
 
-static void end_with(const char *overdue, const char *cut_short)
+static void end_with(const char *line)
 {
-    bool is_starting = followed.is_starting;
-    const char *line = is_starting ? cut_short : overdue;
     (void)!write(STDERR_FILENO, line, strlen(line));
-    _exit(is_starting ? EXIT_SUCCESS : EXIT_FAILURE);
+    _exit(EXIT_FAILURE);
 }
 
 static void end_with_text(int number)
 {
     (void)number;
-    end_with("holdfast-server: " OVERDUE "\n", "holdfast-server: " CUT_SHORT "\n");
+    end_with("holdfast-server: " OVERDUE "\n");
 }
 
 static void end_with_json(int number)
 {
     (void)number;
-    end_with("{\"level\":\"error\",\"message\":\"" OVERDUE "\"}\n",
-             "{\"level\":\"warning\",\"message\":\"" CUT_SHORT "\"}\n");
+    end_with("{\"level\":\"error\",\"message\":\"" OVERDUE "\"}\n");
 }
 
 static sighandler_t ending(void)
@@ -50,11 +45,6 @@ void hf_watchdog_set(unsigned limit_s)
 {
     (void)signal(SIGALRM, ending());
     (void)alarm(limit_s);
-}
-
-void hf_watchdog_excuse(bool is_starting)
-{
-    followed.is_starting = is_starting;
 }
 
 static void on_followed(int number)

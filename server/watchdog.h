@@ -1,14 +1,8 @@
 /* Ends the process if stopping takes too long. It uses SIGALRM. Threads: the loop's. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Replaces the time that is left; 0 calls it off. */
 void hf_watchdog_set(unsigned limit_s);
-
-/* Start-up may take any time on a sound disk, and may be cut short anywhere. So while this is set,
- * running out of time is a successful stop. */
-void hf_watchdog_excuse(bool is_starting);
 
 /* From now on that signal also gives the process so long, unless its time is running already. This
  * covers a loop that is held up, and so cannot hear it. Call once libuv handles the signal; it ends

@@ -73,8 +73,8 @@ def test_a_member_whose_start_hangs_can_be_stopped(make_faulty_group):
         member.start(wait=False)
         wait_until(member.disk.struck, "its recovery hangs")
         member.process.send_signal(signal.SIGTERM)
-        assert member.wait_exit() == 0  # For all it knows, it has much to read.
-    assert member.log().endswith("stopped while still reading its files: nothing is lost\n")
+        assert member.wait_exit() == 1
+    assert "ends without closing its files" in member.log()
     group.start()
     assert member.resp().call("GET", "key") == b"value"
 
