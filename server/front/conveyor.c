@@ -354,7 +354,7 @@ bool hf_conveyor_lingers(const struct hf_conveyor *conveyor)
         return false;
     const struct hf_pending *head = at(conveyor, conveyor->queue.first);
     return head->ticket.sent_us == conveyor->output_asked_us && head->request.wait_ms == 0 &&
-           hf_member_now_us(member_of(conveyor)) < head->arrived_us + LINGER_US &&
+           hf_member_now_us(member_of(conveyor)) < conveyor->output_asked_us + LINGER_US &&
            hf_buffer_size(&conveyor->socket->output) < LINGER_LIMIT;
 }
 
