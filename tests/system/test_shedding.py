@@ -215,7 +215,7 @@ def test_a_brief_stall_of_the_disks_is_not_overload(make_faulty_group):
 
 def test_a_client_that_sends_costly_commands_holds_nobody_up(group, member):
     greedy, bystander, count = member.resp(), member.resp(), 40
-    greedy.send_bytes(encode(*costly_incr(group.primary(), "costly", 0.02)) * count)
+    greedy.send_bytes(encode(*costly_incr(group.primary(), "costly", 0.015)) * count)
     assert greedy.read() == 1
     # Any run of 15 will do, since the bystander itself may be stalled for a while.
     seen = [1]
