@@ -12,6 +12,7 @@ from .stocked import Stocked, Writes, offsets
 from .throughput import PIPELINES, Load, load_title
 
 _PATIENCE_S = 600
+_RECOGNITION_S = 5  # Until a wiped member has answered, the primary takes it for what it was.
 
 _LEAST_SHARE_KEPT = 0.6
 _MOST_RECEIVING_MIB = 64
@@ -97,7 +98,8 @@ def _trial(stocked: Stocked, pipeline: int) -> Copy:
     def is_installed() -> bool:
         if _times_logged(receiver, "installed a full copy"):
             return True
-        if _times_logged(primary, "gets a full copy") == attempts_before and is_secondary():
+        if (time.monotonic() - restarted_s > _RECOGNITION_S and is_secondary()
+                and _times_logged(primary, "gets a full copy") == attempts_before):
             raise BenchError("the log alone refilled the member: give more --keys")
         return False
 
@@ -111,6 +113,7 @@ def _trial(stocked: Stocked, pipeline: int) -> Copy:
         receiver.process.log.unlink()
         wait_for("it to be missed", lambda: not is_secondary())
         group.start_again(receiver)
+        restarted_s = time.monotonic()
         copying = watch.until("the copy", is_installed)
         catching_up = watch.until("it to catch up", is_secondary)
 
