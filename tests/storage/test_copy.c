@@ -47,7 +47,9 @@ static struct hf_slice make_copy(struct pair *pair)
     rig_checkpoint(pair->source);
     hf_buffer_clear(&pair->copy);
     assert_int_equal(rig_make_copy(pair->source, &pair->copy), pair->source->last_index);
-    return hf_buffer_view(&pair->copy);
+    struct hf_slice copy = hf_buffer_view(&pair->copy);
+    HF_ASSERT(copy.data != NULL);
+    return copy;
 }
 
 static void expect_untouched(struct rig *target)
