@@ -22,7 +22,7 @@ from harness.site import Site, needs_a_site
 TOOLS = ROOT / "build/kubernetes/bin"
 BLOCKS = shell_blocks("docs/scaling.md")
 
-pytestmark = [needs_a_site, pytest.mark.skipif(
+pytestmark = [needs_a_site, pytest.mark.heavy, pytest.mark.skipif(
     not (TOOLS / "kube-apiserver").exists(), reason="scripts/test installs it, with micromamba")]
 
 

@@ -149,6 +149,7 @@ def process_ids(operator):
 
 
 @needs_a_site
+@pytest.mark.heavy
 def test_the_operators_guide(operator):
     db1 = operator.members[0]
     operator.type_next("1. Write the settings")

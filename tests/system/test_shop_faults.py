@@ -3,8 +3,10 @@
 import collections
 import concurrent.futures
 import contextlib
+import functools
 import http.client
 import http.server
+import os
 import random
 import threading
 import time
@@ -119,7 +121,18 @@ class Crowd:
         return sum(app in each.served_by for each in self.shoppers)
 
 
+def at_low_priority(test):
+    """With all that it starts, or its hundreds of threads would starve other tests' members."""
+    @functools.wraps(test)
+    def run(**fixtures):
+        with concurrent.futures.ThreadPoolExecutor(1, initializer=os.nice, initargs=(8,)) as pool:
+            pool.submit(test, **fixtures).result()
+
+    return run
+
+
 @pytest.mark.timeout(600)  # It takes all of two cores, which a busy machine may not have.
+@at_low_priority
 def test_200_shoppers_keep_their_carts_and_logins_through_four_faults(group):
     with Shop(group) as shop:
         def retries():

@@ -28,7 +28,7 @@ class Demo:
             self.process = subprocess.Popen(
                 [*self._command, "--ports", ports, "--data", self._directory / "my data"],
                 env={**os.environ, "HOLDFAST_BUILD": str(BUILD)}, cwd=ROOT, stdout=output,
-                stderr=output, start_new_session=True,
+                stderr=output, stdin=subprocess.DEVNULL, process_group=0,
                 # A shell ignores SIGINT in a background job, which the tests may be part of.
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
 

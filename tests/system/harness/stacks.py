@@ -76,7 +76,7 @@ class Server:
         with log_path.open("a") as log:
             self._process = subprocess.Popen(
                 _command(setup, self._reservation.address), stdin=subprocess.DEVNULL, stdout=log,
-                stderr=log, start_new_session=True,  # PHP forks its workers.
+                stderr=log, process_group=0,  # PHP forks its workers.
                 env={**inherited, **environment, "PORT": str(self.port),
                      "SETUP": (STACKS / setup).stem, "PHP_CLI_SERVER_WORKERS": "4"})
 
