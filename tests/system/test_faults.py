@@ -142,10 +142,10 @@ def test_empty_and_slow_secondaries_attach_together_under_heavy_writes(make_faul
         slow.start()
 
         def has_written_on(goal):
-            assert primary.memory_bytes() < usual_bytes + 16 * MIB
+            assert primary.memory_bytes() < usual_bytes + 32 * MIB  # Its buffers take 5 to 17.
             return writer.steps > goal and full_copies(empty) and full_copies(slow)
 
-        goal = writer.steps + 80  # 20 MiB
+        goal = writer.steps + 160  # 40 MiB
         wait_until(lambda: has_written_on(goal), "both have their copies", timeout_s=120)
         slow.disk.heal()
         load.advance(2)
