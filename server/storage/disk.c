@@ -46,6 +46,11 @@ bool hf_lmdb_ok(int result, const char *action, struct hf_fault *fault)
     case MDB_INCOMPATIBLE:
     case MDB_INVALID:
     case MDB_PAGE_NOTFOUND: hf_disk_damaged(fault, mdb_strerror(result)); break;
+    case MDB_PANIC: /* LMDB keeps no errno, and refuses everything from then on. */
+        hf_fault_set(fault, HF_IO,
+                     "a commit to " HF_DATA_FILE " failed at its last write: the disk is full or "
+                     "failing");
+        break;
     default:
         hf_fault_set(fault, status_of(result), "%s " HF_DATA_FILE ": %s", action,
                      mdb_strerror(result));

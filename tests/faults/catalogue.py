@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Callable
 
 from harness import wait_until
+from harness.disk import CALLS
 
 HOUR_S = 3600
 DRIFT = 0.08  # The lease allows for a tenth.
@@ -236,14 +237,14 @@ def _short_writes(stage, victim, random):
 
 @fault("hung-disk", 4)
 def _hung_disk(stage, victim, random):
-    with victim.disk.hang(_some_files(random), random.choice(["write", "sync"])):
+    with victim.disk.hang(_some_files(random), random.choice(CALLS)):
         yield
 
 
 @fault("failing-disk", 4)
 def _failing_disk(stage, victim, random):
     with stage.allowing_exit(victim), victim.disk.fail(
-            _some_files(random), random.choice(["write", "sync"]), errno.EIO,
+            _some_files(random), random.choice(CALLS), errno.EIO,
             once=random.random() < 0.5):
         yield
 

@@ -6,7 +6,7 @@
  *
  *   FILES.CALLS   "hang", "slow MICROSECONDS", "short", "fail ERRNO", or "once ERRNO", which fails
  *                 the one call that removes the file "armed". FILES is log, store or other, and
- *                 CALLS is write or sync.
+ *                 CALLS is write, sync or commit: a write that syncs itself.
  *   capacity      The bytes that the data directory's files may take together.
  *
  * A call that meets a fault creates the file "struck".
@@ -296,10 +296,10 @@ static ssize_t write_parts(int fd, const struct iovec *parts, int count, off_t o
     if (size == 0 || count > IOV_MAX || !identify(fd, &file))
         return pwritev2(fd, parts, count, offset, 0);
 
-    enum verdict verdict = obey_rule(&file, "write");
+    int flags = fcntl(fd, F_GETFL);
+    enum verdict verdict = obey_rule(&file, (flags & O_DSYNC) ? "commit" : "write");
     if (verdict == FAIL || fstat(fd, &file.stat) != 0)
         return -1;
-    int flags = fcntl(fd, F_GETFL);
     off_t start = (flags & O_APPEND)           ? file.stat.st_size
                   : offset == AT_FILE_POSITION ? lseek(fd, 0, SEEK_CUR)
                                                : offset;

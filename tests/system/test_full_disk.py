@@ -195,6 +195,18 @@ def test_a_sync_that_found_no_room_still_stops_the_member(make_group):
     assert "No space left on device" in member.log()
 
 
+def test_a_commit_whose_last_write_found_no_room_stops_the_member_and_loses_nothing(make_group):
+    group = make_group(1, start=False)
+    member, disk = group["a"], FaultyDisk(group["a"])
+    group.start()
+    with disk.fail("store", "commit", errno.ENOSPC):
+        assert member.resp().call("SET", "key", "kept") == "OK"
+        assert member.wait_exit() == 1
+    assert "the disk is full or failing" in member.log()
+    group.start()
+    assert member.resp().call("GET", "key") == b"kept"
+
+
 @pytest.mark.parametrize("cramped", ["victim", "primary"])
 def test_a_damaged_member_keeps_its_files_until_a_refill_fits(make_faulty_group, cramped):
     group, ledger = filled(make_faulty_group, scrub_interval="100ms")

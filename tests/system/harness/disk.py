@@ -5,7 +5,8 @@
         wait_until(disk.struck, "a call hangs")
 
 `files` is "log", "store" or "other", and `calls` is "write" (with pwrite, their vectored forms and
-fallocate) or "sync" (fsync and fdatasync). Leaving one out means all. faulty_disk.c does the work.
+fallocate), "sync" (fsync and fdatasync) or "commit" (a write with O_DSYNC, which is how LMDB ends a
+transaction). Leaving one out means all. faulty_disk.c does the work.
 """
 
 import atexit
@@ -22,7 +23,7 @@ from pathlib import Path
 from .programs import ROOT
 
 FILES = ("log", "store", "other")
-CALLS = ("write", "sync")
+CALLS = ("write", "sync", "commit")
 SECTOR_SIZE = 512
 _USED = struct.Struct("=Q")
 _UNDO = struct.Struct("=QQQ")
