@@ -207,9 +207,6 @@ def dying_app_server(shop):
 
 def test_a_form_that_haproxy_sends_again_after_a_lost_reply_applies_once(make_group):
     with Shop(make_group(1), apps=1) as shop, dying_app_server(shop) as applied:
-        for name in ("app-2", "app-3"):
-            shop.wait_status(name, "DOWN")
-
         def post_through_haproxy(shopper, form, **typed):
             through = shop.shopper(cookie=shopper.cookie)
             assert through.post(form, **typed).status == 303
