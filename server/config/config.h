@@ -65,6 +65,7 @@ struct hf_config {
     uint64_t client_memory_limit;
     uint64_t shed_target_ms;
     uint64_t checkpoint_size;
+    uint64_t key_cache_size;
     uint64_t log_retention;
     uint64_t scrub_rate; /* Bytes a second; 0 for no scrub. */
     uint64_t scrub_interval_ms;

@@ -294,6 +294,18 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(checkpoint_size),
             .range = {"64KiB", "1GiB"},
         },
+    [HF_SETTING_KEY_CACHE_SIZE] =
+        {
+            .name = "key-cache-size",
+            .argument = "SIZE",
+            .default_text = "280MiB",
+            .help = "The most memory for remembering where keys lie in the store.",
+            .details = "[The cache](storage.md#the-key-cache) grows with the keys. The default "
+                       "holds about ten million.",
+            .parse = hf_value_size,
+            .offset = FIELD(key_cache_size),
+            .range = {"64KiB", "16GiB"},
+        },
     [HF_SETTING_LOG_RETENTION] =
         {
             .name = "log-retention",

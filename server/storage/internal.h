@@ -85,6 +85,7 @@ struct hf_store {
     struct hf_disk *disk;
     struct hf_view view;
     struct hf_key_cache cache;
+    size_t cache_size_limit;
     struct hf_summary durable;       /* Of the checkpoint. */
     struct hf_checkpoint checkpoint; /* The same, as store.h shows it. */
     struct hf_checkpointer *checkpointer;

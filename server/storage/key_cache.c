@@ -1,5 +1,5 @@
-/* A tag lies in one of the WINDOW slots from its home on. Homes rise with tags, so a resize reads
- * and writes memory in order. */
+/* A tag lies in one of the WINDOW slots from its home on. Homes rise with tags, so a cache that
+ * grows reads and writes memory in order, and one number says which tags have moved. */
 #include "server/storage/key_cache.h"
 
 #include <stdlib.h>
@@ -10,12 +10,12 @@
 
 #define NO_SLOT SIZE_MAX
 #define SLOT_SIZE (sizeof(struct hf_key_facts) + sizeof(uint32_t))
+#define LEAST_MAPPED_SIZE (4 * HF_MIB) /* Huge pages spare a lookup two page walks. */
 
 enum {
     WINDOW = 16,
     LEAST_CAPACITY = 160,
-    GREATEST_CAPACITY = LEAST_CAPACITY << 13,
-    LEAST_MAPPED_CAPACITY = GREATEST_CAPACITY / 8, /* Huge pages spare a lookup two page walks. */
+    HOMES_PER_STEP = 4096,
     SHRINK_FACTOR = 8,
     NOTES_AHEAD = 8, /* How far prefetching runs before learning. */
 };
@@ -57,24 +57,46 @@ void hf_key_facts_expand(const struct hf_key_facts *facts, const struct hf_recor
     record->value_size = head->value_size;
 }
 
+static struct hf_key_slots make_slots(size_t capacity)
+{
+    size_t size = capacity * SLOT_SIZE;
+    struct hf_key_facts *facts = size >= LEAST_MAPPED_SIZE ? hf_map(size) : hf_alloc(size);
+    return (struct hf_key_slots){facts, (void *)(facts + capacity), capacity};
+}
+
+static void free_slots(struct hf_key_slots *slots)
+{
+    size_t size = slots->capacity * SLOT_SIZE;
+    if (size >= LEAST_MAPPED_SIZE)
+        (void)munmap(slots->facts, size);
+    else
+        free(slots->facts);
+    *slots = (struct hf_key_slots){0};
+}
+
 void hf_key_cache_free(struct hf_key_cache *cache)
 {
-    if (cache->capacity >= LEAST_MAPPED_CAPACITY)
-        (void)munmap(cache->facts, cache->capacity * SLOT_SIZE);
-    else
-        free(cache->facts);
+    free_slots(&cache->slots);
+    free_slots(&cache->outgrown);
     *cache = (struct hf_key_cache){0};
 }
 
-static size_t home_of(const struct hf_key_cache *cache, uint32_t tag)
+static size_t home_of(const struct hf_key_slots *slots, uint32_t tag)
 {
-    return (size_t)((uint64_t)tag * (cache->capacity - WINDOW) >> 32);
+    return (size_t)((uint64_t)tag * (slots->capacity - WINDOW) >> 32);
 }
 
-static size_t search(const struct hf_key_cache *cache, size_t home, uint32_t tag)
+static const struct hf_key_slots *slots_for(const struct hf_key_cache *cache, uint32_t tag)
+{
+    const struct hf_key_slots *outgrown = &cache->outgrown;
+    bool has_moved = outgrown->capacity == 0 || home_of(outgrown, tag) < cache->moved_home_count;
+    return has_moved ? &cache->slots : outgrown;
+}
+
+static size_t search(const struct hf_key_slots *slots, size_t home, uint32_t tag)
 {
     for (size_t slot = home; slot < home + WINDOW; slot++) {
-        if (cache->tags[slot] == tag)
+        if (slots->tags[slot] == tag)
             return slot;
     }
     return NO_SLOT;
@@ -82,56 +104,76 @@ static size_t search(const struct hf_key_cache *cache, size_t home, uint32_t tag
 
 static void put(struct hf_key_cache *cache, uint32_t tag, const struct hf_key_facts *facts)
 {
-    size_t home = home_of(cache, tag);
-    size_t slot = search(cache, home, tag);
+    const struct hf_key_slots *slots = slots_for(cache, tag);
+    size_t home = home_of(slots, tag);
+    size_t slot = search(slots, home, tag);
     if (slot == NO_SLOT)
-        slot = search(cache, home, 0);
+        slot = search(slots, home, 0);
     if (slot == NO_SLOT)
         slot = home + cache->eviction_count++ % WINDOW;
-    cache->tags[slot] = tag;
-    cache->facts[slot] = *facts;
+    slots->tags[slot] = tag;
+    slots->facts[slot] = *facts;
 }
 
 static void forget(struct hf_key_cache *cache, uint32_t tag)
 {
-    size_t slot = search(cache, home_of(cache, tag), tag);
+    const struct hf_key_slots *slots = slots_for(cache, tag);
+    size_t slot = search(slots, home_of(slots, tag), tag);
     if (slot != NO_SLOT)
-        cache->tags[slot] = 0;
+        slots->tags[slot] = 0;
 }
 
-void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count)
+static void move_some_homes(struct hf_key_cache *cache)
 {
-    size_t capacity = LEAST_CAPACITY;
-    while (capacity < key_count + key_count / 4 && capacity < GREATEST_CAPACITY)
-        capacity *= 2;
-    if (capacity <= cache->capacity && capacity * SHRINK_FACTOR > cache->capacity)
-        return;
-    /* Most entries are then of keys that were flushed, and sifting them would hold up the loop. */
-    if (capacity < cache->capacity)
-        hf_key_cache_free(cache);
-    struct hf_key_cache old = *cache;
-    size_t size = capacity * SLOT_SIZE;
-    cache->facts = capacity >= LEAST_MAPPED_CAPACITY ? hf_map(size) : hf_alloc(size);
-    cache->tags = (void *)(cache->facts + capacity);
-    cache->capacity = capacity;
-    for (size_t slot = 0; slot < old.capacity; slot++) {
-        if (old.tags[slot] != 0)
-            put(cache, old.tags[slot], &old.facts[slot]);
+    struct hf_key_slots *outgrown = &cache->outgrown;
+    size_t first = cache->moved_home_count;
+    cache->moved_home_count += HOMES_PER_STEP;
+    size_t end = hf_min(cache->moved_home_count + WINDOW, outgrown->capacity);
+    for (size_t slot = first; slot < end; slot++) {
+        uint32_t tag = outgrown->tags[slot];
+        if (tag != 0 && home_of(outgrown, tag) < cache->moved_home_count) {
+            put(cache, tag, &outgrown->facts[slot]);
+            outgrown->tags[slot] = 0;
+        }
     }
-    hf_key_cache_free(&old);
+    if (cache->moved_home_count >= outgrown->capacity)
+        free_slots(outgrown);
 }
 
-static void prefetch_window(const struct hf_key_cache *cache, size_t home)
+/* Halves of the limit, so that the last growth is a doubling too. */
+static size_t capacity_for(uint64_t key_count, size_t size_limit)
 {
-    hf_prefetch_line(&cache->tags[home]);
-    hf_prefetch_line(&cache->tags[home + WINDOW - 1]);
+    size_t capacity = hf_max(size_limit / SLOT_SIZE, LEAST_CAPACITY);
+    while (capacity / 2 >= hf_max(key_count + key_count / 4, LEAST_CAPACITY))
+        capacity /= 2;
+    return capacity;
+}
+
+void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count, size_t size_limit)
+{
+    size_t capacity = capacity_for(key_count, size_limit);
+    /* Most entries are then of keys that were flushed, and not worth moving. */
+    if (capacity * SHRINK_FACTOR <= cache->slots.capacity)
+        hf_key_cache_free(cache);
+    if (capacity > cache->slots.capacity && cache->outgrown.capacity == 0)
+        *cache = (struct hf_key_cache){.slots = make_slots(capacity), .outgrown = cache->slots};
+    if (cache->outgrown.capacity > 0)
+        move_some_homes(cache);
+}
+
+static void prefetch_window(const struct hf_key_cache *cache, uint32_t tag)
+{
+    const struct hf_key_slots *slots = slots_for(cache, tag);
+    size_t home = home_of(slots, tag);
+    hf_prefetch_line(&slots->tags[home]);
+    hf_prefetch_line(&slots->tags[home + WINDOW - 1]);
 }
 
 void hf_key_cache_learn(struct hf_key_cache *cache, const struct hf_key_note *notes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (i + NOTES_AHEAD < count)
-            prefetch_window(cache, home_of(cache, notes[i + NOTES_AHEAD].tag));
+            prefetch_window(cache, notes[i + NOTES_AHEAD].tag);
         if (notes[i].has_facts)
             put(cache, notes[i].tag, &notes[i].facts);
         else
@@ -141,11 +183,13 @@ void hf_key_cache_learn(struct hf_key_cache *cache, const struct hf_key_note *no
 
 const struct hf_key_facts *hf_key_cache_find(const struct hf_key_cache *cache, uint64_t hash)
 {
-    size_t slot = search(cache, home_of(cache, tag_of(hash)), tag_of(hash));
-    return slot == NO_SLOT ? NULL : &cache->facts[slot];
+    uint32_t tag = tag_of(hash);
+    const struct hf_key_slots *slots = slots_for(cache, tag);
+    size_t slot = search(slots, home_of(slots, tag), tag);
+    return slot == NO_SLOT ? NULL : &slots->facts[slot];
 }
 
 void hf_key_cache_prefetch(const struct hf_key_cache *cache, uint64_t hash)
 {
-    prefetch_window(cache, home_of(cache, tag_of(hash)));
+    prefetch_window(cache, tag_of(hash));
 }

@@ -1,4 +1,4 @@
-/* What `keys` says of up to 1.3 million keys, in 37 MB, so that a lookup can skip that tree.
+/* What `keys` says of as many keys as fit, at 28 bytes each, so that a lookup can skip that tree.
  *
  * It holds no keys, only one entry for each *tag*: 32 bits of a name's hash. So an entry may be
  * another key's, and counts only if the block record that it points to has the key in question.
@@ -27,18 +27,25 @@ struct hf_key_note {
 /* `record` is NULL for a key that is gone. */
 struct hf_key_note hf_key_note_of(uint64_t hash, const struct hf_key_record *record);
 
-/* Zero it and fit it before any other call. The fields are private. */
-struct hf_key_cache {
+struct hf_key_slots {
     struct hf_key_facts *facts;
     uint32_t *tags; /* In the same allocation. 0 in a free slot. */
     size_t capacity;
+};
+
+/* Zero it and fit it before any other call. The fields are private. */
+struct hf_key_cache {
+    struct hf_key_slots slots;
+    struct hf_key_slots outgrown; /* While it grows: the tags whose homes there have not moved. */
+    size_t moved_home_count;
     size_t eviction_count;
 };
 
 void hf_key_cache_free(struct hf_key_cache *cache); /* Leaves it zeroed. */
 
-/* Enlarges it if it is too small for that many keys. One that is far too large starts again. */
-void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count);
+/* Makes it large enough for that many keys, up to `size_limit` bytes. Each call does a short step
+ * of that, so keep calling. A cache that is far too large starts again. */
+void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count, size_t size_limit);
 
 /* Takes the notes in order. Each may evict another key's entry. */
 void hf_key_cache_learn(struct hf_key_cache *cache, const struct hf_key_note *notes, size_t count);

@@ -9,7 +9,8 @@
 
 static void fit_cache(struct hf_store *store)
 {
-    hf_key_cache_fit(&store->cache, hf_summary_record_count(&store->active->summary));
+    hf_key_cache_fit(&store->cache, hf_summary_record_count(&store->active->summary),
+                     store->cache_size_limit);
 }
 
 void hf_store_empty_cache(struct hf_store *store)
@@ -20,12 +21,12 @@ void hf_store_empty_cache(struct hf_store *store)
 
 void hf_store_update_cache(struct hf_store *store)
 {
+    fit_cache(store);
     struct hf_news news;
     if (!hf_bulletin_take(&store->disk->bulletin, &news))
         return;
     if (news.has_gap)
-        hf_key_cache_free(&store->cache);
-    fit_cache(store);
+        hf_store_empty_cache(store);
     hf_key_cache_learn(&store->cache, (const void *)hf_buffer_data(&news.notes),
                        hf_buffer_size(&news.notes) / sizeof(struct hf_key_note));
     hf_buffer_free(&news.notes);

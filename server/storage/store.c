@@ -66,6 +66,7 @@ static struct hf_store *create(const struct hf_store_options *options, int direc
     store->directory.map_size = options->map_size;
     store->checkpoint_size = options->checkpoint_size;
     store->due_size = store->first_due_size = options->checkpoint_size - options->head_start;
+    store->cache_size_limit = options->key_cache_size;
     store->waker = (struct hf_waker){options->wake, options->context};
     hf_random_bytes(&store->secret, sizeof(store->secret));
     hf_slabs_init(&store->slabs);

@@ -18,6 +18,7 @@ struct hf_store_options {
     /* How many bytes sooner the first of a run of checkpoints starts. Members that differ in this
      * take turns at their disks, instead of all slowing down together. */
     size_t head_start;
+    size_t key_cache_size; /* The most that the cache of keys grows to. */
     /* Called on a background thread whenever hf_store_poll() or copy.h has news. */
     void (*wake)(void *context);
     void *context;

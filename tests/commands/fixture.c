@@ -114,7 +114,11 @@ int fixture_setup(void **state)
     hf_audience_init(&fixture->audience, true);
     hf_audience_init(&fixture->discoverers, false);
     struct hf_store_options options = {
-        .path = fixture->directory, .checkpoint_size = HF_GIB, .wake = ignore_wake};
+        .path = fixture->directory,
+        .checkpoint_size = HF_GIB,
+        .key_cache_size = HF_MIB,
+        .wake = ignore_wake,
+    };
     struct hf_error err;
     if (hf_store_open(&options, &fixture->store, &err) != HF_OK)
         fail_msg("%s", err.message);

@@ -132,6 +132,7 @@ static void ranges_include_both_ends(void **state)
         {"--max-value", "1023", "1KiB", "16MiB", "16777217"},
         {"--max-clients", "0", "1", "1000000", "1000001"},
         {"--checkpoint-size", "65535", "64KiB", "1GiB", "1073741825"},
+        {"--key-cache-size", "65535", "64KiB", "16GiB", "17179869185"},
     };
     for (size_t i = 0; i < HF_COUNT_OF(ranges); i++) {
         char **range = ranges[i];

@@ -6,6 +6,7 @@
 #include "server/storage/key_cache.h"
 
 #define VALUE "a value that occurs nowhere else"
+#define SIZE_LIMIT (35 * HF_MIB)
 
 enum {
     KEY_COUNT = 2000
@@ -33,7 +34,8 @@ static void an_entry_is_the_newest_or_missing_through_evictions_and_resizes(void
     struct hf_key_cache cache = {0};
     for (uint64_t step = 1; step <= 200000; step++) {
         if (step % 10000 == 1)
-            hf_key_cache_fit(&cache, (uint64_t)KEY_COUNT * 2 >> hf_prng_between(&seed, 0, 6));
+            hf_key_cache_fit(&cache, (uint64_t)KEY_COUNT * 2 >> hf_prng_between(&seed, 0, 6),
+                             SIZE_LIMIT);
         size_t key = hf_prng_between(&seed, 0, KEY_COUNT - 1);
         const struct hf_key_facts *facts = hf_key_cache_find(&cache, hash_of(key));
         assert_true(facts == NULL || facts->address == newest[key]);
@@ -48,22 +50,60 @@ static void an_entry_is_the_newest_or_missing_through_evictions_and_resizes(void
     hf_key_cache_free(&cache);
 }
 
-static void a_cache_that_grows_with_its_keys_keeps_nearly_all(void **state)
+/* The slots are so few in use that nothing is evicted, and every change must show. */
+static void every_entry_is_the_newest_at_each_step_of_a_growth(void **state)
 {
     (void)state;
-    const size_t count = 100000;
+    uint64_t newest[KEY_COUNT] = {0};
+    uint64_t seed = 1;
+    uint64_t step_count = 0;
+    struct hf_key_cache cache = {0};
+    hf_key_cache_fit(&cache, (uint64_t)KEY_COUNT * 100, SIZE_LIMIT);
+    do {
+        step_count++;
+        for (size_t key = 0; key < KEY_COUNT; key++) {
+            if (hf_prng_between(&seed, 0, 1) == 0)
+                continue;
+            newest[key] = hf_prng_between(&seed, 0, 3) == 0 ? 0 : step_count;
+            learn(&cache, hash_of(key),
+                  newest[key] == 0 ? NULL : &(struct hf_key_record){.address = step_count});
+        }
+        hf_key_cache_fit(&cache, (uint64_t)KEY_COUNT * 200, SIZE_LIMIT);
+        for (size_t key = 0; key < KEY_COUNT; key++) {
+            const struct hf_key_facts *facts = hf_key_cache_find(&cache, hash_of(key));
+            assert_int_equal(facts == NULL ? 0 : facts->address, newest[key]);
+        }
+    } while (cache.outgrown.capacity > 0);
+    assert_in_range(step_count, 10, 1000);
+    hf_key_cache_free(&cache);
+}
+
+static size_t kept_of(size_t count, size_t size_limit)
+{
     struct hf_key_cache cache = {0};
     uint64_t seed = 1;
     for (size_t i = 0; i < count; i++) {
-        hf_key_cache_fit(&cache, i);
+        hf_key_cache_fit(&cache, i, size_limit);
         learn(&cache, hf_prng_next(&seed), &(struct hf_key_record){0});
     }
     size_t kept_count = 0;
     seed = 1;
     for (size_t i = 0; i < count; i++)
         kept_count += hf_key_cache_find(&cache, hf_prng_next(&seed)) != NULL;
-    assert_true(kept_count > count * 97 / 100);
     hf_key_cache_free(&cache);
+    return kept_count;
+}
+
+static void a_cache_that_grows_with_its_keys_keeps_nearly_all(void **state)
+{
+    (void)state;
+    assert_in_range(kept_of(100000, SIZE_LIMIT), 97000, 100000);
+}
+
+static void a_cache_stops_growing_at_its_limit(void **state)
+{
+    (void)state;
+    assert_in_range(kept_of(100000, (size_t)28 * 10000), 9900, 10010);
 }
 
 static void a_number_that_does_not_fit_removes_the_entry(void **state)
@@ -76,7 +116,7 @@ static void a_number_that_does_not_fit_removes_the_entry(void **state)
         {.version.index = UINT64_C(1) << 56},
     };
     struct hf_key_cache cache = {0};
-    hf_key_cache_fit(&cache, 1);
+    hf_key_cache_fit(&cache, 1, SIZE_LIMIT);
     for (size_t i = 0; i < HF_COUNT_OF(records); i++) {
         learn(&cache, hash_of(0), &(struct hf_key_record){0});
         assert_non_null(hf_key_cache_find(&cache, hash_of(0)));
@@ -157,7 +197,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entry_is_the_newest_or_missing_through_evictions_and_resizes),
+        cmocka_unit_test(every_entry_is_the_newest_at_each_step_of_a_growth),
         cmocka_unit_test(a_cache_that_grows_with_its_keys_keeps_nearly_all),
+        cmocka_unit_test(a_cache_stops_growing_at_its_limit),
         cmocka_unit_test(a_number_that_does_not_fit_removes_the_entry),
         RIG_TEST(neither_shared_tags_nor_dropped_notes_change_an_answer),
         RIG_TEST(a_copy_empties_the_cache),
