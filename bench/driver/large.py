@@ -44,7 +44,9 @@ def _take_turns(options: Options, pair: list[Contender], loads: list[Load], larg
 
 def measure(options: Options, holdfast: Holdfast, large: Large, attempt: Attempt) -> None:
     """Adds to `large` as it goes, so that an error loses nothing."""
-    with holdfast.running(options.scratch) as usual, holdfast.running(options.scratch) as group:
+    beyond_memory = holdfast.with_flags("--read-ahead", "off")
+    with (holdfast.running(options.scratch) as usual,
+          beyond_memory.running(options.scratch) as group):
         pair = [Contender(options, holdfast.name, usual, large.usual_keys),
                 Contender(options, holdfast.name, group, large.keys)]
         _take_turns(options, pair, [WRITES, PIPELINED_WRITES], large, attempt)

@@ -66,6 +66,7 @@ struct hf_config {
     uint64_t shed_target_ms;
     uint64_t checkpoint_size;
     uint64_t key_cache_size;
+    bool reads_ahead;
     uint64_t log_retention;
     uint64_t scrub_rate; /* Bytes a second; 0 for no scrub. */
     uint64_t scrub_interval_ms;

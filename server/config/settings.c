@@ -306,6 +306,16 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .offset = FIELD(key_cache_size),
             .range = {"64KiB", "16GiB"},
         },
+    [HF_SETTING_READ_AHEAD] =
+        {
+            .name = "read-ahead",
+            .argument = "on|off",
+            .default_text = "on",
+            .help = "Whether a cold read of the store also fetches the pages around it.",
+            .details = "Turn it off if the store is [larger than memory](sizing.md#memory).",
+            .parse = hf_value_is_on,
+            .offset = FIELD(reads_ahead),
+        },
     [HF_SETTING_LOG_RETENTION] =
         {
             .name = "log-retention",

@@ -50,6 +50,7 @@ static enum hf_status open_files(struct hf_member *member, const struct hf_membe
         .checkpoint_size = checkpoint_size,
         .head_start = head_start(member->config, &member->membership.remembered, checkpoint_size),
         .key_cache_size = member->config->key_cache_size,
+        .reads_ahead = member->config->reads_ahead,
         .reserve_size = hf_min(hf_max(checkpoint_size / 4, LEAST_STORE_RESERVE),
                                volume.size / DISK_PER_RESERVE),
         .wake = wake_loop,

@@ -232,13 +232,13 @@ static void open_environment(struct hf_disk *disk, const struct hf_directory *di
         map_size =
             hf_min(hf_max(volume.size, SMALLEST_MAP_SIZE), LARGEST_MAP_SIZE) / HF_MIB * HF_MIB;
 
+    unsigned flags = MDB_NOSUBDIR | MDB_NOTLS | (directory->reads_ahead ? 0 : MDB_NORDAHEAD);
     struct hf_buffer path = {0};
     hf_buffer_printf(&path, "%s/%s%c", directory->path, name, '\0');
     if (hf_lmdb_ok(mdb_env_create(&disk->env), "open", fault) &&
         hf_lmdb_ok(mdb_env_set_maxdbs(disk->env, NAMED_DATABASE_COUNT), "open", fault) &&
         hf_lmdb_ok(mdb_env_set_mapsize(disk->env, map_size), "map", fault))
-        hf_lmdb_ok(mdb_env_open(disk->env, hf_buffer_data(&path), MDB_NOSUBDIR | MDB_NOTLS, 0600),
-                   "open", fault);
+        hf_lmdb_ok(mdb_env_open(disk->env, hf_buffer_data(&path), flags, 0600), "open", fault);
     hf_buffer_free(&path);
 }
 

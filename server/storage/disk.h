@@ -21,6 +21,7 @@ struct hf_directory {
     char *path;
     int fd;
     size_t map_size; /* For its files; 0 for the usual. */
+    bool reads_ahead;
 };
 
 struct hf_disk {

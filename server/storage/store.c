@@ -64,6 +64,7 @@ static struct hf_store *create(const struct hf_store_options *options, int direc
     store->directory.path = memcpy(hf_alloc(path_size), options->path, path_size);
     store->directory.fd = directory_fd;
     store->directory.map_size = options->map_size;
+    store->directory.reads_ahead = options->reads_ahead;
     store->checkpoint_size = options->checkpoint_size;
     store->due_size = store->first_due_size = options->checkpoint_size - options->head_start;
     store->cache_size_limit = options->key_cache_size;

@@ -19,6 +19,7 @@ struct hf_store_options {
      * take turns at their disks, instead of all slowing down together. */
     size_t head_start;
     size_t key_cache_size; /* The most that the cache of keys grows to. */
+    bool reads_ahead;      /* The kernel does, in LMDB's map. */
     /* Called on a background thread whenever hf_store_poll() or copy.h has news. */
     void (*wake)(void *context);
     void *context;

@@ -1,13 +1,16 @@
 #include "server/storage/view.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "server/storage/name.h"
 #include "server/storage/prefetch.h"
 
 enum {
-    KNOWN_BLOCK_COUNT = 1 << 16 /* 4 GiB of the stream, in 1.5 MiB. */
+    KNOWN_BLOCK_COUNT = 1 << 16, /* 4 GiB of the stream, in 1.5 MiB. */
+    LEAST_ANNOUNCED_SIZE = 16 * HF_KIB,
 };
 
 /* `bytes` outlasts a pause, but is used only while a transaction holds the same snapshot again. No
@@ -144,10 +147,27 @@ struct hf_slice hf_view_glimpse(struct hf_view *view, uint64_t address)
     return hf_slice_skip(hf_lmdb_slice(block), address % HF_BLOCK_SIZE);
 }
 
+/* Where the kernel does not read ahead, cold bytes would otherwise come one page after another. */
+static void announce_read(struct hf_view *view, uint64_t address, size_t size)
+{
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    for (size_t done = 0; done < size;) {
+        struct hf_slice part = hf_view_glimpse(view, address + done);
+        if (part.size == 0)
+            return;
+        size_t lead = (uintptr_t)part.data % page_size;
+        (void)madvise((void *)(part.data - lead), lead + hf_min(part.size, size - done),
+                      MADV_WILLNEED);
+        done += part.size;
+    }
+}
+
 /* Returns NULL after a fault. */
 static const char *read_bytes(struct hf_view *view, uint64_t address, size_t size,
                               struct hf_arena *arena)
 {
+    if (size >= LEAST_ANNOUNCED_SIZE)
+        announce_read(view, address, size);
     char *gathered = hf_spans_blocks(address, size) ? hf_arena_alloc(arena, size) : NULL;
     for (size_t done = 0; done < size;) {
         const char *block = hf_view_block(view, (address + done) / HF_BLOCK_SIZE);

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -63,3 +64,10 @@ def test_a_failure_to_start_is_json_too():
     result = run_program("holdfast-server", "--max-lag", "5", "--log-format", "json")
     event = json.loads(result.stderr)
     assert (result.returncode, event["level"]) == (2, "error") and "--max-lag" in event["message"]
+
+
+@pytest.mark.parametrize("flags, is_random", [({}, False), ({"read_ahead": "off"}, True)])
+def test_read_ahead_decides_what_the_kernel_is_told_of_the_store(make_group, flags, is_random):
+    maps = Path(f"/proc/{make_group(1, **flags)['a'].process.pid}/smaps").read_text()
+    advice = re.search(r"/data\.mdb\n.*?^VmFlags:(.*?)$", maps, re.DOTALL | re.MULTILINE)[1]
+    assert ("rr" in advice.split()) == is_random
