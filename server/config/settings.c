@@ -299,9 +299,9 @@ const struct hf_setting hf_settings[HF_SETTING_COUNT] = {
             .name = "key-cache-size",
             .argument = "SIZE",
             .default_text = "280MiB",
-            .help = "The most memory for remembering where keys lie in the store.",
-            .details = "[The cache](storage.md#the-key-cache) grows with the keys. The default "
-                       "holds about ten million.",
+            .help = "How large the cache of where keys lie in the store may grow.",
+            .details = "The default [holds about ten million](storage.md#the-key-cache). While it "
+                       "doubles, it takes half as much again.",
             .parse = hf_value_size,
             .offset = FIELD(key_cache_size),
             .range = {"64KiB", "16GiB"},

@@ -15,7 +15,7 @@
 enum {
     WINDOW = 16,
     LEAST_CAPACITY = 160,
-    HOMES_PER_STEP = 4096,
+    SLOTS_PER_STEP = 8192, /* Of the larger table, in a growth. */
     SHRINK_FACTOR = 8,
     NOTES_AHEAD = 8, /* How far prefetching runs before learning. */
 };
@@ -88,9 +88,8 @@ static size_t home_of(const struct hf_key_slots *slots, uint32_t tag)
 
 static const struct hf_key_slots *slots_for(const struct hf_key_cache *cache, uint32_t tag)
 {
-    const struct hf_key_slots *outgrown = &cache->outgrown;
-    bool has_moved = outgrown->capacity == 0 || home_of(outgrown, tag) < cache->moved_home_count;
-    return has_moved ? &cache->slots : outgrown;
+    bool has_moved = cache->outgrown.capacity == 0 || tag <= cache->last_moved_tag;
+    return has_moved ? &cache->slots : &cache->outgrown;
 }
 
 static size_t search(const struct hf_key_slots *slots, size_t home, uint32_t tag)
@@ -123,20 +122,30 @@ static void forget(struct hf_key_cache *cache, uint32_t tag)
         slots->tags[slot] = 0;
 }
 
-static void move_some_homes(struct hf_key_cache *cache)
+/* Left to lookups, which fall anywhere, the kernel would clear all of a large table in one pass. */
+static void touch_slots(const struct hf_key_slots *slots, size_t first, size_t end)
+{
+    memset(slots->facts + first, 0, (end - first) * sizeof(*slots->facts));
+    memset(slots->tags + first, 0, (end - first) * sizeof(*slots->tags));
+}
+
+static void move_some_tags(struct hf_key_cache *cache)
 {
     struct hf_key_slots *outgrown = &cache->outgrown;
-    size_t first = cache->moved_home_count;
-    cache->moved_home_count += HOMES_PER_STEP;
-    size_t end = hf_min(cache->moved_home_count + WINDOW, outgrown->capacity);
-    for (size_t slot = first; slot < end; slot++) {
+    uint32_t from = cache->last_moved_tag;
+    uint64_t tag_count = (uint64_t)UINT32_MAX * SLOTS_PER_STEP / cache->slots.capacity;
+    uint32_t to = (uint32_t)hf_min(from + tag_count, UINT32_MAX);
+    touch_slots(&cache->slots, home_of(&cache->slots, from) + WINDOW,
+                home_of(&cache->slots, to) + WINDOW);
+    cache->last_moved_tag = to;
+    for (size_t slot = home_of(outgrown, from); slot < home_of(outgrown, to) + WINDOW; slot++) {
         uint32_t tag = outgrown->tags[slot];
-        if (tag != 0 && home_of(outgrown, tag) < cache->moved_home_count) {
+        if (tag != 0 && tag <= to) {
             put(cache, tag, &outgrown->facts[slot]);
             outgrown->tags[slot] = 0;
         }
     }
-    if (cache->moved_home_count >= outgrown->capacity)
+    if (to == UINT32_MAX)
         free_slots(outgrown);
 }
 
@@ -155,10 +164,12 @@ void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count, size_t siz
     /* Most entries are then of keys that were flushed, and not worth moving. */
     if (capacity * SHRINK_FACTOR <= cache->slots.capacity)
         hf_key_cache_free(cache);
+    if (cache->slots.capacity == 0)
+        cache->slots = make_slots(LEAST_CAPACITY);
     if (capacity > cache->slots.capacity && cache->outgrown.capacity == 0)
         *cache = (struct hf_key_cache){.slots = make_slots(capacity), .outgrown = cache->slots};
     if (cache->outgrown.capacity > 0)
-        move_some_homes(cache);
+        move_some_tags(cache);
 }
 
 static void prefetch_window(const struct hf_key_cache *cache, uint32_t tag)

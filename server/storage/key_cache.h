@@ -36,8 +36,8 @@ struct hf_key_slots {
 /* Zero it and fit it before any other call. The fields are private. */
 struct hf_key_cache {
     struct hf_key_slots slots;
-    struct hf_key_slots outgrown; /* While it grows: the tags whose homes there have not moved. */
-    size_t moved_home_count;
+    struct hf_key_slots outgrown; /* While it grows, this has the tags above `last_moved_tag`. */
+    uint32_t last_moved_tag;
     size_t eviction_count;
 };
 

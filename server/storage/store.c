@@ -59,6 +59,7 @@ static void read_disk(struct hf_store *store, struct hf_disk *disk)
 
 static struct hf_store *create(const struct hf_store_options *options, int directory_fd)
 {
+    HF_ASSERT(options->key_cache_size > 0);
     struct hf_store *store = hf_alloc(sizeof(*store));
     size_t path_size = strlen(options->path) + 1;
     store->directory.path = memcpy(hf_alloc(path_size), options->path, path_size);

@@ -50,31 +50,41 @@ static void an_entry_is_the_newest_or_missing_through_evictions_and_resizes(void
     hf_key_cache_free(&cache);
 }
 
-/* The slots are so few in use that nothing is evicted, and every change must show. */
-static void every_entry_is_the_newest_at_each_step_of_a_growth(void **state)
+/* Distinct tags that often share a home. Each salt crowds other homes. */
+static uint64_t crowded_hash_of(size_t key, uint64_t salt)
+{
+    uint64_t seed = salt << 16 | key;
+    return (hf_prng_next(&seed) >> 48 << 16 | key) << 32;
+}
+
+static void an_entry_is_the_newest_or_missing_at_each_step_of_a_growth(void **state)
 {
     (void)state;
-    uint64_t newest[KEY_COUNT] = {0};
+    enum {
+        CROWD = 16000
+    };
+    uint32_t newest[CROWD] = {0};
     uint64_t seed = 1;
-    uint64_t step_count = 0;
+    size_t hit_count = 0;
+    size_t growing_count = 0;
     struct hf_key_cache cache = {0};
-    hf_key_cache_fit(&cache, (uint64_t)KEY_COUNT * 100, SIZE_LIMIT);
-    do {
-        step_count++;
-        for (size_t key = 0; key < KEY_COUNT; key++) {
-            if (hf_prng_between(&seed, 0, 1) == 0)
-                continue;
-            newest[key] = hf_prng_between(&seed, 0, 3) == 0 ? 0 : step_count;
-            learn(&cache, hash_of(key),
-                  newest[key] == 0 ? NULL : &(struct hf_key_record){.address = step_count});
+    for (uint32_t step = 1; step <= 300; step++) {
+        /* Now and then it is to grow further, or to start again, before a growth is over. */
+        uint64_t key_count =
+            step % 10 == 0 ? 1 : (uint64_t)CROWD << (step % 10 / 3 * hf_prng_between(&seed, 0, 1));
+        hf_key_cache_fit(&cache, key_count, SIZE_LIMIT);
+        growing_count += cache.outgrown.capacity > 0;
+        for (size_t key = 0; key < CROWD; key++) {
+            const struct hf_key_facts *facts =
+                hf_key_cache_find(&cache, crowded_hash_of(key, step / 10));
+            assert_true(facts == NULL || facts->address == newest[key]);
+            hit_count += facts != NULL;
+            newest[key] = hf_prng_between(&seed, 0, 7) == 0 ? 0 : step;
+            learn(&cache, crowded_hash_of(key, step / 10),
+                  newest[key] == 0 ? NULL : &(struct hf_key_record){.address = step});
         }
-        hf_key_cache_fit(&cache, (uint64_t)KEY_COUNT * 200, SIZE_LIMIT);
-        for (size_t key = 0; key < KEY_COUNT; key++) {
-            const struct hf_key_facts *facts = hf_key_cache_find(&cache, hash_of(key));
-            assert_int_equal(facts == NULL ? 0 : facts->address, newest[key]);
-        }
-    } while (cache.outgrown.capacity > 0);
-    assert_in_range(step_count, 10, 1000);
+    }
+    assert_true(hit_count > (size_t)CROWD * 100 && growing_count > 100);
     hf_key_cache_free(&cache);
 }
 
@@ -147,6 +157,8 @@ static void neither_shared_tags_nor_dropped_notes_change_an_answer(void **state)
     rig_checkpoint(rig);
     rig_fill(rig, 0, 300000, 8, 2);
     checkpoint_unheard(rig);
+    for (int i = 0; i < 100; i++)
+        rig_poll(rig); /* Until the emptied cache has grown again. */
     rig_expect_filled(rig, 0, 300000, 8, 2);
 }
 
@@ -197,7 +209,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entry_is_the_newest_or_missing_through_evictions_and_resizes),
-        cmocka_unit_test(every_entry_is_the_newest_at_each_step_of_a_growth),
+        cmocka_unit_test(an_entry_is_the_newest_or_missing_at_each_step_of_a_growth),
         cmocka_unit_test(a_cache_that_grows_with_its_keys_keeps_nearly_all),
         cmocka_unit_test(a_cache_stops_growing_at_its_limit),
         cmocka_unit_test(a_number_that_does_not_fit_removes_the_entry),
