@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Callable
 
 from harness import wait_until
-from harness.disk import CALLS
 
 HOUR_S = 3600
 DRIFT = 0.08  # The lease allows for a tenth.
@@ -222,6 +221,11 @@ def _some_files(random):
     return random.choice(["log", "log", "store", None])
 
 
+def _some_calls(random):
+    files = _some_files(random)
+    return files, random.choice(["write", "sync"] + ["commit"] * (files != "log"))
+
+
 @fault("slow-disk", 4)
 def _slow_disk(stage, victim, random):
     with victim.disk.slow(random.uniform(0.005, 0.1), _some_files(random)):
@@ -237,22 +241,22 @@ def _short_writes(stage, victim, random):
 
 @fault("hung-disk", 4)
 def _hung_disk(stage, victim, random):
-    with victim.disk.hang(_some_files(random), random.choice(CALLS)):
+    with victim.disk.hang(*_some_calls(random)):
         yield
 
 
 @fault("failing-disk", 4)
 def _failing_disk(stage, victim, random):
     with stage.allowing_exit(victim), victim.disk.fail(
-            _some_files(random), random.choice(CALLS), errno.EIO,
-            once=random.random() < 0.5):
+            *_some_calls(random), errno.EIO, once=random.random() < 0.5):
         yield
 
 
 @fault("full-disk", 4)
 def _full_disk(stage, victim, random):
     with stage.allowing_exit(victim), random.choice([
-            victim.disk.fill, lambda: victim.disk.fail(None, "write", errno.ENOSPC)])():
+            victim.disk.fill,
+            lambda: victim.disk.fail(None, random.choice(["write", "commit"]), errno.ENOSPC)])():
         yield
 
 

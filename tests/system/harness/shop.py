@@ -161,6 +161,7 @@ class Shop:
             "haproxy", "-db", "-f", ROOT / "examples/shop/haproxy.cfg", "-f", stats,
             PATH=os.environ["PATH"] + ":/usr/sbin", SHOP_ADDRESS=self.address,
             **{f"SHOP_APP_{name[-1]}": self[name].address for name in APPS})
+        wait_until((self._directory / "stats").exists, "HAProxy has its socket for statistics")
         # It takes them to be up at first, and a request could spend all its retries on them.
         for name in APPS[len(self._first_apps):]:
             self.wait_status(name, "DOWN")
