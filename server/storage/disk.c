@@ -246,6 +246,7 @@ static struct hf_disk *open_file(const struct hf_directory *directory, const cha
                                  bool is_new, struct hf_fault *fault)
 {
     struct hf_disk *disk = hf_alloc(sizeof(*disk));
+    disk->reads_ahead = directory->reads_ahead;
     atomic_init(&disk->references, 1);
     hf_bulletin_init(&disk->bulletin);
     open_environment(disk, directory, name, fault);

@@ -30,6 +30,7 @@ struct hf_disk {
     MDB_dbi keys;
     MDB_dbi blocks;
     MDB_dbi dropped;
+    bool reads_ahead;
     atomic_uint references;
     struct hf_bulletin bulletin;
     unsigned slowness; /* The writer's: how often the size of its transactions has been halved. */

@@ -32,7 +32,7 @@ bool hf_elements_get(struct hf_txn *txn, const struct hf_root *root, struct hf_s
     struct hf_stored_key room;
     struct hf_name name = name_under(txn, root, key, &room);
     struct hf_found found;
-    return hf_txn_find(txn, &name, &found) &&
+    return hf_txn_find(txn, &name, value == NULL ? HF_WANT_FACTS : HF_WANT_VALUE, &found) &&
            (value == NULL || read_value(txn, &name, &found, value));
 }
 
@@ -43,7 +43,7 @@ bool hf_elements_put(struct hf_txn *txn, struct hf_root *root, struct hf_slice k
     struct hf_stored_key room;
     struct hf_name name = name_under(txn, root, key, &room);
     struct hf_found found;
-    bool is_new = !hf_txn_find(txn, &name, &found);
+    bool is_new = !hf_txn_find(txn, &name, HF_WANT_FACTS, &found);
     hf_txn_change(txn, ANY_DATABASE, &name,
                   (struct hf_effect){.kind = HF_EFFECT_PUT, .value = value});
     root->count += is_new;
@@ -56,7 +56,7 @@ bool hf_elements_delete(struct hf_txn *txn, struct hf_root *root, struct hf_slic
     struct hf_stored_key room;
     struct hf_name name = name_under(txn, root, key, &room);
     struct hf_found found;
-    if (!hf_txn_find(txn, &name, &found))
+    if (!hf_txn_find(txn, &name, HF_WANT_FACTS, &found))
         return false;
     hf_txn_change(txn, ANY_DATABASE, &name, (struct hf_effect){.kind = HF_EFFECT_DELETE});
     root->count--;

@@ -172,8 +172,14 @@ void hf_txn_add_deed(struct hf_txn *txn, struct hf_deed deed); /* Copies its key
 void hf_store_empty_cache(struct hf_store *store);
 void hf_store_update_cache(struct hf_store *store); /* While the view is paused. */
 
+/* Whether the caller of a lookup means to load the value. It changes only the way there. */
+enum hf_want {
+    HF_WANT_FACTS,
+    HF_WANT_VALUE
+};
+
 /* What LMDB has for the key, by way of the cache. Resumes the view. */
-bool hf_store_find_record(struct hf_store *store, const struct hf_name *name,
+bool hf_store_find_record(struct hf_store *store, const struct hf_name *name, enum hf_want want,
                           struct hf_key_record *record);
 
 /* lookup.c */
@@ -186,7 +192,8 @@ struct hf_found {
 };
 
 void hf_found_on_disk(struct hf_found *found, const struct hf_key_record *record);
-bool hf_txn_find(struct hf_txn *txn, const struct hf_name *name, struct hf_found *found);
+bool hf_txn_find(struct hf_txn *txn, const struct hf_name *name, enum hf_want want,
+                 struct hf_found *found);
 bool hf_txn_load(struct hf_txn *txn, const struct hf_name *name,
                  struct hf_found *found); /* Sets its item's value. */
 

@@ -22,12 +22,13 @@ static bool is_newer_than_disk(const struct hf_store *store, const struct hf_nam
            HF_FIRST_ELEMENT_GENERATION + store->durable.next_generation;
 }
 
-static bool find_on_disk(struct hf_txn *txn, const struct hf_name *name, struct hf_found *found)
+static bool find_on_disk(struct hf_txn *txn, const struct hf_name *name, enum hf_want want,
+                         struct hf_found *found)
 {
     if (is_newer_than_disk(txn->store, name))
         return false;
     if (!hf_slice_equal(hf_stored_key_view(&txn->last_sought), name->stored)) {
-        txn->last_found = hf_store_find_record(txn->store, name, &txn->last_record);
+        txn->last_found = hf_store_find_record(txn->store, name, want, &txn->last_record);
         hf_stored_key_copy(&txn->last_sought, name->stored);
     }
     hf_found_on_disk(found, &txn->last_record);
@@ -59,13 +60,14 @@ static const struct hf_row *find_in_memory(struct hf_txn *txn, const struct hf_n
     return NULL;
 }
 
-bool hf_txn_find(struct hf_txn *txn, const struct hf_name *name, struct hf_found *found)
+bool hf_txn_find(struct hf_txn *txn, const struct hf_name *name, enum hf_want want,
+                 struct hf_found *found)
 {
     if (hf_txn_failed(txn))
         return false;
     const struct hf_row *renewal = NULL;
     const struct hf_row *row = find_in_memory(txn, name, &renewal);
-    if (row == NULL ? !find_on_disk(txn, name, found) : row->kind == HF_ROW_DELETED)
+    if (row == NULL ? !find_on_disk(txn, name, want, found) : row->kind == HF_ROW_DELETED)
         return false;
     if (row != NULL)
         *found = (struct hf_found){.item = {.type = row->shape.type,

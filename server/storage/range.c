@@ -53,7 +53,7 @@ bool hf_range_resolve(struct hf_range *range, struct hf_arena *arena, struct hf_
     if (range->row != NULL) {
         struct hf_name name = hf_name_of(&txn->store->secret, range->stored, range->row->key);
         *key = name.key;
-        return hf_txn_find(txn, &name, found);
+        return hf_txn_find(txn, &name, HF_WANT_FACTS, found);
     }
     struct hf_key_record record;
     if (!hf_walk_decode(&range->walk, &record))

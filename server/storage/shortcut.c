@@ -51,11 +51,13 @@ static bool find_in_cache(struct hf_store *store, const struct hf_name *name,
     return true;
 }
 
-bool hf_store_find_record(struct hf_store *store, const struct hf_name *name,
+bool hf_store_find_record(struct hf_store *store, const struct hf_name *name, enum hf_want want,
                           struct hf_key_record *record)
 {
     hf_view_resume(&store->view);
-    if (find_in_cache(store, name, record))
+    /* An entry is checked in the value's page, which a store that outgrows memory seldom has. */
+    bool is_worth_asking = want == HF_WANT_VALUE || store->disk->reads_ahead;
+    if (is_worth_asking && find_in_cache(store, name, record))
         return true;
     if (!hf_view_find(&store->view, name->stored, record))
         return false;

@@ -45,7 +45,8 @@ static void expire_if_due(struct sweeper *sweeper, unsigned database, struct hf_
     struct hf_txn *txn = sweeper->txn;
     struct hf_name name = hf_name_of(&txn->store->secret, stored, key);
     struct hf_found found;
-    if (!hf_txn_find(txn, &name, &found) || !hf_txn_has_passed(txn, found.item.deadline_ms))
+    if (!hf_txn_find(txn, &name, HF_WANT_FACTS, &found) ||
+        !hf_txn_has_passed(txn, found.item.deadline_ms))
         return;
     sweeper->result.expired++;
     if (database != HF_SHELF_SESSIONS) {

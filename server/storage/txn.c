@@ -224,14 +224,14 @@ static void expire_found(struct hf_txn *txn, unsigned database, const struct hf_
 void hf_txn_expire(struct hf_txn *txn, unsigned database, const struct hf_name *name)
 {
     struct hf_found found;
-    if (hf_txn_find(txn, name, &found))
+    if (hf_txn_find(txn, name, HF_WANT_FACTS, &found))
         expire_found(txn, database, name, &found);
 }
 
 static bool find_live(struct hf_txn *txn, unsigned database, const struct hf_name *name,
-                      struct hf_found *found)
+                      enum hf_want want, struct hf_found *found)
 {
-    if (!hf_txn_find(txn, name, found))
+    if (!hf_txn_find(txn, name, want, found))
         return false;
     if (!hf_txn_has_passed(txn, found->item.deadline_ms) || database == HF_SHELF_SESSIONS)
         return true;
@@ -248,7 +248,7 @@ bool hf_txn_get(struct hf_txn *txn, unsigned database, struct hf_slice key, stru
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
     struct hf_found found;
-    if (!find_live(txn, database, &name, &found) || !hf_txn_load(txn, &name, &found))
+    if (!find_live(txn, database, &name, HF_WANT_VALUE, &found) || !hf_txn_load(txn, &name, &found))
         return false;
     *item = found.item;
     if (hf_txn_journals(txn, database) && !txn->journal.is_muted)
@@ -261,7 +261,7 @@ bool hf_txn_peek(struct hf_txn *txn, unsigned database, struct hf_slice key, str
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
     struct hf_found found;
-    if (!find_live(txn, database, &name, &found))
+    if (!find_live(txn, database, &name, HF_WANT_FACTS, &found))
         return false;
     *item = found.item;
     item->value = (struct hf_slice){0};
@@ -291,7 +291,7 @@ void hf_txn_put_item(struct hf_txn *txn, unsigned database, struct hf_slice key,
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
     struct hf_found old;
-    bool replaces = hf_txn_find(txn, &name, &old);
+    bool replaces = hf_txn_find(txn, &name, HF_WANT_FACTS, &old);
     struct hf_effect effect = {
         .kind = HF_EFFECT_PUT,
         .shape = {(uint8_t)item->type, item->is_spread},
@@ -330,7 +330,7 @@ bool hf_txn_move(struct hf_txn *txn, unsigned database, struct hf_slice key, uns
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
     struct hf_found found;
-    if (!find_live(txn, database, &name, &found) || !hf_txn_load(txn, &name, &found))
+    if (!find_live(txn, database, &name, HF_WANT_VALUE, &found) || !hf_txn_load(txn, &name, &found))
         return false;
     if (database == to_database && hf_slice_equal(key, to_key))
         return true;
@@ -346,7 +346,7 @@ bool hf_txn_set_deadline(struct hf_txn *txn, unsigned database, struct hf_slice 
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
     struct hf_found found;
-    if (!find_live(txn, database, &name, &found))
+    if (!find_live(txn, database, &name, HF_WANT_FACTS, &found))
         return false;
     struct hf_effect effect = {.kind = HF_EFFECT_DEADLINE, .deadline_ms = deadline_ms};
     if (deadline_ms != found.item.deadline_ms)
@@ -362,7 +362,7 @@ bool hf_txn_delete(struct hf_txn *txn, unsigned database, struct hf_slice key)
     struct hf_stored_key room;
     struct hf_name name = name_in(txn, database, key, &room);
     struct hf_found found;
-    if (!find_live(txn, database, &name, &found))
+    if (!find_live(txn, database, &name, HF_WANT_FACTS, &found))
         return false;
     remove_found(txn, database, &name, &found, (struct hf_root){0});
     return true;

@@ -166,7 +166,7 @@ static void announce_read(struct hf_view *view, uint64_t address, size_t size)
 static const char *read_bytes(struct hf_view *view, uint64_t address, size_t size,
                               struct hf_arena *arena)
 {
-    if (size >= LEAST_ANNOUNCED_SIZE)
+    if (size >= LEAST_ANNOUNCED_SIZE && !view->disk->reads_ahead)
         announce_read(view, address, size);
     char *gathered = hf_spans_blocks(address, size) ? hf_arena_alloc(arena, size) : NULL;
     for (size_t done = 0; done < size;) {

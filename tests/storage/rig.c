@@ -30,6 +30,7 @@ enum hf_status rig_try_open(struct rig *rig)
         .checkpoint_size = rig->checkpoint_size,
         .head_start = rig->head_start,
         .key_cache_size = 35 * HF_MIB,
+        .reads_ahead = !rig->outgrows_memory,
         .wake = wake,
         .context = rig,
         .reserve_size = rig->reserve_size,

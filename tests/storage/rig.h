@@ -18,6 +18,7 @@ struct rig {
     size_t head_start;
     size_t reserve_size;
     size_t map_size;
+    bool outgrows_memory; /* Then it does not read ahead. */
     struct hf_store *store;
     sem_t woken;
     struct hf_error err;

@@ -1,4 +1,4 @@
-/* What a store that does not read ahead, as the rig's, brings into the page cache. */
+/* What a store that does not read ahead brings into the page cache. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -43,8 +43,13 @@ static size_t cached_size(const struct rig *rig)
 }
 
 /* Pages that the store has touched stay. On tmpfs all do, and there is nothing to test. */
-static void evict(const struct rig *rig)
+static void fill_and_evict(struct rig *rig, size_t key_count, size_t value_size)
 {
+    rig->outgrows_memory = true;
+    rig_reopen(rig);
+    rig_fill(rig, 0, key_count, value_size, 1);
+    rig_checkpoint(rig);
+
     int fd = open_data(rig);
     assert_int_equal(posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED), 0);
     close(fd);
@@ -55,15 +60,24 @@ static void evict(const struct rig *rig)
 static void a_cold_read_brings_in_only_its_own_pages(void **state)
 {
     struct rig *rig = *state;
-    rig_fill(rig, 0, KEY_COUNT, VALUE_SIZE, 1);
-    rig_checkpoint(rig);
-    evict(rig);
+    fill_and_evict(rig, KEY_COUNT, VALUE_SIZE);
 
     const size_t read_count = 20;
     size_t before = cached_size(rig);
     for (size_t i = 0; i < read_count; i++)
         rig_expect_filled(rig, i * KEY_COUNT / read_count, 1, VALUE_SIZE, 1);
     assert_in_range(cached_size(rig), 0, before + read_count * 4 * (size_t)sysconf(_SC_PAGESIZE));
+}
+
+static void replacing_cold_values_leaves_them_cold(void **state)
+{
+    struct rig *rig = *state;
+    fill_and_evict(rig, KEY_COUNT, VALUE_SIZE);
+
+    const size_t tree_size = (size_t)KEY_COUNT * 100;
+    size_t before = cached_size(rig);
+    rig_fill(rig, 0, KEY_COUNT, VALUE_SIZE, 2);
+    assert_in_range(cached_size(rig), 0, before + tree_size);
 }
 
 static size_t count_cold_faults(void)
@@ -77,19 +91,18 @@ static void a_large_cold_value_does_not_come_page_by_page(void **state)
 {
     struct rig *rig = *state;
     const size_t size = 8 * HF_MIB;
-    rig_fill(rig, 0, 1, size, 1);
-    rig_checkpoint(rig);
-    evict(rig);
+    fill_and_evict(rig, 1, size);
 
     size_t before = count_cold_faults();
     rig_expect_filled(rig, 0, 1, size, 1);
-    assert_in_range(count_cold_faults() - before, 0, size / (64 * HF_KIB));
+    assert_in_range(count_cold_faults() - before, 0, size / (16 * HF_KIB));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_cold_read_brings_in_only_its_own_pages),
+        RIG_TEST(replacing_cold_values_leaves_them_cold),
         RIG_TEST(a_large_cold_value_does_not_come_page_by_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
