@@ -118,6 +118,8 @@ class Contender:
         with self.turn(is_strict) as primary:
             if load.mode == "read":
                 self.warm(primary, load)
+            elif not load.is_heavy:
+                group.await_quiet()  # A freeze is a lull, which starts holdfast's checkpoint.
             if not load.is_heavy or self.name == Etcd.name:
                 return self.apply(primary, load, options.seconds)
             seconds = (options.longest_round if isinstance(group, HoldfastGroup)
