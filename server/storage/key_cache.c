@@ -78,7 +78,6 @@ void hf_key_cache_free(struct hf_key_cache *cache)
 {
     free_slots(&cache->slots);
     free_slots(&cache->outgrown);
-    *cache = (struct hf_key_cache){0};
 }
 
 static size_t home_of(const struct hf_key_slots *slots, uint32_t tag)
@@ -132,6 +131,7 @@ static void touch_slots(const struct hf_key_slots *slots, size_t first, size_t e
 static void move_some_tags(struct hf_key_cache *cache)
 {
     struct hf_key_slots *outgrown = &cache->outgrown;
+    HF_ASSERT(cache->slots.capacity > outgrown->capacity);
     uint32_t from = cache->last_moved_tag;
     uint64_t tag_count = (uint64_t)UINT32_MAX * SLOTS_PER_STEP / cache->slots.capacity;
     uint32_t to = (uint32_t)hf_min(from + tag_count, UINT32_MAX);
@@ -165,7 +165,7 @@ void hf_key_cache_fit(struct hf_key_cache *cache, uint64_t key_count, size_t siz
     if (capacity * SHRINK_FACTOR <= cache->slots.capacity)
         hf_key_cache_free(cache);
     if (cache->slots.capacity == 0)
-        cache->slots = make_slots(LEAST_CAPACITY);
+        *cache = (struct hf_key_cache){.slots = make_slots(LEAST_CAPACITY)};
     if (capacity > cache->slots.capacity && cache->outgrown.capacity == 0)
         *cache = (struct hf_key_cache){.slots = make_slots(capacity), .outgrown = cache->slots};
     if (cache->outgrown.capacity > 0)

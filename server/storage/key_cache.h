@@ -41,7 +41,7 @@ struct hf_key_cache {
     size_t eviction_count;
 };
 
-void hf_key_cache_free(struct hf_key_cache *cache); /* Leaves it zeroed. */
+void hf_key_cache_free(struct hf_key_cache *cache); /* It may then be fitted again. */
 
 /* Makes it large enough for that many keys, up to `size_limit` bytes. Each call does a short step
  * of that, so keep calling. A cache that is far too large starts again. */
