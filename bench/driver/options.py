@@ -13,8 +13,8 @@ _PRESSURE = ["overload", "hit-rates", "takes-and-puts", "backlog", "connections"
 _SCENARIOS = [*COMPARISON, "timeline", *Fault, "page-views", "end-all", "round-trip", "recovery",
               "full-copy", "backup", "write-kinds", "big-hash", "flush", "import", "tls", "metrics",
               *_PRESSURE]
-# Each of those two fills two more groups, which would take --quick past three minutes.
-_QUICK_SCENARIOS = [name for name in _SCENARIOS if name not in ("tls", "metrics")]
+# All of them would take --quick past three minutes.
+_QUICK_SCENARIOS = [*COMPARISON, "timeline", *Fault]
 _EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn", "large"]
 _SETS = {"comparison": [*COMPARISON, "timeline"], "failovers": [*Fault], "pressure": _PRESSURE}
 
@@ -116,7 +116,7 @@ def _parser() -> argparse.ArgumentParser:
                "2 wrong usage, 3 something could not be measured.")
     add = parser.add_argument
     add("--quick", action="store_true",
-        help="a short run with few keys, to see that it works; tls and metrics only if named")
+        help="a short run with few keys; without --scenarios, the comparison and failovers")
     add("--scenarios", type=_scenarios, metavar="LIST",
         help=f"some of {', '.join(_EVERY_SCENARIO)} (all but the last three); `comparison` stands "
              "for the first seven, `failovers` for the next four, and `pressure` for the six "
