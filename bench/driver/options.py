@@ -13,10 +13,10 @@ _PRESSURE = ["overload", "hit-rates", "takes-and-puts", "backlog", "connections"
 _SCENARIOS = [*COMPARISON, "timeline", *Fault, "page-views", "end-all", "round-trip", "recovery",
               "full-copy", "backup", "write-kinds", "big-hash", "flush", "import", "tls", "metrics",
               *_PRESSURE]
-# All of them would take --quick past three minutes.
-_QUICK_SCENARIOS = [*COMPARISON, "timeline", *Fault]
 _EVERY_SCENARIO = [*_SCENARIOS, "busy", "churn", "large"]
 _SETS = {"comparison": [*COMPARISON, "timeline"], "failovers": [*Fault], "pressure": _PRESSURE}
+# Every scenario together would take --quick past three minutes.
+_QUICK_SCENARIOS = [*_SETS["comparison"], *_SETS["failovers"]]
 
 # So that the short rounds of --quick pass through checkpoints too.
 _QUICK_FLAGS = ["--checkpoint-size", "10MiB"]

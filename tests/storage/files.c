@@ -119,7 +119,7 @@ void files_delete_last_key(const struct rig *rig)
     hf_disk_release(disk);
 }
 
-static int open_file(const struct rig *rig, const char *name)
+int files_open(const struct rig *rig, const char *name)
 {
     int directory_fd;
     assert_ok(hf_directory_open(rig->path, &directory_fd, NULL));
@@ -131,7 +131,7 @@ static int open_file(const struct rig *rig, const char *name)
 
 void files_flip_bit(const struct rig *rig, const char *text, size_t offset)
 {
-    int fd = open_file(rig, HF_DATA_FILE);
+    int fd = files_open(rig, HF_DATA_FILE);
     struct hf_buffer contents = {0};
     assert_ok(hf_file_read_at(fd, HF_DATA_FILE, 0, files_data_size(rig), &contents, NULL));
     char *bytes = hf_buffer_data(&contents);
@@ -150,7 +150,7 @@ void files_flip_bit(const struct rig *rig, const char *text, size_t offset)
 
 size_t files_data_size(const struct rig *rig)
 {
-    int fd = open_file(rig, HF_DATA_FILE);
+    int fd = files_open(rig, HF_DATA_FILE);
     struct stat file;
     assert_int_equal(fstat(fd, &file), 0);
     close(fd);
@@ -170,7 +170,7 @@ size_t files_count(const struct rig *rig)
 
 void files_resize(const struct rig *rig, const char *name, size_t size)
 {
-    int fd = open_file(rig, name);
+    int fd = files_open(rig, name);
     assert_int_equal(ftruncate(fd, (off_t)size), 0);
     close(fd);
 }

@@ -26,6 +26,7 @@ void files_put_note(const struct rig *rig, uint64_t generation,
 void files_flip_bit(const struct rig *rig, const char *text, size_t offset);
 
 /* These accept an open store. */
+int files_open(const struct rig *rig, const char *name); /* The caller closes it. */
 size_t files_data_size(const struct rig *rig);
 size_t files_count(const struct rig *rig);
 void files_resize(const struct rig *rig, const char *name,

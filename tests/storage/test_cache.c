@@ -107,7 +107,7 @@ static size_t kept_of(size_t count, size_t size_limit)
 static void a_cache_that_grows_with_its_keys_keeps_nearly_all(void **state)
 {
     (void)state;
-    assert_in_range(kept_of(100000, SIZE_LIMIT), 97000, 100000);
+    assert_in_range(kept_of(100000, SIZE_LIMIT), 97001, 100000);
 }
 
 static void a_cache_stops_growing_at_its_limit(void **state)

@@ -1,7 +1,5 @@
 /* What a store that does not read ahead brings into the page cache. */
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -16,18 +14,9 @@ enum {
     VALUE_SIZE = 500
 };
 
-static int open_data(const struct rig *rig)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/" HF_DATA_FILE, rig->path);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    assert_true(fd >= 0);
-    return fd;
-}
-
 static size_t cached_size(const struct rig *rig)
 {
-    int fd = open_data(rig);
+    int fd = files_open(rig, HF_DATA_FILE);
     size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
     size_t size = files_data_size(rig);
     void *map = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
@@ -50,7 +39,7 @@ static void fill_and_evict(struct rig *rig, size_t key_count, size_t value_size)
     rig_fill(rig, 0, key_count, value_size, 1);
     rig_checkpoint(rig);
 
-    int fd = open_data(rig);
+    int fd = files_open(rig, HF_DATA_FILE);
     assert_int_equal(posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED), 0);
     close(fd);
     if (cached_size(rig) > files_data_size(rig) / 4 * 3)
